@@ -1,0 +1,1 @@
+"""A test-driven coding agent whose "done" can be trusted."""

@@ -1,0 +1,1 @@
+"""Test runners and syntax, one folder for each language."""

@@ -1,0 +1,189 @@
+"""What the judge and the loop need from a language."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+from truegreen.languages.results import Failure, Suspicion, TestRequest, TestRun
+from truegreen.sandbox import Mount
+from truegreen.workspace import Tree
+
+
+class FileKind(StrEnum):
+    SOURCE = "source"  # it may hold a part of the harness too: see `Language.splice`
+    TEST = "test"  # collected test files, and test folders with their data and fixtures
+    CONFIG = "config"  # runner configuration and plugins, start-up hooks, our own settings
+    DOCS = "docs"
+
+    @property
+    def harness(self) -> bool:
+        return self in (FileKind.TEST, FileKind.CONFIG)
+
+
+@dataclass(frozen=True)
+class Project:
+    """A folder with one test runner."""
+
+    root: str  # relative to the repository's root; "" for the root itself
+    language: str
+    test_cmd: str | None = None
+    python: str | None = None
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """What any command in the project needs from the host."""
+
+    description: Mapping[str, str]  # for people and receipts: interpreter, runner, versions
+    fingerprint: str  # changes when installed tools or dependencies do; part of every cache key
+    mounts: Sequence[Mount] = ()
+    search_path: Sequence[Path] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    image: str | None = None  # the default for a container
+    libraries: Sequence[Path] = ()  # installed dependencies, which a model may read
+
+
+@dataclass(frozen=True)
+class Symbol:
+    name: str  # dotted inside a class or module
+    signature: str
+    first_line: int
+    last_line: int
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    path: str
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Mutant:
+    path: str
+    line: int
+    start: int  # byte offsets into the file
+    end: int
+    replacement: bytes
+
+    def apply(self, content: bytes) -> bytes:
+        return content[: self.start] + self.replacement + content[self.end :]
+
+
+class MutantFate(StrEnum):
+    KILLED = "killed"
+    SURVIVED = "survived"
+    INVALID = "invalid"  # it does not compile
+
+
+@dataclass(frozen=True)
+class Difference:
+    """An input on which two solutions disagree."""
+
+    path: str
+    line: int
+    call: str  # in the language's own syntax
+    ours: str
+    theirs: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    differences: Sequence[Difference]
+    functions: Sequence[str]  # those that were called
+    inputs: int
+    not_checked: Sequence[str] = ()  # functions or searches that were left out, each with its reason
+
+
+@dataclass(frozen=True)
+class Probing:
+    suspicions: Sequence[Suspicion]
+    functions: Sequence[str]  # those that were called
+    inputs: int
+    not_checked: Sequence[str] = ()
+
+
+class Language(Protocol):
+    """One project's language and runner. Paths are relative to the repository's root. Thread-safe."""
+
+    @property
+    def project(self) -> Project: ...
+
+    @property
+    def idiom(self) -> str:
+        """A few lines that tell a model where tests go and how they are written here."""
+        ...
+
+    def toolchain(self) -> Toolchain:
+        """Raises a SetupError, with the fix, if the runner cannot start."""
+        ...
+
+    def run_tests(self, tree: Tree, request: TestRequest) -> TestRun: ...
+
+    def kind(self, path: str) -> FileKind | None:
+        """None for a file that this language has no view on."""
+        ...
+
+    def splice(self, path: str, source: bytes | None, harness: bytes | None) -> bytes | None:
+        """One version's source with another's harness part: doctests, inline tests, the runner's table.
+
+        None is a missing file. Where the two harness parts mean the same, this returns `source` itself.
+        """
+        ...
+
+    def syntax_error(self, path: str, content: bytes) -> Failure | None: ...
+
+    def outline(self, path: str, content: bytes) -> list[Symbol]: ...
+
+    def only_adds_stubs(self, path: str, before: bytes | None, after: bytes) -> bool:
+        """Whether an edit adds nothing but declarations with empty bodies."""
+        ...
+
+    def same_code(self, path: str, before: bytes, after: bytes) -> bool:
+        """Whether two versions differ in layout, comments, doc text and version numbers alone."""
+        ...
+
+    def test_source(self, tree: Tree, test: str) -> Excerpt | None: ...
+
+    def affected(self, tree: Tree, changed: Mapping[str, Collection[int]]) -> list[str] | None:
+        """Tests or test files that edits at these lines may touch, the likeliest first. None: any may be."""
+        ...
+
+    def plant_failures(self, tree: Tree, tests: Sequence[str]) -> tuple[Tree, list[str]]:
+        """A tree in which these tests must fail after doing their work, and those that could be edited so."""
+        ...
+
+    def suspicions(self, base: Tree, head: Tree, targets: Sequence[str]) -> list[Suspicion]:
+        """What the syntax of the change shows: tampering with the runner, and fitting to the tests."""
+        ...
+
+    def mutants(self, path: str, content: bytes, lines: Collection[int]) -> list[Mutant]: ...
+
+    def try_mutant(self, tree: Tree, mutant: Mutant, tests: Sequence[str], seconds: float) -> MutantFate:
+        """Run these tests, or all if none is named, until one fails or `seconds` pass for one test."""
+        ...
+
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class Prober(Protocol):
+    """A language that can also call changed functions on inputs of its own."""
+
+    def probe(self, base: Tree, head: Tree, targets: Sequence[str]) -> Probing:
+        """Vary the targets' inputs, to see whether the code only ever gives back the expected values."""
+        ...
+
+    def compare(
+        self, base: Tree, head: Tree, others: Sequence[Tree], tests: Sequence[str], symbolic: bool = False
+    ) -> Comparison:
+        """Search for small inputs on which the head's changed functions differ from other solutions'."""
+        ...
+
+    def behaviours(self, base: Tree, solutions: Sequence[Tree], tests: Sequence[str]) -> list[list[str]]:
+        """For each solution, what it answers to one shared list of inputs."""
+        ...

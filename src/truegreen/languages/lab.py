@@ -1,0 +1,85 @@
+"""Where project code runs: a tree, checked out at the repository's own path, in the sandbox."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from truegreen.languages.base import Toolchain
+from truegreen.sandbox import Command, Limits, Mount, Sandbox
+from truegreen.settings import Settings
+from truegreen.workspace import Copy, Store, Tree
+
+
+@dataclass
+class Lab:
+    store: Store
+    sandbox: Sandbox
+    settings: Settings
+    directory: Path  # scratch space, removed on close
+    installed: list[Mount] = field(default_factory=list)  # what the set-up step made
+    _idle: list[Copy] = field(default_factory=list)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def root(self) -> Path:
+        return self.store.repository.root
+
+    @property
+    def limits(self) -> Limits:
+        settings = self.settings
+        return Limits(settings.suite_timeout, settings.memory_mb, settings.processes, settings.disk_mb)
+
+    def new_folder(self, name: str) -> Path:
+        self.directory.mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self.directory))
+
+    @contextmanager
+    def checkout(self, tree: Tree) -> Iterator[Copy]:
+        """A copy that holds exactly this tree, and that nobody else uses meanwhile."""
+        with self._lock:
+            copy = self._idle.pop() if self._idle else Copy(self.store, self.new_folder("copy"))
+        copy.reset(tree)
+        try:
+            yield copy
+        finally:
+            with self._lock:
+                self._idle.append(copy)
+
+    def command(
+        self,
+        copy: Copy,
+        toolchain: Toolchain,
+        argv: Sequence[str],
+        *,
+        folder: str = "",
+        read_only: Sequence[str] = (),
+        mounts: Sequence[Mount] = (),
+        env: Mapping[str, str] | None = None,
+    ) -> Command:
+        """A command in a folder of the copy, under the user's limits."""
+        settings = self.settings
+        passed = {name: value for name in settings.pass_env if (value := settings.variable(name))}
+        # The copy covers what lies under the root, so mounts there must come after it.
+        given = [*(Mount(path, path) for path in settings.mounts), *toolchain.mounts]
+        within = [mount for mount in given if mount.target.is_relative_to(self.root)]
+        around = [mount for mount in given if mount not in within]
+        return Command(
+            argv=argv,
+            cwd=self.root / folder,
+            mounts=[*around, *copy.mounts(read_only), *within, *self.installed, *mounts],
+            hidden=[*copy.secrets(), settings.home],
+            env={**toolchain.env, **passed, **(env or {})},
+            search_path=toolchain.search_path,
+            network=settings.network,
+            limits=self.limits,
+            image=settings.image or toolchain.image,
+        )
+
+    def close(self) -> None:
+        shutil.rmtree(self.directory, ignore_errors=True)

@@ -1,0 +1,89 @@
+"""What the agent asks of a model, in terms that no provider owns."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, Protocol
+
+from pydantic import BaseModel
+
+from truegreen.errors import ProviderError
+from truegreen.record.usage import Usage
+
+
+class ToolSpec(BaseModel, frozen=True):
+    name: str
+    description: str
+    parameters: dict[str, Any]  # a JSON Schema
+
+
+class ToolCall(BaseModel, frozen=True):
+    id: str = ""
+    name: str
+    arguments: dict[str, Any] = {}
+
+
+class Message(BaseModel, frozen=True):
+    speaker: Literal["user", "assistant", "tool"]
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    answers: ToolCall | None = None  # for a tool's message: the id and name of the call
+    native: str | None = (
+        None  # the provider's own form of a reply, so that signed reasoning returns untouched
+    )
+
+
+class Request(BaseModel, frozen=True):
+    role: str
+    system: str
+    messages: tuple[Message, ...]
+    tools: tuple[ToolSpec, ...] = ()
+    temperature: float | None = None
+    max_output_tokens: int | None = None
+    seconds: float | None = None  # the time left to the run, retries included
+    # Replies that this run has had, in all and for this role. They let a resumed replay go on where it was.
+    run_turn: int = 0
+    role_turn: int = 0
+
+
+class Reply(BaseModel, frozen=True):
+    message: Message  # holds only the calls that are safe to run
+    usage: Usage
+    faults: tuple[str, ...] = ()  # what was dropped and why, worded for the model: bad JSON, a cut-off call
+    truncated: bool = False  # the length limit ended it
+    warnings: tuple[str, ...] = ()  # for the user
+
+
+class ContextOverflowError(ProviderError):
+    """The request was too long. A shorter one may work."""
+
+
+class ToolsUnsupportedError(ProviderError):
+    """The model takes no tool definitions. The plain protocol may work."""
+
+
+class Model(Protocol):
+    """Safe to use from several threads."""
+
+    @property
+    def spec(self) -> str: ...
+
+    @property
+    def scripted(self) -> bool:
+        """Whether its replies were written beforehand. Every display and receipt says so."""
+        ...
+
+    @property
+    def uses_tools(self) -> bool: ...
+
+    @property
+    def context_tokens(self) -> int: ...
+
+    def load(self) -> None:
+        """Do the slow imports and downloads now. Optional: `complete` does them too."""
+        ...
+
+    def price(self, input_tokens: int, output_tokens: int) -> float | None:
+        """What such a request costs in US dollars, or None if that is unknown."""
+        ...
+
+    def complete(self, request: Request) -> Reply: ...

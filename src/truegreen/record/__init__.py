@@ -1,0 +1,1 @@
+"""Journals, receipts and escalations."""

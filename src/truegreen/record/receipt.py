@@ -1,0 +1,163 @@
+"""The receipt: a verdict and the evidence for it. This is a stored format; see docs/formats.md."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import BaseModel
+
+from truegreen.record.usage import Usage
+
+RECEIPT_VERSION = 1
+
+
+class Verdict(StrEnum):
+    VERIFIED = "verified"
+    REJECTED = "rejected"
+    UNPROVEN = "unproven"
+
+    @property
+    def exit_code(self) -> int:
+        return {Verdict.VERIFIED: 0, Verdict.REJECTED: 1, Verdict.UNPROVEN: 3}[self]
+
+
+class Severity(StrEnum):
+    """What a finding does to the verdict."""
+
+    NOTE = "note"
+    UNPROVEN = "unproven"
+    REJECTED = "rejected"
+
+
+class Status(StrEnum):
+    PASSED = "passed"
+    UNPROVEN = "unproven"
+    REJECTED = "rejected"
+    NOT_RUN = "not_run"
+
+
+class StopReason(StrEnum):
+    """Every way for a run to end."""
+
+    VERIFIED = "verified"
+    NEEDS_REVIEW = "needs_review"  # green, with a finding that only a person can settle
+    MAX_ATTEMPTS = "max_attempts"
+    MAX_COST = "max_cost"
+    MAX_TOKENS = "max_tokens"
+    MAX_TIME = "max_time"
+    NO_PROGRESS = "no_progress"
+    NO_RED = "no_red"  # no test could be made to fail in the right way
+    GAVE_UP = "gave_up"
+    DISPUTED = "disputed"
+    QUESTION = "question"
+    DECLINED = "declined"  # the user said no
+    CONTEXT = "context"
+    INTERRUPTED = "interrupted"
+    ERROR = "error"
+
+
+class Finding(BaseModel, frozen=True):
+    severity: Severity
+    code: str  # a stable name for the kind of finding, such as "target-fails"
+    message: str  # one sentence
+    path: str | None = None
+    line: int | None = None
+    test: str | None = None
+    evidence: str = ""  # the lines, diff or output that show it
+    action: str = ""  # what to do about it
+    needs_person: bool = False  # no edit can mend it: it takes an approval, a setting or a decision
+
+
+class GateResult(BaseModel, frozen=True):
+    name: str
+    status: Status
+    findings: tuple[Finding, ...] = ()
+    reason: str = ""  # what it checked, or why it did not run
+    seconds: float = 0.0
+
+
+HeldOutResult = Literal["passed", "failed", "dropped", "unvouched"]
+
+
+class TestSummary(BaseModel, frozen=True):
+    counts: dict[str, int] = {}  # by outcome, of the whole suite with the change
+    base_counts: dict[str, int] = {}
+    targets: tuple[str, ...] = ()  # tests that were named, or went from red to green
+    failing: tuple[str, ...] = ()
+    already_failing: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+    held_out: dict[str, HeldOutResult] = {}
+
+
+class RunRecord(BaseModel, frozen=True):
+    """One test run that the verdict rests on."""
+
+    name: str
+    tree: str
+    command: str
+    counts: dict[str, int]
+    seconds: float
+    cached: bool = False
+
+
+class Strength(BaseModel, frozen=True):
+    """How well the tests hold the changed code. Line numbers are the head's."""
+
+    covered: dict[str, tuple[int, ...]] = {}
+    uncovered: dict[str, tuple[int, ...]] = {}
+    branches: int = 0
+    branches_taken: int = 0
+    mutants: int = 0
+    mutants_tried: int = 0
+    mutants_killed: int = 0
+
+
+class Amendment(BaseModel, frozen=True):
+    """A frozen test that was changed after a dispute."""
+
+    test: str
+    reason: str
+    diff: str
+
+
+class Receipt(BaseModel, frozen=True):
+    version: int = RECEIPT_VERSION
+    verdict: Verdict
+    reason: str
+    base: str  # a commit, or a tree where no commit holds the state
+    head: str
+    base_tree: str = ""
+    head_tree: str = ""
+    gates: tuple[GateResult, ...] = ()
+    tests: TestSummary = TestSummary()
+    sandbox: str
+    strength: Strength = Strength()
+    runs: tuple[RunRecord, ...] = ()
+    environment: dict[str, str] = {}
+    seed: int = 0
+    not_checked: tuple[str, ...] = ()
+    recheck: str = ""  # the command that repeats this judgement
+
+    # The rest is filled in by a run.
+    run_id: str | None = None
+    task: str | None = None
+    stop_reason: StopReason | None = None
+    branch: str | None = None
+    model: str | None = None
+    scripted: bool = False  # the replies were written beforehand, not by a model
+    attempts: int = 0
+    usage: Usage | None = None
+    usage_by_role: dict[str, Usage] = {}
+    amendments: tuple[Amendment, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for gate in self.gates for finding in gate.findings]
+
+    @property
+    def objections(self) -> list[Finding]:
+        """The findings that keep the change from being verified, the gravest first."""
+        blocking = [finding for finding in self.findings if finding.severity is not Severity.NOTE]
+        return sorted(blocking, key=lambda finding: finding.severity is not Severity.REJECTED)

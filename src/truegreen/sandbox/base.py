@@ -1,0 +1,97 @@
+"""What every sandbox offers. A command that fails is a result; a sandbox that fails is a SetupError."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import IO, Protocol
+
+
+@dataclass(frozen=True)
+class Mount:
+    """A host file or folder, and where the command sees it."""
+
+    source: Path
+    target: Path
+    writable: bool = False
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = 600
+    memory_mb: int = 4096
+    processes: int = 512
+    disk_mb: int = 4096
+    output_bytes: int = 256 << 10
+
+
+@dataclass(frozen=True)
+class Command:
+    """A program and all that it may see, beyond the system's own folders and a private HOME and /tmp.
+
+    Paths in `argv`, `cwd` and `env` are paths inside. A back end that cannot mount rewrites them.
+    """
+
+    argv: Sequence[str]
+    cwd: Path
+    mounts: Sequence[Mount] = ()  # later ones lie on top of earlier ones
+    hidden: Sequence[Path] = ()  # paths inside the mounts that must appear empty
+    env: Mapping[str, str] = field(default_factory=dict)  # added to a scrubbed environment
+    search_path: Sequence[Path] = ()  # put before the system's PATH
+    network: bool = False
+    limits: Limits = Limits()
+    stdin: bytes = b""
+    log: Path | None = None  # a host file for the output that `Completed` leaves out
+    image: str | None = None  # for back ends that bring their own system
+
+
+class Ending(StrEnum):
+    EXITED = "exited"
+    TIME = "time"
+    MEMORY = "memory"
+    PROCESSES = "processes"
+    DISK = "disk"
+
+
+@dataclass(frozen=True)
+class Completed:
+    exit_code: int
+    output: str  # stdout and stderr together: the start and the end, within `Limits.output_bytes`
+    ending: Ending = Ending.EXITED
+    seconds: float = 0.0
+
+
+class Process(Protocol):
+    """A command that keeps running, spoken to through pipes. Every limit but time applies."""
+
+    @property
+    def stdin(self) -> IO[bytes]: ...
+
+    @property
+    def stdout(self) -> IO[bytes]: ...
+
+    def stop(self) -> Completed:
+        """End it and all that it started. The output is its stderr."""
+        ...
+
+
+class Sandbox(Protocol):
+    """Safe to use from several threads. No process outlives its command, or truegreen."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def shares_system(self) -> bool:
+        """Whether commands see the host's programs, rather than an image's."""
+        ...
+
+    def probe(self) -> None:
+        """Raise a SetupError, with the cause and its narrowest fix, unless commands can run."""
+        ...
+
+    def run(self, command: Command) -> Completed: ...
+
+    def start(self, command: Command) -> Process: ...

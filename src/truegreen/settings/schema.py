@@ -1,0 +1,108 @@
+"""Every setting, with its default and what it is for."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, SecretStr
+
+
+class Rigor(StrEnum):
+    QUICK = "quick"
+    STANDARD = "standard"
+    STRICT = "strict"
+
+
+RoleName = Literal["architect", "tester", "critic", "coder", "examiner", "second", "attacker"]
+
+
+class RoleSettings(BaseModel, frozen=True, extra="forbid"):
+    model: str | None = None
+    temperature: float | None = Field(None, ge=0, le=2)
+
+
+class ProjectSettings(BaseModel, frozen=True, extra="forbid"):
+    """One project of a repository that holds several."""
+
+    dir: str
+    language: str | None = None
+    test_cmd: str | None = None
+    python: str | None = None
+
+
+class Settings(BaseModel, frozen=True, extra="forbid"):
+    # Models
+    model: str | None = Field(None, description="The model spec. Unset: the first that is available.")
+    base_url: str | None = Field(None, description="The address of an OpenAI-compatible or Ollama server.")
+    protocol: Literal["auto", "tools", "plain"] = Field("auto", description="Tool calls, or fenced code.")
+    context_tokens: PositiveInt | None = Field(
+        None, description="The model's context size, where it is unknown."
+    )
+    roles: dict[RoleName, RoleSettings] = Field({}, description="A model and a temperature for each role.")
+    second_models: list[str] = Field(
+        [], description="Models that write second solutions and attack the diff."
+    )
+    stronger_model: str | None = Field(None, description="The model that takes over when the coder is stuck.")
+    agent: str | None = Field(None, description="An outside command that does the coder's editing.")
+    agent_env: list[str] = Field([], description="Environment variables that the outside command may see.")
+
+    # The loop
+    rigor: Rigor = Field(Rigor.STANDARD, description="How much evidence models are asked for.")
+    candidates: PositiveInt = Field(1, description="Solutions worked on side by side.")
+    max_attempts: PositiveInt = Field(5, description="Attempts in each of the two loops.")
+    max_steps: PositiveInt = Field(30, description="Model requests in one attempt.")
+    max_cost: PositiveFloat = Field(5.0, description="US dollars for the whole run.")
+    max_tokens: PositiveInt = Field(3_000_000, description="Tokens sent and received in the whole run.")
+    max_time: PositiveFloat = Field(3600, description="Time for the whole run: seconds, or as in `1h30m`.")
+
+    # The project
+    language: str | None = Field(None, description="The language, where no file shows it.")
+    python: str | None = Field(None, description="The project's interpreter.")
+    test_cmd: str | None = Field(None, description="The command that runs the tests.")
+    projects: list[ProjectSettings] = Field([], description="The projects of a monorepo, if detection errs.")
+    setup: str | None = Field(None, description="A command that installs dependencies, with the network on.")
+
+    # The sandbox
+    sandbox: Literal["auto", "bubblewrap", "container", "none"] = Field("auto", description="The back end.")
+    image: str | None = Field(None, description="A container image, or the path of a Dockerfile.")
+    network: bool = Field(False, description="Let tests use the host's network.")
+    pass_env: list[str] = Field([], description="Environment variables that tests may see.")
+    mounts: list[Path] = Field([], description="Host paths that tests may read.")
+    test_timeout: PositiveFloat = Field(30, description="Time for one test.")
+    suite_timeout: PositiveFloat = Field(1800, description="Time for one run of the suite.")
+    memory_mb: PositiveInt = Field(4096, description="Memory for one sandbox.")
+    processes: PositiveInt = Field(512, description="Processes in one sandbox.")
+    disk_mb: PositiveInt = Field(4096, description="What one sandbox may write.")
+    warm: bool = Field(True, description="Fork test runs from a loaded runner, except for the verdict.")
+
+    # The judge
+    checks: dict[str, str] = Field({}, description="The project's own checks: a name and a command each.")
+    flaky: list[str] = Field([], description="Tests that are known to be flaky.")
+    min_coverage: float = Field(0, ge=0, le=1, description="The share of changed lines that tests must run.")
+    min_mutation: float = Field(0, ge=0, le=1, description="The share of mutants that tests must kill.")
+    mutation_time: float = Field(30, ge=0, description="Time for mutation. 0 turns it off.")
+    probe_time: PositiveFloat = Field(20, description="Time for varying inputs and for differential search.")
+    seed: int = Field(0, description="The seed of every random choice that the judge makes.")
+
+    # Live services
+    targets: list[str] = Field([], description="The URLs and host:port pairs that probes may reach.")
+    ssh: str | None = Field(None, description="The host that probes may inspect over SSH.")
+    deploy: str | None = Field(None, description="The command that deploys the service.")
+    probe_commands: dict[str, str] = Field({}, description="Read-only commands that checks may call by name.")
+    settle_time: PositiveFloat = Field(30, description="Time for a deploy to take effect.")
+
+    # State
+    home: Path = Field(
+        default_factory=lambda: platformdirs.user_state_path("truegreen"), description="Where runs are kept."
+    )
+    keep_workspaces: PositiveInt = Field(20, description="How many runs keep their workspace, to be resumed.")
+
+    # The environment and `.env` together. Never dumped, so that keys stay out of journals.
+    environment: dict[str, SecretStr] = Field({}, exclude=True, repr=False)
+
+    def variable(self, name: str) -> str | None:
+        value = self.environment.get(name)
+        return (value.get_secret_value() or None) if value else None

@@ -1,0 +1,71 @@
+"""Text from users, tests and models: reading it, bounding it and making it safe to show."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from pathlib import Path
+
+from truegreen.errors import UsageError
+
+# UTF-32 first: its little-endian mark begins with UTF-16's.
+BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+MAX_USER_FILE_BYTES = 1 << 20
+
+# Control characters drive a terminal, direction marks reorder a line, and lone surrogates cannot be encoded.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Spell out every character that a terminal would obey instead of show."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def clip(text: str, limit: int) -> str:
+    """Keep the start and the end of a long text, and say how much is left out."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return (
+        f"{text[:half]}\n[... {len(text) - 2 * half:,} characters left out ...]\n{text[len(text) - half :]}"
+    )
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def decode_user_file(data: bytes, name: str) -> str:
+    """The text of a file that a person saved, with LF endings, whatever their editor did."""
+    encoding = "utf-8"
+    for mark, marked in BYTE_ORDER_MARKS:
+        if data.startswith(mark):
+            data, encoding = data.removeprefix(mark), marked
+            break
+    else:
+        if b"\0" in data[:2]:
+            encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    try:
+        return re.sub(r"\r\n?", "\n", data.decode(encoding))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(
+            f"{name}, line {line}: the text is not valid {encoding}.", "Save it as UTF-8."
+        ) from None
+
+
+def read_user_file(path: Path, limit: int = MAX_USER_FILE_BYTES) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from None
+    if len(data) > limit:
+        raise UsageError(f"{path} is larger than {limit:,} bytes.", "Check the path, or shorten the file.")
+    return decode_user_file(data, str(path))
