@@ -1,0 +1,28 @@
+"""What the judge is asked to decide."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from truegreen.workspace import Tree
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Tests that the change's author never saw, by their paths in the repository."""
+
+    files: Mapping[str, bytes]
+    by_user: bool  # a model's tests need a second solution to vouch for them
+
+
+@dataclass(frozen=True)
+class Case:
+    base: Tree
+    head: Tree
+    targets: Sequence[str] = ()  # ids, files or folders that must be green; they never narrow the suite
+    refactor: bool = False
+    accept: Sequence[str] = ()  # old tests whose edit or removal the user has approved
+    held_out: Sequence[HeldOut] = ()
+    seconds: Sequence[Tree] = ()  # other solutions of the same task
+    symbolic: bool = False  # add symbolic search to the differential search
