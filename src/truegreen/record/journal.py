@@ -1,0 +1,62 @@
+"""A run's journal. Resume, the display, the report and the receipt are all read from it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from truegreen.errors import UsageError
+from truegreen.record.events import JOURNAL_VERSION, Checkpoint, Event, Finished, Replied, Started
+from truegreen.record.lines import append_line, read_lines
+
+_EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+
+# What was paid for, and what a resume starts from, must outlast a power cut.
+_DURABLE = (Started, Replied, Checkpoint, Finished)
+
+
+class Journal:
+    def __init__(
+        self,
+        path: Path,
+        on_event: Callable[[Event], None] | None = None,
+        mask: Callable[[str], str] = str,
+    ) -> None:
+        self.path = path
+        self._on_event = on_event
+        self._mask = mask
+        self._lock = threading.RLock()
+
+    def write(self, event: Event) -> None:
+        record = self._masked(event.model_dump(mode="json"))
+        with self._lock:
+            append_line(self.path, record, durable=isinstance(event, _DURABLE))
+            if self._on_event:
+                self._on_event(_EVENT.validate_python(record))
+
+    def _masked(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._masked(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._masked(item) for item in value]
+        return self._mask(value) if isinstance(value, str) else value
+
+
+def read_journal(path: Path) -> Iterator[Event]:
+    for record in read_lines(path):
+        if isinstance(record, dict) and record.get("version", JOURNAL_VERSION) != JOURNAL_VERSION:
+            raise UsageError(
+                f"{path} is a journal of version {record['version']}; this truegreen reads {JOURNAL_VERSION}.",
+                "Upgrade truegreen.",
+            )
+        try:
+            yield _EVENT.validate_python(record)
+        except ValidationError as error:
+            raise UsageError(
+                f"{path} holds a line that is not a journal event: {error.errors()[0]['msg']}.",
+                "Restore the file, or delete the run's folder.",
+            ) from None
