@@ -1,0 +1,80 @@
+"""The languages that we know. Each is imported only when a repository shows a sign of it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, cast
+
+from truegreen.errors import UsageError
+
+if TYPE_CHECKING:
+    from truegreen.languages.base import Language, Project
+    from truegreen.languages.lab import Lab
+    from truegreen.workspace import Store, Tree
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A language's folder, and the patterns that can be tried without importing it."""
+
+    name: str
+    builder: str  # the class in its folder
+    aliases: tuple[str, ...]
+    suffixes: tuple[str, ...]
+    manifest: str  # a file that declares a project
+    tests: str  # a file that may hold tests
+    runners: str  # a test command that it can drive itself
+    mentions: str  # words by which a request asks for it
+
+    def shows_in(self, path: str) -> bool:
+        return path.endswith(self.suffixes) or self.declared_by(path)
+
+    def declared_by(self, path: str) -> bool:
+        return bool(re.fullmatch(self.manifest, path.rpartition("/")[2]))
+
+    def detect(self, store: Store, tree: Tree) -> list[Project]:
+        return cast("list[Project]", self._export("detect")(store, tree))  # type: ignore[operator]
+
+    def build(self, lab: Lab, project: Project) -> Language:
+        return cast("Language", self._export(self.builder)(lab, project))  # type: ignore[operator]
+
+    def _export(self, name: str) -> object:
+        return getattr(import_module(f"truegreen.languages.{self.name}"), name)
+
+
+LANGUAGES = (
+    Entry(
+        name="python",
+        builder="Python",
+        aliases=("py",),
+        suffixes=(".py",),
+        manifest=r"pyproject\.toml|setup\.(py|cfg)|pytest\.ini|tox\.ini|requirements.*\.txt",
+        tests=r"(^|/)(test[^/]*|[^/]*_test|tests?/.*)\.py$",
+        runners=r"\bpy\.?test\b",
+        mentions=r"(?i:\bpython3?\b|\bpytest\b)|\w\.py\b",
+    ),
+)
+
+
+def entry_named(name: str) -> Entry:
+    for entry in LANGUAGES:
+        if name.lower() in (entry.name, *entry.aliases):
+            return entry
+    known = ", ".join(entry.name for entry in LANGUAGES)
+    raise UsageError(
+        f"The language {name!r} is not known.", f"Use one of {known}, or name the runner with --test-cmd."
+    )
+
+
+def entry_for(path: str) -> Entry | None:
+    return next((entry for entry in LANGUAGES if entry.shows_in(path)), None)
+
+
+def guess_language(request: str) -> str | None:
+    """The language that a request names first, if it names one."""
+    named = [
+        (match.start(), entry.name) for entry in LANGUAGES if (match := re.search(entry.mentions, request))
+    ]
+    return min(named)[1] if named else None

@@ -1,0 +1,207 @@
+"""All the projects of a repository, as one suite of tests."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from truegreen.languages.base import FileKind, Language, Project, Toolchain
+from truegreen.languages.cache import ResultCache
+from truegreen.languages.detection import find_projects
+from truegreen.languages.lab import Lab
+from truegreen.languages.paths import below, common_kind, is_settings, within
+from truegreen.languages.registry import entry_for, entry_named
+from truegreen.languages.results import TestRequest, TestRun, file_of
+from truegreen.languages.splicing import splice_settings
+from truegreen.sandbox import Completed, Mount
+from truegreen.workspace import Copy, Tree
+
+WHOLE_SUITE = TestRequest()
+
+
+class Suite:
+    def __init__(self, lab: Lab, languages: Sequence[Language]) -> None:
+        self.lab = lab
+        self.store = lab.store
+        self.languages = languages
+        self._toolchains = {language.project: language.toolchain() for language in languages}
+        self._cache = ResultCache(lab.settings.home / "cache" / "results")
+        self._conditions = _conditions(lab)
+
+    @classmethod
+    def open(cls, lab: Lab, *trees: Tree) -> Suite:
+        """The suite of the projects in these trees, the newest last. It owns the lab from now on."""
+        languages: list[Language] = []
+        try:
+            projects = find_projects(lab.store, lab.settings, trees)
+            languages.extend(_build(lab, project) for project in projects)
+            return cls(lab, languages)
+        except BaseException:
+            _close(lab, languages)
+            raise
+
+    def close(self) -> None:
+        self._cache.prune()
+        _close(self.lab, self.languages)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """The tools that run the tests, for people and receipts."""
+        described = {}
+        for project, toolchain in self._toolchains.items():
+            prefix = f"{project.root or project.language}: " if len(self.languages) > 1 else ""
+            described |= {prefix + name: value for name, value in toolchain.description.items()}
+        return described
+
+    def run(self, tree: Tree, request: TestRequest = WHOLE_SUITE) -> TestRun:
+        runs = []
+        for language, share in self._route(request):
+            runs.append(self._run_project(language, tree, share))
+            if request.stop_at_first and runs[-1].failures:
+                break
+        return runs[0] if len(runs) == 1 else _merged(tree, runs)
+
+    def language_for(self, path: str) -> Language:
+        """The language of a file or a test; the first one, for a file that is in no project."""
+        return self._owner(file_of(path)) or self.languages[0]
+
+    def kind(self, path: str) -> FileKind:
+        if is_settings(path):
+            return FileKind.CONFIG
+        if owner := self._owner(path):
+            return owner.kind(path) or common_kind(below(owner.project.root, path))
+        return common_kind(path)
+
+    def unchecked(self, paths: Iterable[str]) -> list[str]:
+        """Those of these files, prose aside, that lie outside every project whose tests the suite runs."""
+        return [path for path in paths if not self._owner(path) and self.kind(path) is not FileKind.DOCS]
+
+    def mix(self, source: Tree, harness: Tree) -> Tree:
+        """One tree's source and docs with the other's harness."""
+        changed = [change.path for change in self.store.changes(source, harness)]
+        whole = {path for path in changed if self.kind(path).harness}
+        spliced = {}
+        for path in changed:
+            if path not in whole:
+                ours = self.store.read(source, path)
+                if (mixed := self._splice(path, ours, self.store.read(harness, path))) != ours:
+                    spliced[path] = mixed
+        tree = self.store.take(source, harness, sorted(whole)) if whole else source
+        return self.store.overlay(tree, spliced) if spliced else tree
+
+    def execute(
+        self,
+        copy: Copy,
+        command: str,
+        *,
+        read_only: Sequence[str] = (),
+        seconds: float | None = None,
+        network: bool = False,
+        env: Mapping[str, str] | None = None,
+        mounts: Sequence[Mount] = (),
+    ) -> Completed:
+        """Run a shell command in the project's folder, with the tools of every project."""
+        folder = self.languages[0].project.root if len(self.languages) == 1 else self.store.repository.folder
+        (copy.directory / folder).mkdir(parents=True, exist_ok=True)
+        built = self.lab.command(
+            copy,
+            _combined(list(self._toolchains.values())),
+            ["/bin/sh", "-c", command],
+            folder=folder,
+            read_only=read_only,
+            mounts=mounts,
+            env=env,
+        )
+        limits = replace(built.limits, seconds=seconds or built.limits.seconds)
+        return self.lab.sandbox.run(replace(built, limits=limits, network=built.network or network))
+
+    def _owner(self, path: str) -> Language | None:
+        """The innermost project that holds a file, of the file's own language if there is one."""
+        entry = entry_for(path)
+        return max(
+            (language for language in self.languages if within(language.project.root, path)),
+            key=lambda found: (bool(entry and entry.name == found.project.language), len(found.project.root)),
+            default=None,
+        )
+
+    def _splice(self, path: str, source: bytes | None, harness: bytes | None) -> bytes | None:
+        if owner := self._owner(path):
+            source = owner.splice(path, source, harness)
+        return splice_settings(source, harness) if path.split("/")[-1] == "pyproject.toml" else source
+
+    def _route(self, request: TestRequest) -> list[tuple[Language, TestRequest]]:
+        """Each project's share of a request. A project that is selected whole runs as it is configured."""
+        shares = []
+        for language in self.languages:
+            folders = ["" if selector == "." else selector.rstrip("/") for selector in request.select]
+            whole = not folders or any(within(folder, language.project.root) for folder in folders)
+            select = () if whole else tuple(s for s in request.select if self._may_hold(language, s))
+            cover = tuple(path for path in request.cover if self._may_hold(language, path))
+            if whole or select:
+                shares.append((language, request.model_copy(update={"select": select, "cover": cover})))
+        return shares
+
+    def _may_hold(self, language: Language, selector: str) -> bool:
+        path = file_of(selector).rstrip("/")
+        owner = self._owner(path)
+        # Projects that share a root also share its folders.
+        shared = owner is not None and not entry_for(path) and owner.project.root == language.project.root
+        return owner is language or shared
+
+    def _run_project(self, language: Language, tree: Tree, request: TestRequest) -> TestRun:
+        if request.repeat:
+            return language.run_tests(tree, request)
+        parts = (tree, request, language.project, self._toolchains[language.project].fingerprint)
+        key = hashlib.sha256(repr((parts, self._conditions)).encode()).hexdigest()
+        if (run := self._cache.get(key)) is None:
+            run = language.run_tests(tree, request)
+            self._cache.put(key, run)
+        return run
+
+
+def _build(lab: Lab, project: Project) -> Language:
+    return entry_named(project.language).build(lab, project)
+
+
+def _close(lab: Lab, languages: Sequence[Language]) -> None:
+    for language in languages:
+        language.close()
+    lab.close()
+
+
+def _conditions(lab: Lab) -> str:
+    """All else that a result depends on, our own runners' code included."""
+    settings = lab.settings
+    ours = max(path.stat().st_mtime_ns for path in Path(__file__).parent.rglob("*.py"))
+    passed = [(name, settings.variable(name)) for name in settings.pass_env]
+    chosen = settings.model_dump(include={"network", "mounts", "image", "setup", "test_timeout", "seed"})
+    return repr((ours, lab.root, lab.sandbox.name, lab.limits, passed, chosen))
+
+
+def _combined(toolchains: Sequence[Toolchain]) -> Toolchain:
+    return replace(
+        toolchains[0],
+        mounts=list(dict.fromkeys(mount for toolchain in toolchains for mount in toolchain.mounts)),
+        search_path=list(dict.fromkeys(path for toolchain in toolchains for path in toolchain.search_path)),
+        env={name: value for toolchain in reversed(toolchains) for name, value in toolchain.env.items()},
+    )
+
+
+def _merged(tree: Tree, runs: Sequence[TestRun]) -> TestRun:
+    measured = [run.coverage for run in runs if run.coverage is not None]
+    return TestRun(
+        tree=tree,
+        results={test: result for run in runs for test, result in run.results.items()},
+        load_errors={path: failure for run in runs for path, failure in run.load_errors.items()},
+        unreported=tuple(test for run in runs for test in run.unreported),
+        problem="\n".join(run.problem for run in runs if run.problem) or None,
+        per_test=all(run.per_test for run in runs),
+        coverage={path: lines for found in measured for path, lines in found.items()} if measured else None,
+        suspicions=tuple(suspicion for run in runs for suspicion in run.suspicions),
+        command="; ".join(run.command for run in runs),
+        output="\n".join(run.output for run in runs),
+        seconds=sum(run.seconds for run in runs),
+        cached=bool(runs) and all(run.cached for run in runs),
+    )
