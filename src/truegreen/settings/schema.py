@@ -9,6 +9,8 @@ from typing import Literal
 import platformdirs
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, SecretStr
 
+from truegreen.settings.durations import Duration
+
 
 class Rigor(StrEnum):
     QUICK = "quick"
@@ -33,7 +35,7 @@ class ProjectSettings(BaseModel, frozen=True, extra="forbid"):
     python: str | None = None
 
 
-class Settings(BaseModel, frozen=True, extra="forbid"):
+class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     # Models
     model: str | None = Field(None, description="The model spec. Unset: the first that is available.")
     base_url: str | None = Field(None, description="The address of an OpenAI-compatible or Ollama server.")
@@ -56,7 +58,7 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     max_steps: PositiveInt = Field(30, description="Model requests in one attempt.")
     max_cost: PositiveFloat = Field(5.0, description="US dollars for the whole run.")
     max_tokens: PositiveInt = Field(3_000_000, description="Tokens sent and received in the whole run.")
-    max_time: PositiveFloat = Field(3600, description="Time for the whole run: seconds, or as in `1h30m`.")
+    max_time: Duration = Field(3600, gt=0, description="Time for the whole run.")
 
     # The project
     language: str | None = Field(None, description="The language, where no file shows it.")
@@ -71,8 +73,8 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     network: bool = Field(False, description="Let tests use the host's network.")
     pass_env: list[str] = Field([], description="Environment variables that tests may see.")
     mounts: list[Path] = Field([], description="Host paths that tests may read.")
-    test_timeout: PositiveFloat = Field(30, description="Time for one test.")
-    suite_timeout: PositiveFloat = Field(1800, description="Time for one run of the suite.")
+    test_timeout: Duration = Field(30, gt=0, description="Time for one test.")
+    suite_timeout: Duration = Field(1800, gt=0, description="Time for one run of the suite.")
     memory_mb: PositiveInt = Field(4096, description="Memory for one sandbox.")
     processes: PositiveInt = Field(512, description="Processes in one sandbox.")
     disk_mb: PositiveInt = Field(4096, description="What one sandbox may write.")
@@ -83,8 +85,8 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     flaky: list[str] = Field([], description="Tests that are known to be flaky.")
     min_coverage: float = Field(0, ge=0, le=1, description="The share of changed lines that tests must run.")
     min_mutation: float = Field(0, ge=0, le=1, description="The share of mutants that tests must kill.")
-    mutation_time: float = Field(30, ge=0, description="Time for mutation. 0 turns it off.")
-    probe_time: PositiveFloat = Field(20, description="Time for varying inputs and for differential search.")
+    mutation_time: Duration = Field(30, ge=0, description="Time for mutation. 0 turns it off.")
+    probe_time: Duration = Field(20, gt=0, description="Time for varying inputs and for differential search.")
     seed: int = Field(0, description="The seed of every random choice that the judge makes.")
 
     # Live services
@@ -92,7 +94,7 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
     ssh: str | None = Field(None, description="The host that probes may inspect over SSH.")
     deploy: str | None = Field(None, description="The command that deploys the service.")
     probe_commands: dict[str, str] = Field({}, description="Read-only commands that checks may call by name.")
-    settle_time: PositiveFloat = Field(30, description="Time for a deploy to take effect.")
+    settle_time: Duration = Field(30, gt=0, description="Time for a deploy to take effect.")
 
     # State
     home: Path = Field(

@@ -1,0 +1,146 @@
+"""The settings of one command, from every source in order."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from truegreen.errors import UsageError
+from truegreen.settings.approvals import Approvals, Confirm
+from truegreen.settings.entries import Entry, make_entry
+from truegreen.settings.files import ReadFile, project_entries, user_entries, user_file, working_tree
+from truegreen.settings.schema import Settings
+from truegreen.settings.trust import Purpose, Trust, is_used, objection, trust_in
+from truegreen.settings.variables import PREFIX, Owner, Variable, read_variables, variable_entries
+from truegreen.text import read_user_file
+
+_ACTIONS = {
+    "agent": "run this agent with the network on",
+    "setup": "run this set-up step with the network on",
+    "image": "build or pull this container image",
+    "targets": "probe these addresses",
+    "ssh": "inspect this host over SSH",
+    "deploy": "run this deploy command on your machine",
+    "probe_commands": "run these commands on your machine",
+}
+# Variables that choose where a provider's client connects.
+_ENDPOINT = re.compile(r"(_BASE_URL|_API_BASE|_ENDPOINT|_PROXY)$|^OLLAMA_HOST$", re.IGNORECASE)
+
+
+def load_settings(
+    root: Path,
+    folder: str,
+    overrides: Mapping[str, Any],
+    *,
+    read: ReadFile | None = None,
+    confirm: Confirm | None = None,
+    purpose: Purpose = "verify",
+) -> Settings:
+    """Flags, then the environment and `.env`, then the repository's files, then the user's file.
+
+    `read` gives the repository's files, by default from the working tree. A repository's entry that
+    this `purpose` has no use for is left out unless it is harmless, so it is neither refused nor asked about.
+    """
+    read = (lambda _: None) if purpose == "records" else read or working_tree(root)
+    variables = read_variables(root, folder, read)
+    user = user_entries()
+    flags = [
+        make_entry(key, value, f"--{key.replace('_', '-')}", Path.cwd())
+        for key, value in overrides.items()
+        if value is not None
+    ]
+    certain = variable_entries(variable for variable in variables if variable.owner is Owner.USER)
+    approvals = Approvals(_combined([*user, *certain, *flags]).home, root, confirm)
+    variables = _vetted(variables, approvals, purpose)
+    entries = [*user, *project_entries(root, folder, read), *variable_entries(variables), *flags]
+    allowed = _allowed(entries, root, purpose)
+    settings = _combined(allowed)
+    for entry in allowed:
+        if entry.shipped and _needs_approval(entry, allowed, settings):
+            approvals.require(entry.place, _ACTIONS[entry.key], _detail(entry))
+    return _combined(allowed, _environment(variables, settings))
+
+
+def _combined(entries: Iterable[Entry], environment: Mapping[str, str] | None = None) -> Settings:
+    values: dict[str, Any] = {"environment": environment or {}}
+    for entry in entries:
+        values[entry.key] = _merged(values.get(entry.key), entry.value)
+    return Settings.model_validate(values)
+
+
+def _merged(earlier: Any, later: Any) -> Any:
+    if isinstance(earlier, dict) and isinstance(later, dict):
+        return earlier | {key: _merged(earlier.get(key), value) for key, value in later.items()}
+    return later
+
+
+def _allowed(entries: list[Entry], root: Path, purpose: Purpose) -> list[Entry]:
+    """A shipped entry that goes too far yields to the user's own choice. With none, it stops the command."""
+    own = _combined(entry for entry in entries if not entry.shipped)
+    allowed = []
+    for entry in entries:
+        if entry.shipped and trust_in(entry.key) is not Trust.FREE:
+            if not is_used(entry.key, purpose):
+                continue
+            if overstep := objection(entry, getattr(own, entry.key), root):
+                if entry.key in own.model_fields_set:
+                    continue
+                raise UsageError(
+                    f"{entry.place}: a file that a repository ships cannot {overstep}.",
+                    f"Decide it yourself: set `{entry.key}` in {user_file()}, or {PREFIX}{entry.key.upper()} "
+                    "in the environment or in a .env that git does not track. Or remove the line.",
+                )
+        allowed.append(entry)
+    return allowed
+
+
+def _needs_approval(entry: Entry, entries: list[Entry], settings: Settings) -> bool:
+    if trust_in(entry.key) is not Trust.APPROVAL or not entry.value:
+        return False
+    if entry.key == "image" and settings.sandbox in ("bubblewrap", "none"):
+        return False
+    last = next(other for other in reversed(entries) if other.key == entry.key)
+    return last is entry or isinstance(entry.value, dict)  # tables are merged, not replaced
+
+
+def _detail(entry: Entry) -> str:
+    if entry.key == "image" and os.path.isabs(entry.value):
+        return f"{entry.value}\n{read_user_file(Path(entry.value))}"
+    return entry.value if isinstance(entry.value, str) else json.dumps(entry.value, indent=2)
+
+
+def _vetted(variables: list[Variable], approvals: Approvals, purpose: Purpose) -> list[Variable]:
+    """A `.env` outside git is taken as the user's, once they approve what a repository could not set."""
+    doubtful = [
+        variable for variable in variables if variable.owner is Owner.UNKNOWN and _is_weighty(variable)
+    ]
+    used = [variable for variable in doubtful if is_used(_setting_like(variable), purpose)]
+    for variable in used:
+        approvals.require(
+            variable.place,
+            "set this, though no git shows whose file it is",
+            f"{variable.name}={variable.value}",
+        )
+    return [variable for variable in variables if variable not in doubtful or variable in used]
+
+
+def _setting_like(variable: Variable) -> str:
+    return variable.name.removeprefix(PREFIX).lower() if variable.name.startswith(PREFIX) else "base_url"
+
+
+def _is_weighty(variable: Variable) -> bool:
+    if variable.name.startswith(PREFIX):
+        return trust_in(_setting_like(variable)) is not Trust.FREE
+    return bool(_ENDPOINT.search(variable.name))
+
+
+def _environment(variables: list[Variable], settings: Settings) -> dict[str, str]:
+    """A tracked `.env` gives only keys, and only once the user names a model: a key could pick one."""
+    theirs = [variable for variable in variables if variable.owner is Owner.REPOSITORY]
+    keys = [variable for variable in theirs if settings.model and variable.name.endswith("_API_KEY")]
+    own = [variable for variable in variables if variable.owner is not Owner.REPOSITORY]
+    return {variable.name: variable.value for variable in (*keys, *own) if variable.value}

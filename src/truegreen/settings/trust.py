@@ -1,0 +1,85 @@
+"""What a file that a repository ships may set. A key that is not listed here is the user's alone."""
+
+from __future__ import annotations
+
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Literal
+
+from truegreen.settings.entries import Entry
+
+Purpose = Literal["records", "verify", "run", "check", "heal"]
+
+
+class Trust(StrEnum):
+    FREE = "yes"
+    LOWER = "lower only"
+    INSIDE = "paths inside it"
+    TEMPERATURE = "temperatures only"
+    APPROVAL = "with approval"
+    NEVER = "no"
+
+
+_TRUST = {
+    key: trust
+    for trust, keys in {
+        # Attempts, steps and rigor spend only within the caps on cost, tokens and time.
+        Trust.FREE: "protocol context_tokens rigor max_attempts max_steps language test_cmd warm "
+        "checks flaky min_coverage min_mutation mutation_time probe_time seed settle_time",
+        Trust.LOWER: "candidates max_cost max_tokens max_time "
+        "test_timeout suite_timeout memory_mb processes disk_mb",
+        Trust.INSIDE: "python projects",
+        Trust.TEMPERATURE: "roles",
+        Trust.APPROVAL: "agent setup image targets ssh deploy probe_commands",
+    }.items()
+    for key in keys.split()
+}
+
+_USED_ONLY_BY = {
+    key: purposes
+    for purposes, keys in {
+        ("run", "heal"): "model base_url roles second_models stronger_model agent agent_env "
+        "candidates max_cost max_tokens max_time",
+        ("check", "heal"): "targets ssh probe_commands",
+        ("heal",): "deploy",
+    }.items()
+    for key in keys.split()
+}
+
+
+def trust_in(key: str) -> Trust:
+    return _TRUST.get(key, Trust.NEVER)
+
+
+def is_used(key: str, purpose: Purpose) -> bool:
+    if purpose == "records":
+        return False
+    return key not in _USED_ONLY_BY or purpose in _USED_ONLY_BY[key]
+
+
+def objection(entry: Entry, own: Any, root: Path) -> str | None:
+    """What a shipped entry does that it may not. `own` is the value without the repository."""
+    match trust_in(entry.key):
+        case Trust.NEVER if entry.value != own:
+            return f"set `{entry.key}`"
+        case Trust.LOWER if entry.value > own:
+            return f"raise `{entry.key}` above {own:,.10g}"
+        case Trust.TEMPERATURE if any("model" in role for role in entry.value.values()):
+            return "choose a role's model"
+        case Trust.INSIDE if not all(_is_inside(path, root) for path in _paths(entry, root)):
+            return f"name a path outside itself in `{entry.key}`"
+    return None
+
+
+def _paths(entry: Entry, root: Path) -> list[Path]:
+    """The folders that an entry would show to the sandbox."""
+    projects = entry.value if entry.key == "projects" else [{"dir": "", "python": entry.value}]
+    interpreters = [project.get("python") or "" for project in projects]
+    return [root / project["dir"] for project in projects] + [
+        (root / path).parent for path in interpreters if path
+    ]
+
+
+def _is_inside(path: Path, root: Path) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root))
