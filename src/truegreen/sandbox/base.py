@@ -26,6 +26,11 @@ class Limits:
     disk_mb: int = 4096
     output_bytes: int = 256 << 10
 
+    @property
+    def threads(self) -> int:
+        """Go, Node and the JVM start a few threads for each core, so threads get more room than processes."""
+        return 16 * self.processes
+
 
 @dataclass(frozen=True)
 class Command:
@@ -43,7 +48,7 @@ class Command:
     network: bool = False
     limits: Limits = Limits()
     stdin: bytes = b""
-    log: Path | None = None  # a host file for the output that `Completed` leaves out
+    log: Path | None = None  # a host file for the whole output
     image: str | None = None  # for back ends that bring their own system
 
 
@@ -53,6 +58,7 @@ class Ending(StrEnum):
     MEMORY = "memory"
     PROCESSES = "processes"
     DISK = "disk"
+    OUTPUT = "output"  # it printed more than `Limits.disk_mb`; less than that is only clipped
 
 
 @dataclass(frozen=True)
@@ -95,3 +101,7 @@ class Sandbox(Protocol):
     def run(self, command: Command) -> Completed: ...
 
     def start(self, command: Command) -> Process: ...
+
+    def interrupt(self) -> None:
+        """End every command. From now on, `run` and `start` raise KeyboardInterrupt in every thread."""
+        ...

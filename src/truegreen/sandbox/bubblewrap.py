@@ -1,0 +1,161 @@
+"""Linux namespaces through bubblewrap: the host's programs, and nothing else of the host."""
+
+from __future__ import annotations
+
+import os
+import resource
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from pathlib import Path
+
+from truegreen.errors import SetupError
+from truegreen.sandbox import system
+from truegreen.sandbox.base import Command, Ending, Mount
+from truegreen.sandbox.diagnosis import explain_failure, explain_missing
+from truegreen.sandbox.job import Backend, Launch
+from truegreen.sandbox.layout import Layout, Mask
+from truegreen.sandbox.processes import children, kill
+from truegreen.sandbox.script import HOME, SCRIPT, SYSTEM_PATH, scrubbed_environment, start_script
+from truegreen.sandbox.watchdog import DiskMeter, process_breach
+
+_ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1", "--cap-drop", "ALL")
+_NO_NESTING = ("--unshare-user", "--disable-userns")
+_PRIVATE_FOLDERS = (Path("/tmp"), Path("/var/tmp"), Path("/dev/shm"), HOME)
+
+
+class Bubblewrap(Backend):
+    name = "bubblewrap"
+    shares_system = True
+
+    def probe(self) -> None:
+        completed = self.run(Command(["true"], Path("/")))
+        if completed.exit_code:
+            raise explain_failure(completed.output)
+
+    def prepare(self, command: Command, cleanup: ExitStack, interactive: bool) -> Launch:
+        return _Launch(self._program, self._extras, command, cleanup)
+
+    @cached_property
+    def _program(self) -> str:
+        if program := shutil.which("bwrap"):
+            return os.path.abspath(program)
+        raise explain_missing()
+
+    @cached_property
+    def _extras(self) -> set[str]:
+        """Hardening that old versions, setuid installs and some containers cannot do."""
+        trials = {"--size": ("--size", "4096", "--tmpfs", "/tmp"), "--disable-userns": _NO_NESTING}
+        return {name for name, options in trials.items() if self._accepts(*options)}
+
+    def _accepts(self, *options: str) -> bool:
+        argv = [self._program, "--ro-bind", "/", "/", *options, "/bin/sh", "-c", ":"]
+        return subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, env={}).returncode == 0
+
+
+class _Launch(Launch):
+    def __init__(self, program: str, extras: set[str], command: Command, cleanup: ExitStack) -> None:
+        self._command = command
+        self._extras = extras
+        self._cleanup = cleanup
+        self._private: list[int] = []
+        self.descriptors: list[int] = []
+        self.environment = {}
+        programs = system.program_folders()
+        self._layers = Layout(command, programs).layers
+        options = [*self._isolation(), *self._system(programs), *self._mounts()]
+        packed = self._descriptor(b"".join(os.fsencode(option) + b"\0" for option in options))
+        self.argv = [program, "--args", packed, "/bin/sh", str(SCRIPT)]
+
+    def attach(self, pid: int) -> None:
+        (self._init,) = children(pid)
+        writable = [mount.source for mount in self._layers if isinstance(mount, Mount) and mount.writable]
+        self._disk = DiskMeter(writable, self._init)
+        taken = {layer.target for layer in self._layers}
+        for folder in set(_PRIVATE_FOLDERS) - taken:
+            # Held open, a tmpfs can be measured even after the command has gone.
+            with suppress(OSError):
+                self._private.append(os.open(f"/proc/{self._init}/root{folder}", os.O_PATH))
+                self._cleanup.callback(os.close, self._private[-1])
+        with suppress(OSError):
+            # Should memory run out between two looks, the kernel picks the command, not the user's editor.
+            Path(f"/proc/{self._init}/oom_score_adj").write_text("1000")
+        if _counts_processes_by_namespace():
+            with suppress(OSError):
+                resource.prlimit(self._init, resource.RLIMIT_NPROC, (2 * self._command.limits.threads,) * 2)
+
+    def breach(self) -> Ending | None:
+        limits = self._command.limits
+        if ending := process_breach(self._init, limits):
+            return ending
+        used = sum((room.f_blocks - room.f_bfree) * room.f_frsize for room in map(os.statvfs, self._private))
+        allowance = (limits.disk_mb << 20) - used
+        return Ending.DISK if allowance <= 0 or self._disk.exceeds(allowance) else None
+
+    def kill(self, pid: int) -> None:
+        # The kernel ends a namespace with its first process, and bubblewrap exits when that is done.
+        for init in children(pid):
+            kill(init)
+
+    def failure(self, output: str) -> SetupError:
+        return explain_failure(output)
+
+    def _isolation(self) -> Iterator[str]:
+        yield from (*_ISOLATION, "--hostname", system.HOSTNAME)
+        if "--disable-userns" in self._extras:
+            yield from _NO_NESTING
+        if self._command.network:
+            yield "--share-net"
+
+    def _system(self, programs: list[Mount]) -> Iterator[str]:
+        yield from ("--proc", "/proc", "--dev", "/dev")
+        for folder in _PRIVATE_FOLDERS:
+            if "--size" in self._extras:
+                yield from ("--size", str(self._command.limits.disk_mb << 20))
+            yield from ("--tmpfs", str(folder))
+        for mount in programs:
+            if mount.source.is_symlink():
+                yield from ("--symlink", os.readlink(mount.source), str(mount.target))
+        files = {}
+        for path in system.settings(self._command.network):
+            if path.is_symlink() and path.resolve().is_relative_to("/usr"):
+                yield from ("--symlink", str(path.resolve()), str(path))
+            elif path.is_dir():
+                yield from ("--ro-bind", str(path), str(path))
+            else:
+                files[path] = path.read_bytes()  # a copy costs less than a mount
+        files |= system.accounts() | system.name_service(files.get(Path("/etc/hosts"), b""))
+        files[SCRIPT] = start_script(self._command, {**scrubbed_environment(), "PATH": SYSTEM_PATH})
+        for path, content in files.items():
+            yield from ("--file", self._descriptor(content), str(path))
+
+    def _mounts(self) -> Iterator[str]:
+        sealed = ["/dev", "/"]
+        for layer in self._layers:
+            target = str(layer.target)
+            if not isinstance(layer, Mask):
+                yield from ("--bind" if layer.writable else "--ro-bind", str(layer.source), target)
+            elif layer.is_folder:
+                yield from ("--tmpfs", target)
+                sealed.append(target)
+            else:
+                yield from ("--ro-bind-data", self._descriptor(b""), target)
+        # Last, because the mounts inside them need their mount points made.
+        for folder in sealed:
+            yield from ("--remount-ro", folder)
+
+    def _descriptor(self, content: bytes) -> str:
+        """A file without a name, so that a crash leaves nothing behind."""
+        file = self._cleanup.enter_context(os.fdopen(os.memfd_create("truegreen"), "wb"))
+        file.write(content)
+        file.seek(0)
+        self.descriptors.append(file.fileno())
+        return str(file.fileno())
+
+
+def _counts_processes_by_namespace() -> bool:
+    """Before Linux 5.14, RLIMIT_NPROC also counts all that the user runs outside."""
+    major, minor, *_ = os.uname().release.replace("-", ".").split(".")
+    return (int(major), int(minor)) >= (5, 14)

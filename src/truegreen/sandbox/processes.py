@@ -1,0 +1,43 @@
+"""The processes below a process. The keeper uses this too, so it imports nothing of ours."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import suppress
+
+
+def children(pid: int) -> list[int]:
+    if not os.path.exists("/proc/thread-self/children"):
+        return _children_by_search(pid)
+    found: list[int] = []
+    with suppress(OSError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children", "rb") as file:
+                found += map(int, file.read().split())
+    return found
+
+
+def _children_by_search(pid: int) -> list[int]:
+    """Reads every process of the machine: for systems that keep no list of children."""
+    import psutil
+
+    try:
+        return [child.pid for child in psutil.Process(pid).children()]
+    except psutil.Error:
+        return []
+
+
+def descendants(pid: int) -> Iterator[int]:
+    """Lazy, so that a caller can stop counting in the middle of a fork bomb."""
+    parents = [pid]
+    while parents:
+        found = children(parents.pop())
+        yield from found
+        parents += found
+
+
+def kill(pid: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.kill(pid, signal.SIGKILL)
