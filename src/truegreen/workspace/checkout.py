@@ -1,0 +1,215 @@
+"""Turns the user's commits and working tree into trees that hold what their tests would see.
+
+That is git's own tree, with three exceptions: submodules are filled in, filtered files have their working
+contents, and files with `eol=crlf` have CRLF. Commits and the working tree get the same treatment, so none of
+the three shows as a change.
+"""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+
+from truegreen.errors import SetupError
+from truegreen.workspace.conversions import Conversion, Conversions
+from truegreen.workspace.folders import is_direct, open_regular
+from truegreen.workspace.git import Git, split_records
+from truegreen.workspace.repository import Repository
+from truegreen.workspace.survey import MAX_FILE_BYTES, Survey, ignored_among, too_large
+from truegreen.workspace.trees import Entry, Mode, Tree, Trees
+
+
+class Checkout:
+    def __init__(self, repository: Repository, trees: Trees, skipped: list[str], prefix: str = "") -> None:
+        self.conversions = Conversions(repository)
+        self._repository = repository
+        self._trees = trees
+        self._objects = trees.objects
+        self._skipped = skipped
+        self._prefix = prefix  # a submodule's place in the outermost repository
+        self._submodules: dict[str, Checkout | None] = {}
+        self._large_filtered: dict[str, Entry] = {}
+        self._survey: Survey | None = None
+        if repository.is_git:
+            self._git = repository.git
+            self._objects.include(repository.git_path("objects"))
+        else:
+            self._git = Git.private(self._objects.directory, repository.root)
+
+    def stored_tree(self, commit: str | None) -> Tree:
+        """A commit's tree exactly as git has it."""
+        if commit is None:
+            return self._trees.empty
+        return Tree(self._objects.read(commit).partition(b"\n")[0].removeprefix(b"tree ").decode())
+
+    def tree_of(self, commit: str | None) -> Tree:
+        tree = self.stored_tree(commit)
+        return self._trees.edit(tree, self._checked_out(dict(self._trees.walk(tree))))
+
+    def capture(self) -> Tree:
+        """Every file is read: the index's idea of what is unchanged is not trusted."""
+        head = self.stored_tree(self._git.ask("rev-parse", "--verify", "--quiet", "HEAD^{commit}"))
+        committed = dict(self._trees.walk(head))
+        tracked, sparse = self._read_index()
+        survey = self._take_survey(tracked)
+        conversions = self.conversions.of(survey.files)
+        found = sparse | {path: entry for path, entry in tracked.items() if entry.mode is Mode.SUBMODULE}
+        for path in survey.files:
+            found.pop(path, None)
+        found = {path: entry for path, entry in (found | self._checked_out(found)).items() if entry}
+        for path in survey.files:
+            if entry := self._read(path, committed.get(path), tracked.get(path), conversions.get(path)):
+                found[path] = entry
+        for path, submodule in self._submodules_among(tracked).items():
+            found[path] = Entry(Mode.FOLDER, submodule.capture())
+        changes: dict[str, Entry | None] = dict.fromkeys(committed.keys() - found.keys())
+        changes |= {path: entry for path, entry in found.items() if committed.get(path) != entry}
+        return self._trees.edit(head, changes)
+
+    def borrowed(self) -> list[str]:
+        survey = self._survey or self._take_survey(self._read_index()[0])
+        inner = [
+            f"{folder}/{path}"
+            for folder, submodule in list(self._submodules.items())
+            if submodule
+            for path in submodule.borrowed()
+        ]
+        return sorted([*survey.borrowed, *inner])
+
+    def stand_ins(self, tree: Tree) -> list[str]:
+        """Filtered files too large to copy. The tree has git's blob, and the user's file is shown instead."""
+        large = list(self._large_filtered.items())
+        return [path for path, entry in large if self._trees.find(tree, path) == entry]
+
+    def ignored(self, paths: list[str]) -> set[str]:
+        """Which of these paths the user's rules ignore. They need not exist."""
+        root = self._repository.root
+        return ignored_among(self._git, [path for path in paths if is_direct((root / path).parent)])
+
+    def _take_survey(self, tracked: dict[str, Entry]) -> Survey:
+        self._survey = Survey.take(self._git, tracked, self._submodules_among(tracked))
+        for message in self._survey.skipped:
+            self._skip(message)
+        return self._survey
+
+    def _read_index(self) -> tuple[dict[str, Entry], dict[str, Entry]]:
+        """The tracked files, and those of them that a sparse checkout leaves off the disk."""
+        tracked, sparse = {}, {}
+        for record in split_records(self._git.run("ls-files", "-z", "-t", "--stage")):
+            details, _, path = record.partition("\t")
+            tag, mode, blob, _ = details.split()
+            tracked[path] = Entry(Mode.of(int(mode, 8)), blob)
+            if tag == "S":
+                sparse[path] = tracked[path]
+        return tracked, sparse
+
+    def _submodules_among(self, entries: dict[str, Entry]) -> dict[str, Checkout]:
+        paths = [path for path, entry in entries.items() if entry.mode is Mode.SUBMODULE]
+        return {path: submodule for path in paths if (submodule := self._submodule(path))}
+
+    def _submodule(self, path: str) -> Checkout | None:
+        if path not in self._submodules:
+            folder = self._repository.root / path
+            present = is_direct(folder) and os.path.exists(folder / ".git")
+            inner = Repository.discover(folder) if present else None
+            usable = inner and inner.root == folder and inner.object_format == self._objects.algorithm
+            prefix = f"{self._prefix}{path}/"
+            self._submodules[path] = (
+                Checkout(inner, self._trees, self._skipped, prefix) if inner and usable else None
+            )
+        return self._submodules[path]
+
+    def _checked_out(self, entries: dict[str, Entry]) -> dict[str, Entry | None]:
+        """What stands in for those of git's entries that a checkout has differently."""
+        changes: dict[str, Entry | None] = {}
+        for path, entry in entries.items():
+            if entry.mode is Mode.SUBMODULE:
+                changes[path] = self._fill_in(path, entry.id)
+        files = [path for path, entry in entries.items() if entry.mode.is_file]
+        for path, conversion in self.conversions.of(files).items():
+            entry = entries[path]
+            if conversion.filtered:
+                changes[path] = self._unfiltered(path, entry) or entry
+            elif conversion.crlf:
+                changes[path] = self._blob(entry.mode, conversion.to_checkout(self._objects.read(entry.id)))
+        return changes
+
+    def _fill_in(self, path: str, commit: str) -> Entry | None:
+        submodule = self._submodule(path)
+        if submodule is None:
+            self._skip(f"{path}/ is left out: the submodule needs `git submodule update --init`.")
+        elif submodule._git.ask("cat-file", "-e", commit) is None:
+            self._skip(f"{path}/ is left out at {commit[:12]}: the submodule has not fetched that commit.")
+        else:
+            return Entry(Mode.FOLDER, submodule.tree_of(commit))
+        return None
+
+    def _unfiltered(self, path: str, entry: Entry) -> Entry | None:
+        """The working contents of a filtered blob, if the user has that very blob checked out."""
+        file = self._repository.root / path
+        if not (is_direct(file) and file.is_file()):
+            return None
+        if not self.conversions.is_checkout_of(path, entry.id, self._objects.read(entry.id)):
+            return None
+        if file.stat().st_size <= MAX_FILE_BYTES:
+            return self._blob(entry.mode, file.read_bytes())
+        self._large_filtered[path] = entry
+        return entry
+
+    def _read(
+        self, path: str, committed: Entry | None, staged: Entry | None, conversion: Conversion | None
+    ) -> Entry | None:
+        """One working file. Contents that HEAD already has are not stored again."""
+        full = f"{self._repository.root}/{path}"
+        try:
+            if os.path.islink(full):
+                return self._blob(Mode.LINK, os.fsencode(os.readlink(full)))
+            with open_regular(full) as file:
+                status = os.fstat(file.fileno())
+                mode = self._mode(status, staged)
+                if status.st_size > MAX_FILE_BYTES:
+                    return self._large(
+                        path, Entry(mode, self._objects.name_file(file, status.st_size)), staged
+                    )
+                data = file.read()
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            if staged is None:
+                self._skip(f"{path} is left out: {error.strerror}.")
+                return None
+            raise SetupError(f"Cannot read {full}: {error.strerror}.", "Make it a readable file.") from None
+        if conversion and (conversion.crlf or b"\r\n" in data):
+            previous = self._objects.read(staged.id) if staged and staged.mode.is_file else b""
+            data = conversion.to_checkout(data if data == previous else conversion.to_git(data, previous))
+        if committed and committed.id == self._objects.name("blob", data):
+            return Entry(mode, committed.id)
+        return self._blob(mode, data)
+
+    def _large(self, path: str, working: Entry, staged: Entry | None) -> Entry | None:
+        if staged and staged.mode.is_file and (working.id == staged.id or self._unfiltered(path, staged)):
+            return Entry(working.mode, staged.id)
+        self._skip(too_large(path))
+        return None
+
+    def _mode(self, status: os.stat_result, staged: Entry | None) -> Mode:
+        if staged and staged.mode is Mode.LINK and self._lacks_links:
+            return Mode.LINK
+        if self._lacks_modes:
+            return staged.mode if staged and staged.mode.is_file else Mode.FILE
+        return Mode.EXECUTABLE if status.st_mode & 0o100 else Mode.FILE
+
+    @cached_property
+    def _lacks_modes(self) -> bool:
+        return self._git.ask("config", "--bool", "core.fileMode") == "false"
+
+    @cached_property
+    def _lacks_links(self) -> bool:
+        return self._git.ask("config", "--bool", "core.symlinks") == "false"
+
+    def _blob(self, mode: Mode, data: bytes) -> Entry:
+        return Entry(mode, self._objects.write("blob", data))
+
+    def _skip(self, message: str) -> None:
+        if self._prefix + message not in self._skipped:
+            self._skipped.append(self._prefix + message)

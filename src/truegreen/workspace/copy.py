@@ -1,0 +1,191 @@
+"""A tree checked out in a private folder, which sandboxed commands may leave in any state."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from truegreen.errors import SetupError
+from truegreen.sandbox.base import Mount
+from truegreen.workspace import names
+from truegreen.workspace.edits import EditError
+from truegreen.workspace.folders import is_direct, open_regular, status_of, write_atomically
+from truegreen.workspace.mirror import Mirror
+from truegreen.workspace.store import Store
+from truegreen.workspace.trees import Mode, Tree
+
+MAX_LINKS = 40  # the kernel's limit on links in one path
+
+
+class Copy:
+    """For one thread at a time, and not while a command is writing to it."""
+
+    def __init__(self, store: Store, directory: Path) -> None:
+        with _disk_errors(directory):
+            directory.mkdir(parents=True, exist_ok=True)
+        self.directory = directory.resolve()
+        self._store = store
+        self._root = store.repository.root
+        self._mirror = Mirror(store, self.directory)
+        self._secrets: set[str] = set()
+        self._secrets_tree = store.empty
+
+    @property
+    def skipped(self) -> list[str]:
+        """What the last snapshot left out, other than ignored files and caches, and why."""
+        return self._mirror.skipped
+
+    def reset(self, tree: Tree) -> None:
+        """Hold exactly this tree. Files that are already right, and mount points, are not touched."""
+        with _disk_errors(self.directory):
+            self._mirror.reset(tree)
+
+    def snapshot(self) -> Tree:
+        """What the folder holds now, without new files that are caches or that the user's rules ignore."""
+        with _disk_errors(self.directory):
+            return self._mirror.snapshot()
+
+    def mounts(self, read_only: Sequence[str] = ()) -> list[Mount]:
+        """The copy at the repository's own path, with the user's dependencies and these paths read-only."""
+        mounts = [Mount(self.directory, self._root, writable="" not in read_only)]
+        if "" not in read_only:
+            mounts += [Mount(self.directory / path, self._root / path) for path in self._protect(read_only)]
+        # Dependencies come last: a read-only folder would otherwise cover those that lie inside it.
+        return mounts + self.reserve(self._borrowed())
+
+    def reserve(self, mounts: Iterable[Mount]) -> list[Mount]:
+        """Make mount points that `reset` keeps and `snapshot` omits. Returns the mounts that can be made."""
+        with _disk_errors(self.directory):
+            return [mount for mount in mounts if self._reserve(mount)]
+
+    def secrets(self) -> list[Path]:
+        """The files that the mounts would show and that must be hidden, as paths in the sandbox."""
+        for change in self._store.changes(self._secrets_tree, self._mirror.tree):
+            if names.is_secret(change.path):
+                self._secrets.add(change.path)
+        self._secrets_tree = self._mirror.tree
+        shown = [path for path in sorted(self._secrets) if _is_plain_file(self.directory / path)]
+        self._mirror.pinned.update(shown)
+        return [self._root / path for path in shown] + [
+            mount.target / name
+            for mount in self._borrowed()
+            if mount.source.is_dir()
+            for name in os.listdir(mount.source)
+            if names.is_secret(name) and _is_plain_file(mount.source / name)
+        ]
+
+    def resolve(self, path: str) -> str:
+        """The file that a path means in the sandbox, relative to the root. It need not exist."""
+        resolved: list[str] = []
+        pending, links = self._parts(path, path), 0
+        while pending:
+            name = pending.pop(0)
+            if name == ".." and resolved:
+                resolved.pop()
+            elif name == "..":
+                raise EditError(f"{path} is outside the repository. Use a path relative to its root.")
+            elif not names.is_safe_name(name):
+                raise EditError(f"{path} is not a file of the project: .git cannot be read or written.")
+            elif (target := self._link_target("/".join([*resolved, name]))) is None:
+                resolved.append(name)
+            elif (links := links + 1) > MAX_LINKS:
+                raise EditError(f"{path} is a loop of symbolic links.")
+            else:
+                resolved = [] if target.startswith("/") else resolved
+                pending = self._parts(target, path) + pending
+        return "/".join(resolved)
+
+    def read(self, path: str) -> bytes | None:
+        """A file's contents, or None if there is no such file."""
+        file = self.directory / self.resolve(path)
+        with _edit_errors(f"Cannot read {path}"):
+            if self._file_status(file, path) is None:
+                return None
+            with open_regular(file) as opened:
+                return opened.read()
+
+    def write(self, path: str, data: bytes) -> None:
+        """Replace a file atomically. Its mode stays, and a link is written through."""
+        resolved = self.resolve(path)
+        if self._mirror.is_reserved(resolved):
+            raise EditError(f"{path} is an installed or generated file, and is read-only.")
+        file = self.directory / resolved
+        with _edit_errors(f"Cannot write {path}"):
+            status = self._file_status(file, path)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(file, data, Mode.of(status.st_mode if status else Mode.FILE).permissions)
+        self._mirror.written.add(resolved)
+
+    def _file_status(self, file: Path, path: str) -> os.stat_result | None:
+        status = status_of(file)
+        if status and not stat.S_ISREG(status.st_mode):
+            raise EditError(f"{path} is {'a folder' if stat.S_ISDIR(status.st_mode) else 'not a file'}.")
+        return status
+
+    def _parts(self, path: str, typed: str) -> list[str]:
+        if "\0" in path or any("\ud800" <= char < "\udc80" or "\udd00" <= char <= "\udfff" for char in path):
+            raise EditError(f"{typed!r} is not a valid file name.")
+        parts = Path(path)
+        if not parts.is_absolute():
+            return list(parts.parts)
+        if not parts.is_relative_to(self._root):
+            raise EditError(f"{typed} is outside the repository. Use a path relative to its root.")
+        return list(parts.relative_to(self._root).parts)
+
+    def _link_target(self, path: str) -> str | None:
+        try:
+            return os.readlink(self.directory / path)
+        except OSError:
+            return None
+
+    def _protect(self, paths: Sequence[str]) -> list[str]:
+        """Those that exist, with links resolved here, since the host would follow them when mounting."""
+        found = set()
+        for path in paths:
+            with suppress(EditError):
+                resolved = self.resolve(path)
+                if os.path.isfile(file := self.directory / resolved) or os.path.isdir(file):
+                    found.add(resolved)
+        outermost = sorted(path for path in found if found.isdisjoint(names.parents(path)))
+        self._mirror.pinned.update(outermost)
+        return outermost
+
+    def _borrowed(self) -> list[Mount]:
+        """Whatever the tree has wins over the user's untracked file of the same name."""
+        trees, tree = self._store.trees, self._mirror.tree
+        paths = [path for path in self._store.borrowed() if trees.find(tree, path) is None]
+        paths += self._store.checkout.stand_ins(tree)
+        sources = {path: Path(os.path.realpath(self._root / path)) for path in paths}
+        return [Mount(source, self._root / path) for path, source in sources.items() if source.exists()]
+
+    def _reserve(self, mount: Mount) -> bool:
+        if mount.target == self._root or not mount.target.is_relative_to(self._root):
+            return True
+        path = mount.target.relative_to(self._root).as_posix()
+        return self._mirror.reserve(path, folder=mount.source.is_dir())
+
+
+def _is_plain_file(path: Path) -> bool:
+    return is_direct(path) and os.path.isfile(path)
+
+
+@contextmanager
+def _disk_errors(directory: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SetupError(
+            f"Cannot update the private copy in {directory}: {error}",
+            "Free some space, or point TRUEGREEN_HOME at a folder that you can write.",
+        ) from None
+
+
+@contextmanager
+def _edit_errors(message: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise EditError(f"{message}: {error.strerror}.") from None

@@ -1,0 +1,139 @@
+"""Every version of the project that a run or a verdict speaks of, as immutable git trees."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+import threading
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from truegreen.workspace.checkout import Checkout
+from truegreen.workspace.objects import Objects
+from truegreen.workspace.repository import Repository
+from truegreen.workspace.trees import Entry, Mode, Tree, Trees, unless_folder
+
+# Other markers for content lines keep them from being mistaken for headers.
+_LINE_NUMBERS = ("--unified=0", "--text", "--output-indicator-new=>", "--output-indicator-old=<")
+_HEADER = re.compile(rb"^(?:\+\+\+ (?P<path>[^\t\n]+)|@@ \S+ \+(?P<first>\d+)(?:,(?P<count>\d+))? @@)", re.M)
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    before: bool  # whether the file exists on that side
+    after: bool
+
+
+class Store:
+    """Safe to use from several threads and processes. Reopening a directory keeps its trees."""
+
+    def __init__(self, directory: Path, repository: Repository) -> None:
+        self.repository = repository
+        self.skipped: list[str] = []  # what the trees leave out and why, for the user
+        self.objects = Objects(directory.absolute(), repository.object_format)
+        self.trees = Trees(self.objects)
+        self.empty = self.trees.empty
+        self.checkout = Checkout(repository, self.trees, self.skipped)
+        self._lock = threading.Lock()
+        self._ignored: dict[str, bool] = {}
+        self._files = lru_cache(maxsize=8)(self._list_files)
+        self._patch = lru_cache(maxsize=16)(self._make_patch)
+
+    def close(self) -> None:
+        self.objects.close()
+
+    def tree_of(self, commit: str | None) -> Tree:
+        with self._lock:
+            return self.checkout.tree_of(None if commit is None else self.repository.resolve(commit))
+
+    def capture(self) -> Tree:
+        """The user's working tree, uncommitted work included."""
+        with self._lock:
+            return self.checkout.capture()
+
+    def borrowed(self) -> list[str]:
+        """The user's files and folders that are in no tree, but that the sandbox shows read-only."""
+        with self._lock:
+            return self.checkout.borrowed()
+
+    def ignored(self, paths: Collection[str]) -> set[str]:
+        """Which of these paths are ignored by the user's rules. No tree's .gitignore has a say."""
+        with self._lock:
+            unknown = [path for path in paths if path not in self._ignored]
+            self._ignored |= dict.fromkeys(unknown, False) | dict.fromkeys(
+                self.checkout.ignored(unknown), True
+            )
+            return {path for path in paths if self._ignored[path]}
+
+    def files(self, tree: Tree) -> Sequence[str]:
+        return self._files(tree)
+
+    def read(self, tree: Tree, path: str) -> bytes | None:
+        """A file's contents, or the target of a link."""
+        entry = self._file(tree, path)
+        return self.objects.read(entry.id) if entry else None
+
+    def is_link(self, tree: Tree, path: str) -> bool:
+        entry = self._file(tree, path)
+        return entry is not None and entry.mode is Mode.LINK
+
+    def changes(self, a: Tree, b: Tree) -> list[Change]:
+        return [Change(path, bool(old), bool(new)) for path, old, new in self.trees.compare(a, b)]
+
+    def diff(self, a: Tree, b: Tree, paths: Sequence[str] = ()) -> str:
+        if paths and "" not in paths:
+            b = self.take(a, b, paths)
+        return self._patch(a, b).decode(errors="replace")
+
+    def changed_lines(self, a: Tree, b: Tree) -> dict[str, set[int]]:
+        """For each changed file that `b` has, its new and altered lines: none if it only lost some."""
+        changed: dict[str, set[int]] = {change.path: set() for change in self.changes(a, b) if change.after}
+        path = ""
+        for header in _HEADER.finditer(self._patch(a, b, *_LINE_NUMBERS)):
+            if header["path"]:
+                path = _unquote(header["path"]).removeprefix("b/")
+            elif path in changed:
+                first = int(header["first"])
+                changed[path].update(range(first, first + int(header["count"] or 1)))
+        return changed
+
+    def overlay(self, tree: Tree, files: Mapping[str, bytes | None]) -> Tree:
+        """The tree with these contents; None deletes. Files stay executable."""
+        changes: dict[str, Entry | None] = {}
+        for path, data in files.items():
+            old = self._file(tree, path)
+            if data is not None:
+                blob = self.objects.write("blob", data)
+                keep = old and (old.mode.is_file or old.id == blob)
+                changes[path] = Entry(old.mode if old and keep else Mode.FILE, blob)
+            elif old:
+                changes[path] = None
+        return self.trees.edit(tree, changes)
+
+    def take(self, tree: Tree, other: Tree, paths: Iterable[str]) -> Tree:
+        """The tree with these files or folders as `other` has them: content, mode, link or absence."""
+        wanted = {path: self.trees.find(other, path) for path in (path.rstrip("/") for path in paths)}
+        changes = {path: entry for path, entry in wanted.items() if entry != self.trees.find(tree, path)}
+        return other if "" in changes else self.trees.edit(tree, changes)
+
+    def _file(self, tree: Tree, path: str) -> Entry | None:
+        return unless_folder(self.trees.find(tree, path))
+
+    def _list_files(self, tree: Tree) -> Sequence[str]:
+        return tuple(path for path, _ in self.trees.walk(tree))
+
+    def _make_patch(self, a: Tree, b: Tree, *options: str) -> bytes:
+        return (
+            b"" if a == b else self.objects.git.run("diff-tree", "-r", "-p", "--no-renames", *options, a, b)
+        )
+
+
+def _unquote(name: bytes) -> str:
+    """Git puts unusual file names in quotes, with C's escapes."""
+    if name.startswith(b'"'):
+        name = codecs.decode(name[1:-1], "unicode_escape").encode("latin-1")
+    return os.fsdecode(name)
