@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import resource
 import shutil
+import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -17,13 +18,12 @@ from truegreen.sandbox.base import Command, Ending, Mount
 from truegreen.sandbox.diagnosis import explain_failure, explain_missing
 from truegreen.sandbox.job import Backend, Launch
 from truegreen.sandbox.layout import Layout, Mask
-from truegreen.sandbox.processes import children, kill
-from truegreen.sandbox.script import HOME, SCRIPT, SYSTEM_PATH, scrubbed_environment, start_script
-from truegreen.sandbox.watchdog import DiskMeter, process_breach
+from truegreen.sandbox.processes import children
+from truegreen.sandbox.script import SCRIPT, SYSTEM_PATH, scrubbed_environment, start_script
+from truegreen.sandbox.watchdog import Watchdog
 
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1", "--cap-drop", "ALL")
 _NO_NESTING = ("--unshare-user", "--disable-userns")
-_PRIVATE_FOLDERS = (Path("/tmp"), Path("/var/tmp"), Path("/dev/shm"), HOME)
 
 
 class Bubblewrap(Backend):
@@ -35,7 +35,7 @@ class Bubblewrap(Backend):
         if completed.exit_code:
             raise explain_failure(completed.output)
 
-    def prepare(self, command: Command, cleanup: ExitStack, interactive: bool) -> Launch:
+    def prepare(self, command: Command, cleanup: ExitStack) -> Launch:
         return _Launch(self._program, self._extras, command, cleanup)
 
     @cached_property
@@ -60,44 +60,35 @@ class _Launch(Launch):
         self._command = command
         self._extras = extras
         self._cleanup = cleanup
-        self._private: list[int] = []
         self.descriptors: list[int] = []
         self.environment = {}
         programs = system.program_folders()
         self._layers = Layout(command, programs).layers
+        self._private = system.private_folders(layer.target for layer in self._layers)
         options = [*self._isolation(), *self._system(programs), *self._mounts()]
         packed = self._descriptor(b"".join(os.fsencode(option) + b"\0" for option in options))
         self.argv = [program, "--args", packed, "/bin/sh", str(SCRIPT)]
 
     def attach(self, pid: int) -> None:
-        (self._init,) = children(pid)
+        (init,) = children(pid)
         writable = [mount.source for mount in self._layers if isinstance(mount, Mount) and mount.writable]
-        self._disk = DiskMeter(writable, self._init)
-        taken = {layer.target for layer in self._layers}
-        for folder in set(_PRIVATE_FOLDERS) - taken:
-            # Held open, a tmpfs can be measured even after the command has gone.
-            with suppress(OSError):
-                self._private.append(os.open(f"/proc/{self._init}/root{folder}", os.O_PATH))
-                self._cleanup.callback(os.close, self._private[-1])
+        self._watchdog = Watchdog(self._command.limits, writable, init)
+        self._watchdog.watch_private(self._private, self._cleanup)
         with suppress(OSError):
             # Should memory run out between two looks, the kernel picks the command, not the user's editor.
-            Path(f"/proc/{self._init}/oom_score_adj").write_text("1000")
+            Path(f"/proc/{init}/oom_score_adj").write_text("1000")
         if _counts_processes_by_namespace():
             with suppress(OSError):
-                resource.prlimit(self._init, resource.RLIMIT_NPROC, (2 * self._command.limits.threads,) * 2)
+                resource.prlimit(init, resource.RLIMIT_NPROC, (2 * self._command.limits.threads,) * 2)
 
     def breach(self) -> Ending | None:
-        limits = self._command.limits
-        if ending := process_breach(self._init, limits):
-            return ending
-        used = sum((room.f_blocks - room.f_bfree) * room.f_frsize for room in map(os.statvfs, self._private))
-        allowance = (limits.disk_mb << 20) - used
-        return Ending.DISK if allowance <= 0 or self._disk.exceeds(allowance) else None
+        return self._watchdog.breach()
 
     def kill(self, pid: int) -> None:
         # The kernel ends a namespace with its first process, and bubblewrap exits when that is done.
         for init in children(pid):
-            kill(init)
+            with suppress(ProcessLookupError):
+                os.kill(init, signal.SIGKILL)
 
     def failure(self, output: str) -> SetupError:
         return explain_failure(output)
@@ -111,7 +102,7 @@ class _Launch(Launch):
 
     def _system(self, programs: list[Mount]) -> Iterator[str]:
         yield from ("--proc", "/proc", "--dev", "/dev")
-        for folder in _PRIVATE_FOLDERS:
+        for folder in self._private:
             if "--size" in self._extras:
                 yield from ("--size", str(self._command.limits.disk_mb << 20))
             yield from ("--tmpfs", str(folder))
@@ -126,7 +117,8 @@ class _Launch(Launch):
                 yield from ("--ro-bind", str(path), str(path))
             else:
                 files[path] = path.read_bytes()  # a copy costs less than a mount
-        files |= system.accounts() | system.name_service(files.get(Path("/etc/hosts"), b""))
+        files |= system.accounts(os.getuid(), os.getgid())
+        files |= system.name_service(files.get(system.HOSTS, b""))
         files[SCRIPT] = start_script(self._command, {**scrubbed_environment(), "PATH": SYSTEM_PATH})
         for path, content in files.items():
             yield from ("--file", self._descriptor(content), str(path))

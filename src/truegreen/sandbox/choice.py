@@ -3,17 +3,33 @@
 from __future__ import annotations
 
 import signal
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
+from truegreen.errors import UsageError
 from truegreen.sandbox.base import Sandbox
 from truegreen.sandbox.bubblewrap import Bubblewrap
+from truegreen.sandbox.container import Container
+from truegreen.sandbox.unconfined import Unconfined
+
+BACK_ENDS: dict[str, Callable[[], Sandbox]] = {
+    "bubblewrap": Bubblewrap,
+    "container": Container,
+    "none": Unconfined,
+}
 
 
 def open_sandbox(choice: str = "auto") -> Sandbox:
-    sandbox = Bubblewrap()
+    """A sandbox that has been seen to work. Only a user who names `none` gets it."""
+    if choice == "auto":
+        # No fallback on Linux: tests would run with an image's programs, where the user expects their own.
+        choice = "bubblewrap" if sys.platform == "linux" else "container"
+    if choice not in BACK_ENDS:
+        raise UsageError(f"There is no sandbox called {choice!r}.", f"Use auto, {', '.join(BACK_ENDS)}.")
+    sandbox = BACK_ENDS[choice]()
     sandbox.probe()
     return sandbox
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from truegreen.errors import SetupError
 from truegreen.text import clip, printable
 
-_CONTAINER = "Or install Docker or Podman and pass --sandbox container."
+_CONTAINER = "Or, with Docker or Podman, pass --sandbox container."
 _INSTALLERS = {
     "debian": "apt-get install bubblewrap",
     "ubuntu": "apt-get install bubblewrap",
@@ -25,7 +25,8 @@ _INSTALLERS = {
 _DENIED = re.compile(r"namespace|uid.map|Operation not permitted|Permission denied|not implemented", re.I)
 _APPARMOR = """\
 Allow them for bubblewrap alone:
-  echo 'abi <abi/4.0>, profile bwrap {program} flags=(unconfined) {{ userns, }}' | sudo tee /etc/apparmor.d/bwrap
+  echo 'abi <abi/4.0>, profile bwrap {program} flags=(unconfined) {{ userns, }}' |
+    sudo tee /etc/apparmor.d/bwrap
   sudo apparmor_parser -r /etc/apparmor.d/bwrap"""
 _IN_DOCKER = """\
 Start the container with these options; --privileged is not needed:

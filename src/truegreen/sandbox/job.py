@@ -18,7 +18,7 @@ from typing import IO
 from truegreen.errors import SetupError
 from truegreen.sandbox.base import Command, Completed, Ending, Process
 from truegreen.sandbox.output import Output
-from truegreen.sandbox.script import GO, READY
+from truegreen.sandbox.script import GO, GO_MERGED, READY
 
 # Between looks at the limits: at least this long, and so long that looking takes 2% of a core at most.
 _TICK_SECONDS = 0.1
@@ -63,7 +63,7 @@ class Backend(ABC):
     interrupted = False
 
     @abstractmethod
-    def prepare(self, command: Command, cleanup: ExitStack, interactive: bool) -> Launch: ...
+    def prepare(self, command: Command, cleanup: ExitStack) -> Launch: ...
 
     def run(self, command: Command) -> Completed:
         return Job(self, command, interactive=False).wait()
@@ -146,10 +146,11 @@ class Job:
             command.log.parent.mkdir(parents=True, exist_ok=True)
         log = cleanup.enter_context(command.log.open("wb")) if command.log else None
         self._output = Output(command.limits.output_bytes, log)
-        self._launch = self._backend.prepare(command, cleanup, self._interactive)
+        self._launch = self._backend.prepare(command, cleanup)
         process = self._spawn(cleanup)
         try:
-            exited = self._await_ready(process) and self._follow(process)
+            self._await_ready(process)
+            exited = self._follow()
         except BaseException:
             self._kill(process)
             self._close_pipes()
@@ -185,7 +186,7 @@ class Job:
         self._poll.register(self._stop_signal, select.POLLIN)
         return process
 
-    def _await_ready(self, process: subprocess.Popen[bytes]) -> bool:
+    def _await_ready(self, process: subprocess.Popen[bytes]) -> None:
         said = b""
         deadline = time.monotonic() + _START_SECONDS
         while READY not in said:
@@ -197,12 +198,11 @@ class Job:
                 raise self._launch.failure(said.decode(errors="replace").strip() or "it did not start")
             said += chunk or b""
         self._launch.attach(process.pid)
-        os.write(self.stdin.fileno(), GO)
+        os.write(self.stdin.fileno(), GO if self._interactive else GO_MERGED)
         self._began = time.monotonic()
         self._ready.set()
-        return True
 
-    def _follow(self, process: subprocess.Popen[bytes]) -> bool:
+    def _follow(self) -> bool:
         """Whether the command ended by itself."""
         limits = self._command.limits
         unsent = memoryview(self._command.stdin)

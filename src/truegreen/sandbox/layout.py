@@ -38,6 +38,10 @@ class Layout:
         self._masks = {mask.target: mask for mask in self._find_masks(command.hidden)}
 
     @property
+    def mounts(self) -> list[Mount]:
+        return list(self._mounts.values())
+
+    @property
     def layers(self) -> list[Layer]:
         """Outer ones first."""
         layers: dict[Path, Layer] = {**self._mounts, **self._masks}
@@ -81,7 +85,17 @@ class Layout:
                 yield Mask(path, source.is_dir())
 
 
+def mount_points(mounts: Sequence[Mount]) -> Iterator[tuple[Mount, Path]]:
+    """Each mount that lies in another, with the place on the host that it covers."""
+    sources = {mount.target: mount.source for mount in mounts}
+    for mount in mounts:
+        if outer := next((folder for folder in mount.target.parents if folder in sources), None):
+            yield mount, sources[outer] / mount.target.relative_to(outer)
+
+
 def _through_planted_link(source: Path, writable: set[Path]) -> bool:
     """An earlier command may have left a link in a writable folder. On the host it could lead anywhere."""
     top = next((folder for folder in source.parents if folder in writable), None)
-    return top is not None and not Path(os.path.realpath(source)).is_relative_to(os.path.realpath(top))
+    if top is None:
+        return False
+    return Path(os.path.realpath(source)) != Path(os.path.realpath(top), source.relative_to(top))

@@ -1,9 +1,8 @@
-"""The processes below a process. The keeper uses this too, so it imports nothing of ours."""
+"""The processes below a process."""
 
 from __future__ import annotations
 
 import os
-import signal
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -36,8 +35,3 @@ def descendants(pid: int) -> Iterator[int]:
         found = children(parents.pop())
         yield from found
         parents += found
-
-
-def kill(pid: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.kill(pid, signal.SIGKILL)

@@ -17,6 +17,8 @@ from truegreen.sandbox.base import Command
 
 READY = b"truegreen: the sandbox is ready\n"
 GO = b"\n"
+# An engine carries two streams apart, and would lose the order of their lines.
+GO_MERGED = b"merged\n"
 SCRIPT = Path("/run/truegreen/start")
 HOME = Path("/home/sandbox")
 USER = "sandbox"
@@ -44,7 +46,8 @@ def start_script(command: Command, defaults: Mapping[str, str], epilogue: str = 
     argv = ["env", *others, *command.argv] if others else command.argv
     search_path = "".join(f"{folder}:" for folder in command.search_path)
     lines = [
-        f"echo {shlex.quote(READY.decode().strip())} >&2 && read -r _ || exit",
+        f"echo {shlex.quote(READY.decode().strip())} >&2 && read -r streams || exit",
+        '[ -z "$streams" ] || exec 2>&1',
         "(",
         "ulimit -c 0",
         f"cd {shlex.quote(str(command.cwd))} || exit 126",

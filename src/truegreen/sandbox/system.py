@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import glob
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from truegreen.sandbox.base import Mount
 from truegreen.sandbox.script import HOME, USER
 
 HOSTNAME = "sandbox"
+HOSTS = Path("/etc/hosts")
+LOOPBACK_NAMES = f"127.0.0.1 localhost\n::1 localhost ip6-localhost\n127.0.0.1 {HOSTNAME}\n".encode()
 
+_PRIVATE_FOLDERS = (Path("/tmp"), Path("/var/tmp"), Path("/dev/shm"), HOME)
 _PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/sys/devices/system/cpu")
-# Under /etc. Certificates, but not the private keys beside them; no registry or proxy settings, which hold tokens.
+# Under /etc. Certificates, but not the private keys beside them, nor registry settings, which hold tokens.
 _SETTINGS = """
     alternatives ld.so.cache ld.so.conf ld.so.conf.d ld-musl-*.path
     localtime timezone locale.alias os-release debian_version mime.types protocols services
@@ -33,23 +37,27 @@ def settings(network: bool) -> list[Path]:
     return [path for path in found if os.access(path, os.R_OK)]
 
 
-def accounts() -> dict[Path, bytes]:
+def private_folders(mounted: Iterable[Path]) -> list[Path]:
+    """Those that start empty and are thrown away, unless the user's own mount takes their place."""
+    covered = set(mounted)
+    return [folder for folder in _PRIVATE_FOLDERS if covered.isdisjoint((folder, *folder.parents))]
+
+
+def accounts(uid: int, gid: int) -> dict[Path, bytes]:
     """The user has a name and a home, and the machine's other users do not show."""
-    uid, gid = os.getuid(), os.getgid()
-    users = {0: "root:x:0:0::/root:/bin/sh", 65534: "nobody:x:65534:65534::/:/bin/false"}
-    groups = {0: "root:x:0:", 65534: "nogroup:x:65534:"}
+    users = ["root:x:0:0::/root:/bin/sh", "nobody:x:65534:65534::/:/bin/false"]
+    groups = ["root:x:0:", "nogroup:x:65534:"]
     own_user, own_group = f"{USER}:x:{uid}:{gid}::{HOME}:/bin/sh", f"{USER}:x:{gid}:"
     return {
-        Path("/etc/passwd"): "\n".join([own_user, *users.values(), ""]).encode(),
-        Path("/etc/group"): "\n".join([own_group, *groups.values(), ""]).encode(),
+        Path("/etc/passwd"): "\n".join([own_user, *users, ""]).encode(),
+        Path("/etc/group"): "\n".join([own_group, *groups, ""]).encode(),
     }
 
 
 def name_service(hosts: bytes) -> dict[Path, bytes]:
     """Lookups that need no socket of the host's, such as systemd's or nscd's."""
-    loopback = f"127.0.0.1 localhost\n::1 localhost ip6-localhost\n127.0.0.1 {HOSTNAME}\n".encode()
     return {
-        Path("/etc/hosts"): loopback + hosts,
+        HOSTS: LOOPBACK_NAMES + hosts,
         Path("/etc/host.conf"): b"multi on\n",
         Path("/etc/nsswitch.conf"): b"passwd: files\ngroup: files\nhosts: files dns\n",
     }

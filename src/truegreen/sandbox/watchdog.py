@@ -10,7 +10,7 @@ import os
 import stat
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import chain, islice
 from pathlib import Path
 
@@ -26,13 +26,44 @@ _CLOCK_LAG_SECONDS = 0.01
 _SMALLEST_FILE_BYTES = 512
 
 
-def process_breach(parent: int, limits: Limits) -> Ending | None:
-    """Looks at what runs below `parent`."""
-    import psutil
+class Watchdog:
+    """`parent` is the process that all of the command's descend from, if this machine can see it."""
 
+    def __init__(self, limits: Limits, writable: Sequence[Path], parent: int | None) -> None:
+        self._limits = limits
+        self._parent = parent
+        self._disk = _DiskMeter(writable, parent)
+        self._private: list[int] = []
+
+    def watch_private(self, folders: Sequence[Path], cleanup: ExitStack) -> None:
+        """Held open, the tmpfs folders inside can be measured even after the command has gone."""
+        for folder in folders if self._parent else ():
+            with suppress(OSError):
+                self._private.append(os.open(f"/proc/{self._parent}/root{folder}", os.O_RDONLY))
+                cleanup.callback(os.close, self._private[-1])
+
+    def breach(self) -> Ending | None:
+        if self._parent and (ending := _process_breach(self._parent, self._limits)):
+            return ending
+        allowance = (self._limits.disk_mb << 20) - sum(map(_used_bytes, self._private))
+        return Ending.DISK if allowance <= 0 or self._disk.exceeds(allowance) else None
+
+
+def _used_bytes(tmpfs: int) -> int:
+    room = os.statvfs(tmpfs)
+    return (room.f_blocks - room.f_bfree) * room.f_frsize + (
+        room.f_files - room.f_ffree
+    ) * _SMALLEST_FILE_BYTES
+
+
+def _process_breach(parent: int, limits: Limits) -> Ending | None:
     pids = list(islice(descendants(parent), limits.processes + 1))
+    if not pids:
+        return None
     if len(pids) > limits.processes:
         return Ending.PROCESSES
+    import psutil
+
     threads = 0
     memory: dict[psutil.Process, int] = {}
     for pid in pids:
@@ -55,13 +86,13 @@ def process_breach(parent: int, limits: Limits) -> Ending | None:
     return Ending.MEMORY if sum(memory.values()) > limits.memory_mb << 20 else None
 
 
-class DiskMeter:
+class _DiskMeter:
     """The size of the files that changed in some host folders since the meter was made.
 
     A walk is slow in a large project, so it waits until the file systems have lost enough room to matter.
     """
 
-    def __init__(self, folders: Sequence[Path], parent: int | None = None) -> None:
+    def __init__(self, folders: Sequence[Path], parent: int | None) -> None:
         self._folders = folders
         self._parent = parent
         self._since = time.time() - _CLOCK_LAG_SECONDS
