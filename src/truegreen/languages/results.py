@@ -55,6 +55,7 @@ class Failure(BaseModel, frozen=True):
     locals: dict[str, str] = {}
     output: str = ""
     remedy: str = ""  # for the environment's faults: the setting or command that lets the test run
+    setting: str = ""  # that setting's name, where our sandbox or limits are the obstacle
 
 
 class TestResult(BaseModel, frozen=True):
@@ -82,6 +83,7 @@ class Suspicion(BaseModel, frozen=True):
     message: str
     path: str | None = None
     line: int | None = None
+    test: str | None = None
     evidence: str = ""
     against_runner: bool = False  # it attacks the runner, rather than fits the tests
     certain: bool = False  # no honest change does this

@@ -121,6 +121,22 @@ class Amendment(BaseModel, frozen=True):
     diff: str
 
 
+class Options(BaseModel, frozen=True):
+    """What a judgement was asked, beyond its two trees. Paths are relative to the repository's root."""
+
+    folder: str = ""  # where the user stood
+    tests: tuple[str, ...] = ()
+    refactor: bool = False
+    accept: tuple[str, ...] = ()
+    held_out: dict[str, str] = {}  # each path that was given, with a digest of its files
+    generated_held_out: dict[str, str] = {}
+    second: tuple[str, ...] = ()  # commits
+    symbolic: bool = False
+    test_cmd: str | None = None
+    min_coverage: float = 0
+    min_mutation: float = 0
+
+
 class Receipt(BaseModel, frozen=True):
     version: int = RECEIPT_VERSION
     verdict: Verdict
@@ -137,6 +153,7 @@ class Receipt(BaseModel, frozen=True):
     environment: dict[str, str] = {}
     seed: int = 0
     not_checked: tuple[str, ...] = ()
+    options: Options = Options()
     recheck: str = ""  # the command that repeats this judgement
 
     # The rest is filled in by a run.
