@@ -32,6 +32,7 @@ class Project:
     language: str
     test_cmd: str | None = None
     python: str | None = None
+    trees: tuple[Tree, ...] = field(default=(), compare=False, repr=False)  # that it was opened on, oldest first
 
 
 @dataclass(frozen=True)

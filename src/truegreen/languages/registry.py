@@ -52,7 +52,7 @@ LANGUAGES = (
         suffixes=(".py",),
         manifest=r"pyproject\.toml|setup\.(py|cfg)|pytest\.ini|tox\.ini|requirements.*\.txt",
         tests=r"(^|/)(test[^/]*|[^/]*_test|tests?/.*)\.py$",
-        runners=r"\bpy\.?test\b",
+        runners=r"\b(py\.?test|unittest)\b",
         mentions=r"(?i:\bpython3?\b|\bpytest\b)|\w\.py\b",
     ),
 )

@@ -36,7 +36,7 @@ class Suite:
         languages: list[Language] = []
         try:
             projects = find_projects(lab.store, lab.settings, trees)
-            languages.extend(_build(lab, project) for project in projects)
+            languages.extend(_build(lab, replace(project, trees=trees)) for project in projects)
             return cls(lab, languages)
         except BaseException:
             _close(lab, languages)
