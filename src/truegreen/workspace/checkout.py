@@ -11,6 +11,7 @@ import os
 from functools import cached_property
 
 from truegreen.errors import SetupError
+from truegreen.workspace import names
 from truegreen.workspace.conversions import Conversion, Conversions
 from truegreen.workspace.folders import is_direct, open_regular
 from truegreen.workspace.git import Git, split_records
@@ -50,18 +51,14 @@ class Checkout:
         """Every file is read: the index's idea of what is unchanged is not trusted."""
         head = self.stored_tree(self._git.ask("rev-parse", "--verify", "--quiet", "HEAD^{commit}"))
         committed = dict(self._trees.walk(head))
-        tracked, sparse = self._read_index()
-        survey = self._take_survey(tracked)
-        conversions = self.conversions.of(survey.files)
-        found = sparse | {path: entry for path, entry in tracked.items() if entry.mode is Mode.SUBMODULE}
-        for path in survey.files:
-            found.pop(path, None)
-        found = {path: entry for path, entry in (found | self._checked_out(found)).items() if entry}
-        for path in survey.files:
-            if entry := self._read(path, committed.get(path), tracked.get(path), conversions.get(path)):
-                found[path] = entry
-        for path, submodule in self._submodules_among(tracked).items():
-            found[path] = Entry(Mode.FOLDER, submodule.capture())
+        tracked, off_disk = self._read_index()
+        files, submodules = self._take_survey(tracked).files, self._submodules_among(tracked)
+        absent = {path: off_disk[path] for path in off_disk.keys() - {*files, *submodules}}
+        found = absent | self._checked_out(absent)
+        found |= {path: Entry(Mode.FOLDER, submodule.capture()) for path, submodule in submodules.items()}
+        conversions = self.conversions.of(files)
+        for path in files:
+            found[path] = self._read(path, committed.get(path), tracked.get(path), conversions.get(path))
         changes: dict[str, Entry | None] = dict.fromkeys(committed.keys() - found.keys())
         changes |= {path: entry for path, entry in found.items() if committed.get(path) != entry}
         return self._trees.edit(head, changes)
@@ -81,6 +78,14 @@ class Checkout:
         large = list(self._large_filtered.items())
         return [path for path, entry in large if self._trees.find(tree, path) == entry]
 
+    def in_submodule(self, path: str, stored: Tree) -> bool:
+        """Whether a path belongs to a submodule, of this stored tree or of the working tree."""
+        for folder in (path, *names.parents(path)):
+            entry = self._trees.find(stored, folder)
+            if (entry and entry.mode is Mode.SUBMODULE) or self._submodules.get(folder):
+                return True
+        return False
+
     def ignored(self, paths: list[str]) -> set[str]:
         """Which of these paths the user's rules ignore. They need not exist."""
         root = self._repository.root
@@ -93,15 +98,15 @@ class Checkout:
         return self._survey
 
     def _read_index(self) -> tuple[dict[str, Entry], dict[str, Entry]]:
-        """The tracked files, and those of them that a sparse checkout leaves off the disk."""
-        tracked, sparse = {}, {}
+        """The tracked paths, and those that may be off the disk: submodules, or outside a sparse checkout."""
+        tracked, off_disk = {}, {}
         for record in split_records(self._git.run("ls-files", "-z", "-t", "--stage")):
             details, _, path = record.partition("\t")
             tag, mode, blob, _ = details.split()
             tracked[path] = Entry(Mode.of(int(mode, 8)), blob)
-            if tag == "S":
-                sparse[path] = tracked[path]
-        return tracked, sparse
+            if tag == "S" or tracked[path].mode is Mode.SUBMODULE:
+                off_disk[path] = tracked[path]
+        return tracked, off_disk
 
     def _submodules_among(self, entries: dict[str, Entry]) -> dict[str, Checkout]:
         paths = [path for path, entry in entries.items() if entry.mode is Mode.SUBMODULE]
@@ -166,7 +171,7 @@ class Checkout:
                 return self._blob(Mode.LINK, os.fsencode(os.readlink(full)))
             with open_regular(full) as file:
                 status = os.fstat(file.fileno())
-                mode = self._mode(status, staged)
+                mode = self.mode_of(status.st_mode, staged)
                 if status.st_size > MAX_FILE_BYTES:
                     return self._large(
                         path, Entry(mode, self._objects.name_file(file, status.st_size)), staged
@@ -181,7 +186,7 @@ class Checkout:
             raise SetupError(f"Cannot read {full}: {error.strerror}.", "Make it a readable file.") from None
         if conversion and (conversion.crlf or b"\r\n" in data):
             previous = self._objects.read(staged.id) if staged and staged.mode.is_file else b""
-            data = conversion.to_checkout(data if data == previous else conversion.to_git(data, previous))
+            data = conversion.to_tree(data, previous)
         if committed and committed.id == self._objects.name("blob", data):
             return Entry(mode, committed.id)
         return self._blob(mode, data)
@@ -192,12 +197,14 @@ class Checkout:
         self._skip(too_large(path))
         return None
 
-    def _mode(self, status: os.stat_result, staged: Entry | None) -> Mode:
-        if staged and staged.mode is Mode.LINK and self._lacks_links:
+    def mode_of(self, bits: int, recorded: Entry | None) -> Mode:
+        """A working file's mode, unless the user's settings say that their disk cannot tell."""
+        mode = Mode.of(bits)
+        if mode.is_file and recorded and recorded.mode is Mode.LINK and self._lacks_links:
             return Mode.LINK
-        if self._lacks_modes:
-            return staged.mode if staged and staged.mode.is_file else Mode.FILE
-        return Mode.EXECUTABLE if status.st_mode & 0o100 else Mode.FILE
+        if mode.is_file and self._lacks_modes:
+            return recorded.mode if recorded and recorded.mode.is_file else Mode.FILE
+        return mode
 
     @cached_property
     def _lacks_modes(self) -> bool:

@@ -37,6 +37,10 @@ class Conversion:
             return data
         return with_crlf(data)
 
+    def to_tree(self, data: bytes, committed: bytes) -> bytes:
+        """A working file as our trees hold it."""
+        return self.to_checkout(data if data == committed else self.to_git(data, committed))
+
 
 def with_crlf(data: bytes) -> bytes:
     return re.sub(rb"(?<!\r)\n", b"\r\n", data)

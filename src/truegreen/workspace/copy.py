@@ -35,7 +35,7 @@ class Copy:
 
     @property
     def skipped(self) -> list[str]:
-        """What the last snapshot left out, other than ignored files and caches, and why."""
+        """What the last snapshot left out and why, but for the caches that tools made."""
         return self._mirror.skipped
 
     def reset(self, tree: Tree) -> None:

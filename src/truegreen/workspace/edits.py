@@ -5,14 +5,13 @@ from __future__ import annotations
 import difflib
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from truegreen.text import BYTE_ORDER_MARKS
 from truegreen.workspace.matching import Match, closest_lines, find_exact, find_reindented
 
 MAX_LISTED_MATCHES = 10
-MAX_ALIGNED_LINES = 2000  # aligning the changed middle of a file is quadratic at worst
 
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _CODING = re.compile(rb"(?:[^\n]*\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
 _COMMENT = r"^[ \t]*(?:(?:\.\.\.|pass)[ \t]*)?(?:#|//|/\*|\{/\*|<!--|--|\.\.\.|\[|\()"
 _KEPT = r"(?:unchanged|omitted|as before|the same|not shown|for brevity|goes here|remains?)"
@@ -49,14 +48,19 @@ class _Document:
                 continue
         return None
 
-    @property
+    @cached_property
     def plain(self) -> str:
         return _with_lf(self.text)
 
-    def changed_to(self, plain: str, first: int = 0) -> bytes:
-        """The bytes for a new text, of which the lines before `first` are known to be the same."""
-        lines = _LINE.findall(self.text)
-        text = "".join(lines[:first] + _carry_endings(lines, _LINE.findall(plain), first))
+    def spliced(self, match: Match) -> bytes:
+        """The file's bytes with one stretch of its plain text replaced."""
+        endings = re.findall(r"\r?\n", self.text)
+        first, last = (self.plain.count("\n", 0, offset) for offset in (match.start, match.end))
+        start = match.start + endings[:first].count("\r\n")
+        end = match.end + endings[:last].count("\r\n")
+        local = endings[first : last + 1] or endings[-1:] or ["\n"]
+        replacement = _with_endings(match.replacement, self.plain[match.start : match.end], local)
+        text = self.text[:start] + replacement + self.text[end:]
         try:
             return self.mark + text.encode(self.encoding)
         except UnicodeEncodeError as error:
@@ -84,10 +88,9 @@ def replace_text(data: bytes, old: str, new: str) -> bytes:
         raise EditError("The old text is empty. Give the lines to replace, or write the whole file.")
     match = _only_match(text, old, new)
     _refuse_placeholder(old, new)
-    changed = text[: match.start] + match.replacement + text[match.end :]
-    if changed == text:
+    if match.replacement == text[match.start : match.end]:
         raise EditError("The file already has the new text there, so nothing would change.")
-    return document.changed_to(changed, first=text.count("\n", 0, match.start))
+    return document.spliced(match)
 
 
 def rewrite(data: bytes | None, content: str) -> bytes:
@@ -102,7 +105,7 @@ def rewrite(data: bytes | None, content: str) -> bytes:
             raise EditError(f"{content[error.start]!a} is not a valid character.") from None
     content = _with_lf(content.removeprefix("\ufeff") if document.mark else content)
     _refuse_placeholder(document.plain, content)
-    return document.changed_to(content)
+    return document.spliced(Match(0, len(document.plain), content))
 
 
 def _possible_encodings(data: bytes) -> tuple[bytes, list[str]]:
@@ -152,27 +155,14 @@ def _refuse_placeholder(before: str, after: str) -> None:
         )
 
 
-def _carry_endings(old: list[str], new: list[str], first: int) -> list[str]:
-    """The new lines from `first` on. Old ones keep their ending, and others take a neighbour's."""
-    endings = ["\r\n" if line.endswith("\r\n") else "\n" for line in old if line.endswith("\n")] or ["\n"]
-    new = new[first:]
-    mixed = len(set(endings)) > 1
-    places = _align([_with_lf(line) for line in old[first:]], new) if mixed else [0] * len(new)
-    return [
-        line[:-1] + endings[min(first + place, len(endings) - 1)] if line.endswith("\n") else line
-        for line, place in zip(new, places, strict=True)
-    ]
-
-
-def _align(old: list[str], new: list[str]) -> list[int]:
-    """For each new line, the old line that it is, or that it takes the place of."""
-    shared = min(len(old), len(new))
-    tail = next((count for count in range(shared) if old[-1 - count] != new[-1 - count]), shared)
-    old_middle, new_middle = old[: len(old) - tail], new[: len(new) - tail]
-    matcher = difflib.SequenceMatcher(None, old_middle, new_middle, len(new_middle) > MAX_ALIGNED_LINES)
+def _with_endings(new: str, old: str, endings: list[str]) -> str:
+    """A line that `old` had keeps its ending, and any other takes that of the line whose place it takes."""
+    if len(set(endings)) == 1:
+        return new.replace("\n", endings[0])
+    lines = new.split("\n")
     places = [
-        max(0, min(start + offset, end - 1))
-        for _, start, end, new_start, new_end in matcher.get_opcodes()
-        for offset in range(new_end - new_start)
+        max(0, min(start + offset, end - 1, len(endings) - 1))
+        for _, start, end, first, last in difflib.SequenceMatcher(None, old.split("\n"), lines).get_opcodes()
+        for offset in range(last - first)
     ]
-    return [*places, *range(len(old_middle), len(old))]
+    return "".join(line + endings[place] for line, place in zip(lines[:-1], places, strict=False)) + lines[-1]

@@ -15,9 +15,10 @@ def temporary_beside(path: Path) -> Path:
     return path.with_name(f".truegreen-{os.urandom(8).hex()}")
 
 
-def create(path: str | Path, permissions: int) -> IO[bytes]:
+def create(path: str | Path, permissions: int, *, umask: bool = False) -> IO[bytes]:
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions)
-    os.fchmod(descriptor, permissions)  # whatever the umask
+    if not umask:
+        os.fchmod(descriptor, permissions)
     return open(descriptor, "wb")
 
 

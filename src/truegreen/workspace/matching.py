@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import difflib
+import itertools
 from collections import Counter
 from typing import NamedTuple
 
 from truegreen.text import clip
 
 TAB_WIDTHS = (4, 8, 2, 3, 1)
+SCALES = (1, 2, 0.5)  # two spaces a level against four, either way
 MAX_SHOWN_LINES = 30
 MAX_SHOWN_WIDTH = 200
 
@@ -74,6 +76,10 @@ def _indentation(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
+def _columns(line: str, tab_width: int, scale: float = 1) -> int:
+    return int(len(_indentation(line).expandtabs(tab_width)) * scale)
+
+
 def _prefers_tabs(lines: list[str]) -> bool:
     starts = Counter(line[:1] for line in lines)
     return starts["\t"] > starts[" "]
@@ -84,18 +90,19 @@ def _reindent(new: str, wanted: list[str], found: list[str], tabs: bool) -> str 
     pairs = [(_indentation(a), _indentation(b)) for a, b in zip(wanted, found, strict=True) if a.strip()]
     if any(theirs for _, theirs in pairs):
         tabs = any("\t" in theirs for _, theirs in pairs)
-    fits = []
-    for width in TAB_WIDTHS:
-        shifts = {len(theirs.expandtabs(width)) - len(ours.expandtabs(width)) for ours, theirs in pairs}
-        if len(shifts) == 1:
-            fits.append((width, shifts.pop()))
+    fits = [
+        (scale, width, shifts.pop())
+        for scale, width in itertools.product(SCALES, TAB_WIDTHS)
+        if len(shifts := {_columns(theirs, width) - _columns(ours, width, scale) for ours, theirs in pairs})
+        == 1
+    ]
     if not fits:
         return None
-    width, shift = min(fits, key=lambda fit: fit[1] != 0)
+    scale, width, shift = min(fits, key=lambda fit: (fit[0] != 1, fit[2] != 0))
     untouched = dict(zip(wanted, found, strict=True))
     result = []
     for line in new.split("\n"):
-        columns = len(_indentation(line).expandtabs(width)) + shift
+        columns = _columns(line, width, scale) + shift
         if not line.strip():
             result.append(line)
         elif line in untouched:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import stat
+import struct
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO
@@ -19,12 +20,12 @@ from truegreen.workspace.trees import Entry, Mode, Tree, unless_folder
 
 MAX_NEW_PATH_LENGTH = 1024  # well within what the system and git can name, wherever the root is
 
-# A program can set a file's mtime back, but not its ctime.
-Signature = tuple[int, int, int, int, int]
+_SIGNATURE = struct.Struct("qdQQI")  # packed, since there is one for every file of every copy
 
 
-def _signature(status: os.stat_result) -> Signature:
-    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode
+def _signature(status: os.stat_result) -> bytes:
+    """Differs once a file is written: a program can set the mtime back, but not the ctime."""
+    return _SIGNATURE.pack(status.st_ctime_ns, status.st_mtime, status.st_size, status.st_ino, status.st_mode)
 
 
 class Mirror:
@@ -37,7 +38,7 @@ class Mirror:
         self._directory = directory
         self._reserved: dict[str, bool] = {}  # mount points that are in no tree, and whether each is a folder
         self._around_reserved: set[str] = set()
-        self._known: dict[str, tuple[Signature, Entry]] = {}
+        self._known: dict[str, tuple[bytes, Entry]] = {}
         self._fresh: list[str] = []
 
     def reset(self, tree: Tree) -> None:
@@ -58,9 +59,17 @@ class Mirror:
             elif status:
                 new[path] = status
         ignored = self._store.ignored(new.keys() - self.written)
+        if ignored:
+            self.skipped.append(f"Left out, because git ignores them: {names.listed(ignored)}.")
         changes |= {path: self._capture(path, new[path], None) for path in new if path not in ignored}
         self._forget_racy()
         self.tree = self._store.trees.edit(self.tree, changes)
+        if (
+            lost := {path for path in self.written if not self._store.trees.find(self.tree, path)}
+            - changes.keys()
+        ):
+            self.skipped.append(f"Left out, as caches or installed dependencies: {names.listed(lost)}.")
+        self.written.clear()
         return self.tree
 
     def reserve(self, path: str, folder: bool) -> bool:
@@ -215,7 +224,7 @@ class Mirror:
         os.utime(self._directory)
         now = os.stat(self._directory).st_ctime_ns
         for path in self._fresh:
-            if path in self._known and self._known[path][0][0] >= now:
+            if path in self._known and _SIGNATURE.unpack(self._known[path][0])[0] >= now:
                 del self._known[path]
         self._fresh.clear()
 

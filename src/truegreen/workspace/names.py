@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 
 def _any_of(patterns: str, but: str = "") -> Callable[[str], bool]:
@@ -59,3 +59,8 @@ def parents(path: str) -> Iterator[str]:
     """The folders around a path, innermost first, without the root."""
     while path := path.rpartition("/")[0]:
         yield path
+
+
+def listed(paths: Collection[str], limit: int = 5) -> str:
+    shown = ", ".join(sorted(paths)[:limit])
+    return shown if len(paths) <= limit else f"{shown} and {len(paths) - limit} more"

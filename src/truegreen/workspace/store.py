@@ -14,7 +14,7 @@ from pathlib import Path
 from truegreen.workspace.checkout import Checkout
 from truegreen.workspace.objects import Objects
 from truegreen.workspace.repository import Repository
-from truegreen.workspace.trees import Entry, Mode, Tree, Trees, unless_folder
+from truegreen.workspace.trees import Entry, Mode, Tree, Trees
 
 # Other markers for content lines keep them from being mistaken for headers.
 _LINE_NUMBERS = ("--unified=0", "--text", "--output-indicator-new=>", "--output-indicator-old=<")
@@ -74,11 +74,11 @@ class Store:
 
     def read(self, tree: Tree, path: str) -> bytes | None:
         """A file's contents, or the target of a link."""
-        entry = self._file(tree, path)
+        entry = self.trees.file(tree, path)
         return self.objects.read(entry.id) if entry else None
 
     def is_link(self, tree: Tree, path: str) -> bool:
-        entry = self._file(tree, path)
+        entry = self.trees.file(tree, path)
         return entry is not None and entry.mode is Mode.LINK
 
     def changes(self, a: Tree, b: Tree) -> list[Change]:
@@ -105,7 +105,7 @@ class Store:
         """The tree with these contents; None deletes. Files stay executable."""
         changes: dict[str, Entry | None] = {}
         for path, data in files.items():
-            old = self._file(tree, path)
+            old = self.trees.file(tree, path)
             if data is not None:
                 blob = self.objects.write("blob", data)
                 keep = old and (old.mode.is_file or old.id == blob)
@@ -119,9 +119,6 @@ class Store:
         wanted = {path: self.trees.find(other, path) for path in (path.rstrip("/") for path in paths)}
         changes = {path: entry for path, entry in wanted.items() if entry != self.trees.find(tree, path)}
         return other if "" in changes else self.trees.edit(tree, changes)
-
-    def _file(self, tree: Tree, path: str) -> Entry | None:
-        return unless_folder(self.trees.find(tree, path))
 
     def _list_files(self, tree: Tree) -> Sequence[str]:
         return tuple(path for path, _ in self.trees.walk(tree))

@@ -79,6 +79,9 @@ class Survey:
         elif ignored:
             if _is_needed(entry, in_package="/" in path and is_folder and has("../__init__.py")):
                 self.borrowed.append(path)
+                self.skipped.append(
+                    f"{path} is left out: git ignores it. The tests still use your copy of it."
+                )
         elif names.is_credential(path) or (not is_folder and names.is_secret(path)):
             self.skipped.append(f"{path} is left out: it is untracked and may hold secrets.")
         elif is_folder and has(".git"):
@@ -106,7 +109,7 @@ class Survey:
 
 def _is_needed(entry: os.DirEntry[str], in_package: bool) -> bool:
     if entry.is_dir(follow_symlinks=False):
-        return names.is_needed_folder(entry.name) or (
-            in_package and os.path.lexists(f"{entry.path}/__init__.py")
-        )
+        is_subpackage = in_package and os.path.lexists(f"{entry.path}/__init__.py")
+        steers_runner = os.path.lexists(f"{entry.path}/conftest.py")
+        return (is_subpackage or names.is_needed_folder(entry.name)) and not steers_runner
     return entry.is_file(follow_symlinks=False) and names.is_needed_file(entry.name)

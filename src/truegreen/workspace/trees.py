@@ -74,6 +74,9 @@ class Trees:
             entry = self.inside(entry).get(name)
         return entry
 
+    def file(self, tree: str, path: str) -> Entry | None:
+        return unless_folder(self.find(tree, path))
+
     def walk(self, tree: str, prefix: str = "") -> Iterator[tuple[str, Entry]]:
         """Everything but folders."""
         for name, entry in self.entries(tree).items():
