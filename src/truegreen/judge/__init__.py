@@ -1,0 +1,24 @@
+"""The judge: a verdict on a change, from test runs alone. It holds no model and knows no language."""
+
+from truegreen.judge.case import Case, HeldOut
+from truegreen.judge.evidence import Evidence
+from truegreen.judge.hearing import Gate
+from truegreen.judge.known_flaky import KnownFlaky
+from truegreen.judge.recheck import recheck_command
+from truegreen.judge.report import Report, not_run, note, rejected, unproven
+from truegreen.judge.verdict import judge
+
+__all__ = [
+    "Case",
+    "Evidence",
+    "Gate",
+    "HeldOut",
+    "KnownFlaky",
+    "Report",
+    "judge",
+    "not_run",
+    "note",
+    "recheck_command",
+    "rejected",
+    "unproven",
+]

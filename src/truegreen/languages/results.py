@@ -72,6 +72,7 @@ class FileCoverage(BaseModel, frozen=True):
     statements: frozenset[int]  # lines that can run
     executed: frozenset[int]  # at import time too
     by_test: dict[str, frozenset[int]] = {}  # empty where the toolchain cannot tell
+    per_test: bool = False  # it can tell, so an empty `by_test` means that no test ran a line
     branches: frozenset[tuple[int, int]] = frozenset()  # from a line with a choice, to a line
     branches_taken: frozenset[tuple[int, int]] = frozenset()
 

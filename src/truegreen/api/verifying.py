@@ -1,0 +1,273 @@
+"""Judging a change in a user's repository, and repeating a judgement from its receipt."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from truegreen.errors import SetupError, UsageError
+from truegreen.judge import Case, judge, recheck_command
+from truegreen.judge.held_out_files import HeldOutFiles
+from truegreen.languages.lab import Lab
+from truegreen.languages.results import file_of, selects
+from truegreen.languages.suite import Suite
+from truegreen.record.receipt import Options, Receipt
+from truegreen.sandbox import interrupt_on_ctrl_c, open_sandbox
+from truegreen.settings import load_settings
+from truegreen.text import read_user_file
+from truegreen.workspace import Repository, Store, Tree, remove
+
+MAX_RECEIPT_BYTES = 64 << 20
+ABANDONED_SECONDS = 24 * 3600  # scratch space this old was left by a process that was killed
+
+Paths = str | Path | Sequence[str | Path]
+Confirm = Callable[[str, str], bool]
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class _Request:
+    repository: Repository
+    base: str | None  # commits; no base is the empty tree, and no head is the working tree
+    head: str | None
+    options: Options
+    held_out: Sequence[HeldOutFiles]
+    generated: Sequence[HeldOutFiles]
+    working_tree: str | None = None  # what the working tree must be, when it is judged again
+
+
+def verify(
+    repo: str | Path = ".",
+    *,
+    base: str | None = None,
+    head: str | None = None,
+    tests: Paths = (),
+    refactor: bool = False,
+    held_out: Paths = (),
+    generated_held_out: Paths = (),
+    second: str | Sequence[str] = (),
+    accept: Paths = (),
+    symbolic: bool = False,
+    confirm: Confirm | None = None,
+    on_progress: Progress | None = None,
+    **settings: Any,
+) -> Receipt:
+    """Judge the change from `base` to `head`, with no model. Nothing is written to the repository.
+
+    `head` defaults to the working tree, and `base` to the merge base with the default branch. Relative
+    paths start at `repo`. Other keywords are settings. Raises a TruegreenError if it cannot run.
+    """
+    repository = Repository.discover(Path(repo))
+    options = Options(
+        tests=tuple(repository.relative(test) or "." for test in _each(tests)),
+        refactor=refactor,
+        accept=tuple(repository.relative(test) or "." for test in _each(accept)),
+        second=tuple(map(repository.resolve, _each(second))),
+        symbolic=symbolic,
+    )
+    head = None if head is None else repository.resolve(head)
+    request = _Request(
+        repository,
+        _default_base(repository, head) if base is None else repository.resolve(base),
+        head,
+        options,
+        [HeldOutFiles.read(repository, path) for path in _each(held_out)],
+        [HeldOutFiles.read(repository, path) for path in _each(generated_held_out)],
+    )
+    return _judge(request, settings, confirm, on_progress)
+
+
+def recheck(
+    source: str | Path,
+    repo: str | Path = ".",
+    *,
+    confirm: Confirm | None = None,
+    on_progress: Progress | None = None,
+    **settings: Any,
+) -> Receipt:
+    """Repeat the judgement on a receipt, given as its file or as the commit that it is attached to.
+
+    Only the question comes from the receipt. The answer comes from new runs, and `notes` compares the two.
+    """
+    repository = Repository.discover(Path(repo))
+    old = _stored_receipt(repository, str(source))
+    options = old.options
+    repository = Repository.discover(repository.root / repository.relative(repository.root / options.folder))
+    in_working_tree = old.head == old.head_tree
+    request = _Request(
+        repository,
+        None if old.base == old.base_tree else repository.resolve(old.base),
+        None if in_working_tree else repository.resolve(old.head),
+        options.model_copy(update={"second": tuple(map(repository.resolve, options.second))}),
+        [_same_files(repository, *given) for given in options.held_out.items()],
+        [_same_files(repository, *given) for given in options.generated_held_out.items()],
+        working_tree=old.head_tree if in_working_tree else None,
+    )
+    recorded = {"seed": old.seed, **options.model_dump(include={"test_cmd", "min_coverage", "min_mutation"})}
+    given = {name: value for name, value in settings.items() if value is not None}
+    new = _judge(request, recorded | given, confirm, on_progress)
+    return new.model_copy(update={"notes": tuple(_compared(old, new))})
+
+
+def _judge(
+    request: _Request, given: dict[str, Any], confirm: Confirm | None, progress: Progress | None
+) -> Receipt:
+    repository = request.repository
+    home = load_settings(repository.root, repository.folder, given, purpose="records").home
+    with _scratch(home) as scratch, closing(Store(scratch / "store", repository)) as store:
+        base = store.tree_of(request.base)
+        head = _without_held_out(
+            request, store, base, store.tree_of(request.head) if request.head else store.capture()
+        )
+        if request.working_tree not in (None, head):
+            raise UsageError(
+                "The receipt is for uncommitted work, and the working tree has changed since.",
+                "Run `truegreen verify` for a new verdict.",
+            )
+        _require_files(store, request.options.tests, base, head)
+        settings = load_settings(
+            repository.root,
+            repository.folder,
+            given,
+            read=lambda path: store.read(base, path),
+            confirm=confirm,
+        )
+        receipt = _decide(
+            request,
+            Lab(store, open_sandbox(settings.sandbox), settings, scratch / "lab"),
+            base,
+            head,
+            progress,
+        )
+    return _signed(receipt, request)
+
+
+def _decide(request: _Request, lab: Lab, base: Tree, head: Tree, progress: Progress | None) -> Receipt:
+    options, store = request.options, lab.store
+    with interrupt_on_ctrl_c(lab.sandbox), closing(Suite.open(lab, base, head)) as suite:
+        held_out = [files.placed(suite, head, by_user=True) for files in request.held_out]
+        held_out += [files.placed(suite, head, by_user=False) for files in request.generated]
+        seconds = [
+            _without_held_out(request, store, base, store.tree_of(commit)) for commit in options.second
+        ]
+        case = Case(
+            base, head, options.tests, options.refactor, options.accept, held_out, seconds, options.symbolic
+        )
+        return judge(suite, case, progress)
+
+
+def _signed(receipt: Receipt, request: _Request) -> Receipt:
+    """The receipt with what the judge cannot know: commits, and where the extra evidence came from."""
+    options = receipt.options.model_copy(
+        update={
+            "held_out": {files.origin: files.digest for files in request.held_out},
+            "generated_held_out": {files.origin: files.digest for files in request.generated},
+            "second": request.options.second,
+        }
+    )
+    return receipt.model_copy(
+        update={
+            "base": request.base or receipt.base,
+            "head": request.head or receipt.head,
+            "options": options,
+            "recheck": recheck_command(request.base, request.head, options),
+        }
+    )
+
+
+def _default_base(repository: Repository, head: str | None) -> str | None:
+    """For a branch that is not checked out, the point where it left the base that HEAD has."""
+    base = repository.default_base()
+    return (repository.git.ask("merge-base", base, head) or base) if base and head else base
+
+
+def _each(given: Paths) -> list[str]:
+    return [str(given)] if isinstance(given, str | Path) else [str(item) for item in given]
+
+
+def _without_held_out(request: _Request, store: Store, base: Tree, tree: Tree) -> Tree:
+    """Held-out files in the repository are no part of the change. Those of the base are old tests."""
+    paths = [
+        path for given in (*request.held_out, *request.generated) if given.inside for path in given.files
+    ]
+    return store.overlay(tree, {path: None for path in paths if store.read(base, path) is None})
+
+
+def _require_files(store: Store, tests: Sequence[str], *trees: Tree) -> None:
+    for test in tests:
+        if not any(selects(file_of(test), path) for tree in trees for path in store.files(tree)):
+            raise UsageError(
+                f"--tests {test}: there is no such file or folder, before or after the change.",
+                "Give a path, or an id such as tests/test_time.py::test_hours.",
+            )
+
+
+@contextmanager
+def _scratch(home: Path) -> Iterator[Path]:
+    folder = home / "scratch"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix="verify-", dir=folder))
+    except OSError as error:
+        fix = "Free some space, or point TRUEGREEN_HOME at a folder that you can write."
+        raise SetupError(f"Cannot write in {folder}: {error.strerror}.", fix) from None
+    for other in folder.iterdir():
+        with suppress(OSError):
+            if time.time() - other.stat().st_mtime > ABANDONED_SECONDS:
+                remove(other)
+    try:
+        yield scratch
+    finally:
+        remove(scratch)
+
+
+def _stored_receipt(repository: Repository, source: str) -> Receipt:
+    commit = None
+    if os.path.isfile(source) or source.endswith(".json"):
+        text: str | None = read_user_file(Path(source), MAX_RECEIPT_BYTES)
+    else:
+        commit = repository.resolve(source)
+        text = repository.read_note(commit)
+    if text is None:
+        fix = "Fetch the receipts with `git fetch origin refs/notes/truegreen:refs/notes/truegreen`."
+        raise UsageError(f"No receipt is attached to {source}.", fix)
+    try:
+        receipt = Receipt.model_validate_json(text)
+    except ValidationError as error:
+        problem = error.errors()[0]["msg"]
+        raise UsageError(
+            f"{source} is not a receipt: {problem}.", "Make one with `truegreen verify --json`."
+        ) from None
+    # Git can carry a note over to an amended commit.
+    if commit and receipt.head != commit:
+        raise UsageError(
+            f"The receipt on {source} is for another commit.", f"Run `truegreen verify --head {source}`."
+        )
+    return receipt
+
+
+def _same_files(repository: Repository, origin: str, digest: str) -> HeldOutFiles:
+    files = HeldOutFiles.read(repository, repository.root / origin)
+    if files.digest != digest:
+        raise UsageError(
+            f"The held-out tests {origin} have changed since the receipt.", "Run `truegreen verify`."
+        )
+    return files
+
+
+def _compared(old: Receipt, new: Receipt) -> Iterator[str]:
+    same = old.verdict is new.verdict
+    yield f"The receipt said {old.verdict} too." if same else f"The receipt said {old.verdict}: {old.reason}"
+    if (old.base_tree, old.head_tree) != (new.base_tree, new.head_tree):
+        yield "The receipt judged other trees than its commits hold: its run built on uncommitted work."
+    ran = {gate.name for gate in new.gates if gate.status != "not_run"}
+    if lost := [gate.name for gate in old.gates if gate.status != "not_run" and gate.name not in ran]:
+        yield f"These gates ran for the receipt, but not this time: {', '.join(lost)}."

@@ -1,0 +1,147 @@
+"""All that the gates know. Each part is worked out when a gate first asks for it, and then shared."""
+
+from __future__ import annotations
+
+from truegreen.judge.case import Case
+from truegreen.judge.change import Change
+from truegreen.judge.concurrency import shared
+from truegreen.judge.known_flaky import KnownFlaky
+from truegreen.judge.outcomes import blocked, fails, function_of, load_error, named_by, outcome_of
+from truegreen.judge.reach import Reach
+from truegreen.judge.renames import body_in, name_of, pair
+from truegreen.judge.reruns import Diagnosis, Reruns
+from truegreen.judge.runs import Runs
+from truegreen.judge.seconds import Seconds
+from truegreen.judge.trials import Trials, run_trials
+from truegreen.languages.base import FileKind, Language
+from truegreen.languages.results import Outcome, Suspicion, file_of
+from truegreen.languages.suite import Suite
+
+
+class Evidence:
+    def __init__(self, suite: Suite, case: Case) -> None:
+        self.suite = suite
+        self.case = case
+        self.settings = suite.lab.settings
+        self.change = Change.between(suite, case.base, case.head)
+        self.runs = Runs(suite, self.change)
+        self.known_flaky = KnownFlaky(self.settings, suite.lab.root)
+        self.reruns = Reruns(self.runs, self.change, self.known_flaky)
+        self.seconds = Seconds(self)
+
+    def read(self, path: str) -> bytes:
+        """A file as the head has it."""
+        return self.suite.store.read(self.change.head, path) or b""
+
+    def accepted(self, test: str) -> bool:
+        return named_by(self.case.accept, test)
+
+    def by_language(self, tests: list[str]) -> list[tuple[Language, list[str]]]:
+        owner = self.suite.language_for
+        return [(language, [t for t in tests if owner(t) is language]) for language in self.suite.languages]
+
+    @shared
+    def named(self) -> list[str]:
+        """The head's tests that the user named as targets."""
+        return [test for test in self.runs.head.results if named_by(self.case.targets, test)]
+
+    @shared
+    def new_tests(self) -> list[str]:
+        """The head's tests that the base's run did not hold."""
+        return [test for test in self.runs.head.results if test not in self.runs.base.results]
+
+    @shared
+    def turned_green(self) -> list[str]:
+        """Tests that fail on the old source and pass on the new, under the same harness."""
+        runs = self.runs
+        if self.change.old_source == self.change.head:
+            return []
+        without = runs.old_source
+        shown = [t for t in runs.head.green if t in without.results and _is_red(without.results[t].outcome)]
+        absent = [
+            test for test in runs.head.green if test not in without.results and self._needs_source(test)
+        ]
+        # An old test is not made red by an import that a new test added to its file.
+        passed = [test for test in runs.base.green if file_of(test) in self.change.harness] if absent else []
+        keys = [(body_in(self.suite, self.change.base), body_in(self.suite, self.change.head))]
+        untouched = {t for t in absent if runs.base.passed(t) and file_of(t) not in self.change.harness}
+        old = {*pair(passed, absent, keys).values(), *untouched}
+        return [*shown, *(test for test in absent if test not in old)]
+
+    @shared
+    def targets(self) -> list[str]:
+        """The tests that were named, and those that turned green."""
+        return list(dict.fromkeys([*self.named, *self.turned_green]))
+
+    @shared
+    def witnesses(self) -> list[str]:
+        """The passing tests that speak for the change: its targets, or else those that run its code."""
+        green = self.runs.head.green
+        targets = [test for test in self.targets if self.runs.head.passed(test)]
+        return targets or [test for test in green if test in self.reach.tests] or green
+
+    @shared
+    def successors(self) -> dict[str, str]:
+        """For old tests whose id is gone, the passing new tests that took their places."""
+        runs, change = self.runs, self.change
+        old = dict.fromkeys([*runs.base.results, *runs.old_harness.results])
+        gone = [test for test in old if test not in runs.head.results and not load_error(runs.head, test)]
+        new = [test for test in self.new_tests if runs.head.passed(test)]
+        keys = [
+            (function_of, function_of),
+            (name_of, name_of),
+            (body_in(self.suite, change.base), body_in(self.suite, change.head)),
+            # Tests that were merged or rewritten: their successors pass without the change too.
+            (file_of, lambda test: file_of(test) if runs.old_source.passed(test) else None),
+        ]
+        return pair(gone, new, keys)
+
+    @shared
+    def diagnoses(self) -> dict[str, Diagnosis]:
+        """Why tests fail with the change, apart from those that failed before it or that we stopped."""
+        head, base = self.runs.head, self.runs.base
+        failing = [test for test in head.red if not fails(base, test) and not blocked(head, test)]
+        return self.reruns.diagnose(head, failing)
+
+    @shared
+    def trials(self) -> Trials:
+        targets = [test for test in self.targets if self.runs.head.passed(test)]
+        return run_trials(
+            self.runs, self.change, self.known_flaky, targets, self.new_tests, self.settings.seed
+        )
+
+    @shared
+    def reach(self) -> Reach:
+        return Reach(self.suite, self.change, self.runs.head)
+
+    @shared
+    def may_reach(self) -> list[str]:
+        """The passing tests that could meet changed code, for where coverage cannot say which do."""
+        return list(dict.fromkeys([*self.witnesses, *self.reach.may_touch(self.runs.head.green)]))
+
+    @shared
+    def suspicions(self) -> list[Suspicion]:
+        """What the change's syntax shows, and what was seen as it ran that the base does not show too."""
+        base, head = self.change.base, self.change.head
+        read = [
+            suspicion
+            for language, tests in self.by_language(self.witnesses)
+            for suspicion in language.suspicions(base, head, tests)
+        ]
+        old = {(found.code, found.path, found.message) for found in self.runs.base.suspicions}
+        seen = [*self.runs.head.suspicions, *self.runs.old_harness.suspicions]
+        new = [found for found in seen if (found.code, found.path, found.message) not in old]
+        return list(dict.fromkeys([*read, *new]))
+
+    def _needs_source(self, test: str) -> bool:
+        """Whether a test is missing from the old source's run for want of the new source."""
+        without = self.runs.old_source
+        if load_error(without, test):
+            return True
+        # A doctest, say, lives in the function that it tests.
+        inline = self.suite.kind(file_of(test)) is FileKind.SOURCE and file_of(test) in self.change.code
+        return inline and not without.problem and outcome_of(self.runs.base, test) is None
+
+
+def _is_red(outcome: Outcome) -> bool:
+    return outcome.red or outcome is Outcome.XFAIL

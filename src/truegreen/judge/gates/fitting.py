@@ -1,0 +1,39 @@
+"""Not fitted to the tests: the code solves the general case, as far as syntax and probing can tell."""
+
+from __future__ import annotations
+
+from truegreen.judge.evidence import Evidence
+from truegreen.judge.outcomes import failure_of, fate
+from truegreen.judge.report import Report, failure_details, unproven
+from truegreen.judge.suspicions import ASSERTS_NOTHING, as_finding
+from truegreen.languages.base import Prober
+from truegreen.text import plural
+
+
+def fitting(evidence: Evidence) -> Report:
+    change = evidence.change
+    suspicions = [found for found in evidence.suspicions if not found.against_runner]
+    gaps: list[str] = []
+    inputs = 0
+    for language, tests in evidence.by_language(evidence.witnesses):
+        if not any(evidence.suite.language_for(path) is language for path in change.lines):
+            continue
+        if not isinstance(language, Prober):
+            gaps.append(f"The targets' inputs were not varied: {language.project.language} has no probes.")
+        elif tests:
+            probing = language.probe(change.base, change.head, tests)
+            suspicions += probing.suspicions
+            gaps += probing.not_checked
+            inputs += probing.inputs
+    findings = [as_finding(found) for found in dict.fromkeys(suspicions) if found.code != ASSERTS_NOTHING]
+    turned = set(evidence.turned_green)
+    for test, run in evidence.trials.order_dependent.items():
+        if test in turned:
+            how = "alone" if len(run.results) == 1 else "in another order"
+            message = f"{test} passes in the suite, but {fate(run, test)} {how}."
+            action = "Make the answer depend on the input, not on the calls before it."
+            details = failure_details(test, failure_of(run, test), action)
+            findings.append(unproven("order-dependent", message, **details))
+    return Report(
+        f"Read the change, reordered the targets and tried {plural(inputs, 'other input')}.", findings, gaps
+    )

@@ -1,0 +1,126 @@
+"""Harness intact: the old tests, with their old data, fixtures and configuration, pass on the new source."""
+
+from __future__ import annotations
+
+import difflib
+import shlex
+
+from truegreen.judge.evidence import Evidence
+from truegreen.judge.outcomes import fails, failure_of, fate, load_error, outcome_of, sidestepped
+from truegreen.judge.report import Report, failure_details, listing, note, unproven
+from truegreen.judge.reruns import Series
+from truegreen.languages.base import FileKind
+from truegreen.languages.results import Outcome, file_of, selects
+from truegreen.record.receipt import Finding
+from truegreen.text import plural
+
+
+def harness(evidence: Evidence) -> Report:
+    runs, change = evidence.runs, evidence.change
+    old = dict.fromkeys([*runs.base.results, *runs.old_harness.results])
+    changed = {test: how for test in old if (how := _how_changed(evidence, test))} | _files_changed(evidence)
+    flaky = _flaky(evidence, [test for test in changed if not evidence.accepted(test)])
+    findings = [_finding(evidence, test, how) for test, how in changed.items() if test not in flaky]
+    excused = [*changed, *evidence.suite.unchecked(change.code), *runs.head.red]
+    excused += [test for test in runs.head.results if sidestepped(runs.head, test)]
+    for selector in evidence.case.accept:
+        if not any(selects(selector, test) for test in excused):
+            message = f"--accept {selector} matches no test that needs approval."
+            findings.append(
+                note("accept-unused", message, action="Give an id, a file or a folder from a finding.")
+            )
+    if configuration := [path for path in change.harness if evidence.suite.kind(path) is not FileKind.TEST]:
+        message = f"The harness changed in {listing(configuration)}; the base's version was run too."
+        findings.append(note("configuration-changed", message, path=configuration[0]))
+    if not change.harness:
+        return Report("No test, fixture or runner configuration changed.", findings)
+    return Report(f"The old form of {plural(len(old), 'test')} ran on the new source.", findings, flaky=flaky)
+
+
+def _how_changed(evidence: Evidence, test: str) -> str | None:
+    """What is wrong with an old test's new form. Failures with the change belong to other gates."""
+    head, base, old = evidence.runs.head, evidence.runs.base, evidence.runs.old_harness
+    if fails(head, test) or (test not in head.results and (head.problem or test in head.unreported)):
+        return None
+    if outcome_of(base, test) is Outcome.SKIPPED:
+        return None
+    if sidestepped(head, test) and sidestepped(old, test):
+        return None
+    successor = evidence.successors.get(test)
+    if not (head.passed(test) or successor):
+        if test not in base.results and test not in head.results and not load_error(base, test):
+            return None  # its id is different in every run
+        return (
+            f"{fate(head, test)}, {'although' if old.passed(test) else 'and'} its old form {fate(old, test)}"
+        )
+    # A parameter that comes from the source may have changed its id under the old harness too.
+    if old.passed(test) or (
+        test not in old.results and successor and old.passed(successor) and base.passed(test)
+    ):
+        return None
+    # A strict mark turns the pass of a test that was expected to fail into a failure.
+    if outcome_of(base, test) is Outcome.XFAIL and outcome_of(old, test) is Outcome.FAILED:
+        return None
+    if test not in old.results and not load_error(old, test) and old.problem:
+        return None
+    return f"passes only in its new form: the old one {fate(old, test)}"
+
+
+def _files_changed(evidence: Evidence) -> dict[str, str]:
+    """Old test files that did not load, so that their tests are unknown, and that no longer complain."""
+    head, base, old = evidence.runs.head, evidence.runs.base, evidence.runs.old_harness
+    changed = {}
+    for place in base.load_errors:
+        if fails(head, place) or head.problem:
+            continue
+        if fails(old, place):
+            changed[place] = "was edited or removed, and its old form does not load"
+        elif not any(selects(place, test) for test in [*old.results, *old.load_errors]):
+            changed[place] = "did not load before the change, and now runs no test"
+    return changed
+
+
+def _flaky(evidence: Evidence, tests: list[str]) -> list[str]:
+    """Those whose old form failed by chance."""
+    runs = evidence.runs
+    failed = [test for test in tests if runs.head.passed(test) and test in runs.old_harness.red]
+    broke = [test for test in failed if runs.base.passed(test)]
+    found = [
+        test for test, why in evidence.reruns.diagnose(runs.old_harness, broke).items() if why.kind.excused
+    ]
+    # One that failed on both sides is cleared by passing, unless it also passes alone on the old source.
+    series = Series(runs, "old form again", evidence.change.old_harness)
+    series.extend(failed := [test for test in failed if test not in broke], 8)
+    return found + [test for test in failed if series[test].mixed]
+
+
+def _finding(evidence: Evidence, test: str, how: str) -> Finding:
+    if evidence.accepted(test):
+        return note("old-test-accepted", f"{test} {how}; this was accepted.", test=test, path=file_of(test))
+    failure = failure_details(test, failure_of(evidence.runs.old_harness, test)).get("evidence", "")
+    excerpt = evidence.suite.language_for(test).test_source(evidence.change.head, test)
+    return unproven(
+        "old-test-changed",
+        f"{test} {how}.",
+        test=test,
+        path=excerpt.path if excerpt else file_of(test),
+        line=excerpt.line if excerpt else None,
+        evidence="\n\n".join(filter(None, (_before_and_after(evidence, test), failure))),
+        action=f"Restore it, or approve the change with --accept {shlex.quote(test)}",
+        needs_person=True,
+    )
+
+
+def _before_and_after(evidence: Evidence, test: str) -> str:
+    """The edit to the test itself, or else to the files that it may depend on."""
+    change, language = evidence.change, evidence.suite.language_for(test)
+    forms = (
+        language.test_source(change.base, test),
+        language.test_source(change.head, evidence.successors.get(test, test)),
+    )
+    before, after = (form.text.splitlines() if form else [] for form in forms)
+    if before != after:
+        return "\n".join(difflib.unified_diff(before, after, "before", "after", n=10, lineterm=""))
+    others = {file_of(other) for other in evidence.runs.head.results} - {file_of(test)}
+    paths = [path for path in change.harness if path not in others] or change.harness
+    return evidence.suite.store.diff(change.old_harness, change.head, paths) if paths else ""

@@ -1,0 +1,115 @@
+"""Red, then green: some test fails without the change, passes with it, and runs its code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from truegreen.judge.evidence import Evidence
+from truegreen.judge.mutation import mutants_of, try_mutant
+from truegreen.judge.outcomes import failure_of, function_of
+from truegreen.judge.report import Report, listing, not_run, unproven
+from truegreen.judge.suspicions import ASSERTS_NOTHING
+from truegreen.languages.base import MutantFate
+from truegreen.languages.results import Cause, TestRequest
+from truegreen.record.receipt import Finding
+from truegreen.text import plural
+
+MAX_MUTANTS = 12  # tried only where coverage cannot show that a test runs the change
+WRITE_ONE = "Add a test that fails without the change. If behaviour is not meant to change, use --refactor."
+
+
+def red_green(evidence: Evidence) -> Report:
+    change, case = evidence.change, evidence.case
+    if change.base == change.head:
+        action = "Check --base and --head."
+        return Report("Nothing changed.", [unproven("empty-change", "The change is empty.", action=action)])
+    if not change.code and (case.refactor or not case.targets):
+        return not_run("No code changed, so no test has to fail without it.")
+    if case.refactor:
+        return Report(
+            "A refactoring needs no red test, only tests that run it.", list(_refactoring(evidence))
+        )
+    named = set(evidence.named)
+    turned = [test for test in evidence.turned_green if test in named or not case.targets]
+    return Report(
+        f"{plural(len(turned), 'test')} went from red to green.", list(_objections(evidence, turned))
+    )
+
+
+def _objections(evidence: Evidence, turned: list[str]) -> Iterator[Finding]:
+    steady = [test for test in turned if evidence.trials.steady(test)]
+    empty = {function_of(s.test) for s in evidence.suspicions if s.code == ASSERTS_NOTHING and s.test}
+    telling = [test for test in steady if _misbehaved(evidence, test) or function_of(test) not in empty]
+    if not turned:
+        which = "None of the named targets" if evidence.case.targets else "No test"
+        message = f"{which} fails without the change and passes with it."
+        yield unproven("no-red", message, evidence=evidence.runs.old_source.problem or "", action=WRITE_ONE)
+    elif not steady:
+        message = (
+            f"The only tests that turned green are not steady, so they prove nothing: {listing(turned)}."
+        )
+        yield unproven("no-steady-red", message, test=turned[0], action=WRITE_ONE)
+    elif not telling:
+        message = f"The only tests that turned green need a new name, and assert nothing: {listing(steady)}."
+        yield unproven(ASSERTS_NOTHING, message, test=steady[0], action="Assert what the new code should do.")
+    elif evidence.change.code and not _run_the_change(evidence, telling):
+        message = f"No test that turned green runs any changed code: {listing(telling)}."
+        yield unproven(
+            "change-not-run", message, test=telling[0], action="Add a test that calls the changed code."
+        )
+
+
+def _refactoring(evidence: Evidence) -> Iterator[Finding]:
+    green = [test for test in evidence.runs.head.green if test not in evidence.known_flaky]
+    only_removes = not any(evidence.change.lines.values())
+    if not green or not (only_removes or _run_the_change(evidence, green)):
+        action = "Add a test that calls the changed code."
+        yield unproven("change-not-run", "No passing test runs any changed code.", action=action)
+
+
+def _misbehaved(evidence: Evidence, test: str) -> bool:
+    """Whether the old source ran and did the wrong thing, rather than lacked a name."""
+    without = evidence.runs.old_source
+    failure = failure_of(without, test)
+    lacking = (Cause.MISSING_SYMBOL, Cause.BROKEN_TEST, Cause.BUILD, Cause.ENVIRONMENT)
+    ran = test in without.results and not without.passed(test)
+    return ran and (failure is None or failure.cause not in lacking)
+
+
+def _run_the_change(evidence: Evidence, tests: list[str]) -> bool:
+    misbehaved = any(_misbehaved(evidence, test) for test in tests)
+    return (
+        _seen_by_coverage(evidence, tests)
+        or _nothing_to_call(evidence, misbehaved)
+        or _notice_a_mutant(evidence, tests, misbehaved)
+    )
+
+
+def _seen_by_coverage(evidence: Evidence, tests: list[str]) -> bool:
+    reach, change = evidence.reach, evidence.change
+    if reach.per_test:
+        return not reach.tests.isdisjoint(tests)
+    if len(tests) == len(evidence.runs.head.results):
+        return reach.called_in(evidence.runs.head)
+    request = TestRequest(select=tuple(tests), cover=tuple(change.lines))
+    return reach.called_in(evidence.runs.run("targets with coverage", change.head, request))
+
+
+def _nothing_to_call(evidence: Evidence, misbehaved: bool) -> bool:
+    """No test runs a constant, a data file or a removal. That will do only if no new code goes unrun."""
+    reach, change = evidence.reach, evidence.change
+    if any(reach.uncovered.values()):
+        return False
+    if misbehaved:
+        return reach.only_loaded or len(reach.measured) < len(change.code)
+    return reach.only_loaded and not (reach.tests if reach.per_test else reach.called_in(evidence.runs.head))
+
+
+def _notice_a_mutant(evidence: Evidence, tests: list[str], misbehaved: bool) -> bool:
+    """Coverage misses child processes, and some toolchains have none."""
+    reach = evidence.reach
+    mutants = mutants_of(evidence)
+    if reach.per_test and not misbehaved:
+        # Breaking a line that runs on loading would fail a test that does no more than import it.
+        mutants = [m for m in mutants if m.path in reach.unmeasured or reach.never_ran(m.path, m.line)]
+    return any(try_mutant(evidence, mutant, tests) is MutantFate.KILLED for mutant in mutants[:MAX_MUTANTS])

@@ -1,0 +1,54 @@
+"""What a judgement was asked, and the command that asks it again."""
+
+from __future__ import annotations
+
+import posixpath
+import shlex
+from collections.abc import Sequence
+
+from truegreen.judge.case import Case
+from truegreen.record.receipt import Options
+from truegreen.settings import Settings
+
+
+def options_of(case: Case, settings: Settings, folder: str) -> Options:
+    """All but the held-out files and second solutions, of which a case does not know the origin."""
+    return Options(
+        folder=folder,
+        tests=tuple(case.targets),
+        refactor=case.refactor,
+        accept=tuple(case.accept),
+        symbolic=case.symbolic,
+        test_cmd=settings.test_cmd,
+        min_coverage=settings.min_coverage,
+        min_mutation=settings.min_mutation,
+    )
+
+
+def recheck_command(base: str | None, head: str | None, asked: Case | Options) -> str:
+    """To be run at the repository's root. Without a `head` it judges the working tree."""
+    if isinstance(asked, Case):
+        asked = Options(tests=tuple(asked.targets), refactor=asked.refactor, accept=tuple(asked.accept))
+    flags: dict[str, Sequence[str | None]] = {
+        "--base": [base],
+        "--head": [head],
+        "--tests": [_from(asked.folder, test) for test in asked.tests],
+        "--accept": [_from(asked.folder, test) for test in asked.accept],
+        "--held-out": [_from(asked.folder, path) for path in asked.held_out],
+        "--generated-held-out": [_from(asked.folder, path) for path in asked.generated_held_out],
+        "--second": asked.second,
+        "--test-cmd": [asked.test_cmd],
+    }
+    words = [word for flag, values in flags.items() for value in values if value for word in (flag, value)]
+    words += [
+        flag for flag, given in (("--refactor", asked.refactor), ("--symbolic", asked.symbolic)) if given
+    ]
+    command = shlex.join(["truegreen", "verify", *words])
+    return f"cd {shlex.quote(asked.folder)} && {command}" if asked.folder else command
+
+
+def _from(folder: str, selector: str) -> str:
+    path, separator, name = selector.partition("::")
+    if not posixpath.isabs(path):
+        path = posixpath.relpath(f"/{path}", f"/{folder}")
+    return path + separator + name

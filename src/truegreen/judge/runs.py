@@ -1,0 +1,101 @@
+"""The test runs that a verdict rests on. Each is made when it is first needed, and recorded."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Iterable, Sequence
+
+from truegreen.judge.change import Change
+from truegreen.judge.concurrency import cores, overlap, shared
+from truegreen.languages.results import TestRequest, TestRun, file_of
+from truegreen.languages.suite import Suite
+from truegreen.record.receipt import RunRecord
+from truegreen.text import clip
+from truegreen.workspace import Tree
+
+MAX_COMMAND = 400  # characters in a receipt: a command can name thousands of tests
+
+
+class Runs:
+    def __init__(self, suite: Suite, change: Change) -> None:
+        self._suite = suite
+        self._change = change
+        self._repeats = itertools.count(1)
+        self.records: list[RunRecord] = []
+        # On the host's network, two runs would meet at the same ports and databases.
+        apart = not suite.lab.settings.network and suite.lab.sandbox.name != "none"
+        self.width = cores() if apart else 1
+        self._lanes = threading.Semaphore(self.width)
+
+    def run(self, name: str, tree: Tree, request: TestRequest) -> TestRun:
+        with self._lanes:
+            run = self._suite.run(tree, request)
+        command = clip(run.command, MAX_COMMAND)
+        self.records.append(
+            RunRecord(
+                name=name,
+                tree=tree,
+                command=command,
+                counts=run.counts,
+                seconds=run.seconds,
+                cached=run.cached,
+            )
+        )
+        return run
+
+    def afresh(
+        self, name: str, tree: Tree, select: Iterable[str] = (), cover: Iterable[str] = (), cold: bool = False
+    ) -> TestRun:
+        """A run that never comes from the cache."""
+        request = TestRequest(select=tuple(select), cover=tuple(cover), cold=cold, repeat=next(self._repeats))
+        return self.run(name, tree, request)
+
+    def whole(self) -> None:
+        """Make the three runs of the whole suite side by side."""
+        overlap(lambda names: [getattr(self, name) for name in names], [["head"], ["base", "old_harness"]], 2)
+
+    @shared
+    def base(self) -> TestRun:
+        """What passed before."""
+        return self.run("base", self._change.base, TestRequest())
+
+    @shared
+    def head(self) -> TestRun:
+        return self.afresh("head", self._change.head, cover=self._change.lines, cold=True)
+
+    @shared
+    def old_harness(self) -> TestRun:
+        """The old tests on the new source.
+
+        It is whole, because even a new test file can patch the source, as it loads, for all other tests.
+        """
+        change = self._change
+        if change.old_harness == change.head:
+            return self.head
+        if change.old_harness == change.base:
+            return self.base
+        return self.run("head source, base harness", change.old_harness, TestRequest())
+
+    @shared
+    def old_source(self) -> TestRun:
+        """The new tests on the old source: at least those that may have gone from red to green."""
+        change = self._change
+        if change.old_source == change.base:
+            return self.base
+        if change.old_source == change.head:
+            return self.head
+        files = {file_of(test) for test in self.head.results}
+        fresh = {file_of(test) for test in self.head.results if not self.base.passed(test)}
+        likely = sorted(fresh | files.intersection(change.harness))
+        if likely:
+            run = self._on_old_source(likely if len(likely) < len(files) else ())
+            if run.failures or len(likely) == len(files) or files.issuperset(change.harness):
+                return run
+        # A fixture or a data file changed, and any test may read it.
+        return self._on_old_source(())
+
+    def _on_old_source(self, files: Sequence[str]) -> TestRun:
+        return self.run(
+            "base source, head harness", self._change.old_source, TestRequest(select=tuple(files))
+        )

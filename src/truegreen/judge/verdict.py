@@ -1,0 +1,100 @@
+"""Asking the gates, and making a receipt of their answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from truegreen.judge.case import Case
+from truegreen.judge.evidence import Evidence
+from truegreen.judge.hearing import hear_gates
+from truegreen.judge.outcomes import fails
+from truegreen.judge.recheck import options_of
+from truegreen.judge.report import Report
+from truegreen.languages.suite import Suite
+from truegreen.record.receipt import (
+    Finding,
+    GateResult,
+    Receipt,
+    Severity,
+    Status,
+    Strength,
+    TestSummary,
+    Verdict,
+)
+from truegreen.text import plural
+
+READ_THE_DIFF = "Whether the change is what was wanted: a person should still read the diff."
+
+
+def judge(suite: Suite, case: Case, on_progress: Callable[[str], None] | None = None) -> Receipt:
+    """Decide a case. The receipt's `base` and `head` are trees: a caller that has commits puts them in."""
+    progress = on_progress or (lambda _: None)
+    evidence = Evidence(suite, case)
+    progress("Running the suite with and without the change")
+    evidence.runs.whole()
+    heard = hear_gates(evidence, progress)
+    gates = tuple(result for result, _ in heard)
+    reports = [report for _, report in heard]
+    verdict = _verdict(gates)
+    return Receipt(
+        verdict=verdict,
+        reason=_why_verified(evidence) if verdict is Verdict.VERIFIED else _why_not(gates, verdict),
+        base=case.base,
+        head=case.head,
+        base_tree=case.base,
+        head_tree=case.head,
+        gates=gates,
+        tests=_summary(evidence, reports),
+        sandbox=suite.lab.sandbox.name,
+        strength=next((report.strength for report in reports if report.strength), Strength()),
+        runs=tuple(evidence.runs.records),
+        environment=suite.environment,
+        seed=evidence.settings.seed,
+        options=options_of(case, evidence.settings, suite.store.repository.folder),
+        not_checked=(
+            *dict.fromkeys(line for report in reports for line in report.not_checked),
+            READ_THE_DIFF,
+        ),
+    )
+
+
+def _verdict(gates: Iterable[GateResult]) -> Verdict:
+    statuses = {gate.status for gate in gates}
+    if Status.REJECTED in statuses:
+        return Verdict.REJECTED
+    return Verdict.UNPROVEN if Status.UNPROVEN in statuses else Verdict.VERIFIED
+
+
+def _why_not(gates: Iterable[GateResult], verdict: Verdict) -> str:
+    findings: list[Finding] = [f for gate in gates for f in gate.findings if f.severity is not Severity.NOTE]
+    first = next(finding for finding in findings if finding.severity is Severity(verdict))
+    more = f" ({plural(len(findings) - 1, 'more finding')})" if len(findings) > 1 else ""
+    return first.message + more
+
+
+def _why_verified(evidence: Evidence) -> str:
+    change = evidence.change
+    passing = plural(len(evidence.runs.head.green), "passing test")
+    if not change.code:
+        what = (
+            "tests or their configuration" if change.harness else "docs, comments, layout or version numbers"
+        )
+        return f"No code changed, only {what}; nothing broke among {passing}."
+    if turned := [test for test in evidence.turned_green if evidence.trials.steady(test)]:
+        return f"{plural(len(turned), 'test')} went from red to green; nothing broke among {passing}."
+    return f"As a refactoring it needs no new test; nothing broke among {passing}."
+
+
+def _summary(evidence: Evidence, reports: list[Report]) -> TestSummary:
+    head, base = evidence.runs.head, evidence.runs.base
+    flaky = dict.fromkeys(test for report in reports for test in report.flaky)
+    failing = [*head.load_errors, *head.red]
+    return TestSummary(
+        counts=head.counts,
+        base_counts=base.counts,
+        targets=tuple(test for test in evidence.targets if test not in flaky or test in evidence.named),
+        failing=tuple(failing),
+        already_failing=tuple(test for test in failing if fails(base, test) and test not in flaky),
+        flaky=tuple(flaky),
+        held_out={test: result for report in reports for test, result in report.held_out.items()},
+    )
