@@ -1,0 +1,5 @@
+"""The `truegreen` command."""
+
+from truegreen.cli.app import main
+
+__all__ = ["main"]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from truegreen.errors import SetupError, UsageError
+from truegreen.settings.trust import Purpose
 
 Confirm = Callable[[str, str], bool]
 
@@ -17,6 +18,7 @@ Confirm = Callable[[str, str], bool]
 class Approvals:
     home: Path
     root: Path
+    purpose: Purpose
     confirm: Confirm | None
 
     def require(self, place: str, action: str, detail: str) -> None:
@@ -28,7 +30,8 @@ class Approvals:
         if not (self.confirm and self.confirm(f"Let {place} {action}", detail)):
             raise UsageError(
                 f"{place} asks to {action}, and you have not approved that:\n{detail}",
-                "Read it, then run `truegreen approve`. Your own flags and variables need no approval.",
+                f"Read it, then run `truegreen approve {self.purpose}`. "
+                "Your own flags and variables need no approval.",
             )
         try:
             record.parent.mkdir(parents=True, exist_ok=True)

@@ -36,6 +36,7 @@ def make_entry(key: str, value: object, place: str, folder: Path, *, shipped: bo
     """Relative paths start at `folder`."""
     if key not in KEYS:
         raise UsageError(f"{place}: there is no setting `{key}`.", _suggestion(key, KEYS))
+    value = os.fspath(value) if isinstance(value, Path) else value
     if isinstance(value, bool) and not isinstance(Settings.model_fields[key].default, bool):
         raise UsageError(f"{place}: `{key}` cannot be true or false.", _description(key))
     try:

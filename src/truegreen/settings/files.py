@@ -90,8 +90,10 @@ def _parse(text: str, name: str) -> dict[str, Any]:
 
 def _our_table(document: dict[str, Any], name: str) -> dict[str, Any]:
     """A table that was copied from pyproject.toml with its header works in our own files too."""
-    tools = document.pop("tool", {})
-    table = tools.get("truegreen", {}) if isinstance(tools, dict) else {}
+    tools = document.get("tool")
+    if not isinstance(tools, dict) or "truegreen" not in tools:
+        return {} if name.endswith("pyproject.toml") else document
+    table = document.pop("tool")["truegreen"]
     if not isinstance(table, dict):
         raise UsageError(f"{name}: `tool.truegreen` is not a table.", "Start it with [tool.truegreen].")
     return table if name.endswith("pyproject.toml") else document | table

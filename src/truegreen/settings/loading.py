@@ -54,8 +54,8 @@ def load_settings(
         if value is not None
     ]
     certain = variable_entries(variable for variable in variables if variable.owner is Owner.USER)
-    approvals = Approvals(_combined([*user, *certain, *flags]).home, root, confirm)
-    variables = _vetted(variables, approvals, purpose)
+    approvals = Approvals(_combined([*user, *certain, *flags]).home, root, purpose, confirm)
+    variables = _vetted(variables, approvals)
     entries = [*user, *project_entries(root, folder, read), *variable_entries(variables), *flags]
     allowed = _allowed(entries, root, purpose)
     settings = _combined(allowed)
@@ -113,12 +113,12 @@ def _detail(entry: Entry) -> str:
     return entry.value if isinstance(entry.value, str) else json.dumps(entry.value, indent=2)
 
 
-def _vetted(variables: list[Variable], approvals: Approvals, purpose: Purpose) -> list[Variable]:
+def _vetted(variables: list[Variable], approvals: Approvals) -> list[Variable]:
     """A `.env` outside git is taken as the user's, once they approve what a repository could not set."""
     doubtful = [
         variable for variable in variables if variable.owner is Owner.UNKNOWN and _is_weighty(variable)
     ]
-    used = [variable for variable in doubtful if is_used(_setting_like(variable), purpose)]
+    used = [variable for variable in doubtful if is_used(_setting_like(variable), approvals.purpose)]
     for variable in used:
         approvals.require(
             variable.place,

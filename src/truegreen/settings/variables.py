@@ -63,7 +63,7 @@ def variable_entries(variables: Iterable[Variable]) -> list[Entry]:
 
 def _dotenv(root: Path, name: str, read: ReadFile) -> list[Variable]:
     path = root / name
-    owner = _owner(path) if path.is_file() else Owner.REPOSITORY
+    owner = _owner(root, path) if path.is_file() else Owner.REPOSITORY
     data = (read if owner is Owner.REPOSITORY else working_tree(root))(name)
     # A tracked file belongs to the application, and may be encrypted.
     if not data or (owner is Owner.REPOSITORY and not _MEANT_FOR_US.search(_ascii(data))):
@@ -90,7 +90,9 @@ def _expanded(value: str, earlier: list[Variable]) -> str:
     return "".join(part.resolve(known) for part in parse_variables(value))
 
 
-def _owner(path: Path) -> Owner:
+def _owner(root: Path, path: Path) -> Owner:
+    if not (root / ".git").exists():
+        return Owner.UNKNOWN
     command = ["git", "-c", "core.fsmonitor=false", "ls-files", "--", f":(icase){path.name}"]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:

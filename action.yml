@@ -1,0 +1,135 @@
+name: truegreen verify
+description: Judge a pull request by sandboxed test runs, with no model and no key.
+branding:
+  icon: check-circle
+  color: green
+
+inputs:
+  base:
+    description: The commit before the change. By default, where the pull request leaves its target branch.
+    default: ""
+  head:
+    description: The commit after the change.
+    default: HEAD
+  working-directory:
+    description: The project's folder.
+    default: .
+  python:
+    description: The project's interpreter.
+    default: ""
+  test-cmd:
+    description: The command that runs the tests.
+    default: ""
+  setup:
+    description: A command that installs dependencies, with the network on.
+    default: ""
+  tests:
+    description: Tests, files or folders that must turn green, one a line.
+    default: ""
+  accept:
+    description: Old tests whose edit or removal is approved, one a line.
+    default: ""
+  refactor:
+    description: "`true` if behaviour stays the same, so that no test need be red first."
+    default: "false"
+  allow-unproven:
+    description: "`true` lets the step pass when the verdict is `unproven`."
+    default: "false"
+
+outputs:
+  verdict:
+    description: "`verified`, `rejected` or `unproven`."
+    value: ${{ steps.verify.outputs.verdict }}
+  receipt:
+    description: The path of the receipt as JSON.
+    value: ${{ steps.verify.outputs.receipt }}
+  markdown:
+    description: The path of the receipt as Markdown.
+    value: ${{ steps.verify.outputs.markdown }}
+
+runs:
+  using: composite
+  steps:
+    - name: Install truegreen
+      shell: bash
+      # Outside the checkout, where a pull request's files could stand in for Python's own modules.
+      working-directory: ${{ runner.temp }}
+      run: |
+        for python in python3 /usr/bin/python3; do
+          "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' && break
+        done
+        "$python" -m venv truegreen
+        truegreen/bin/pip install --quiet "$GITHUB_ACTION_PATH"
+
+    - name: Install bubblewrap
+      # A self-hosted runner is its owner's to set up.
+      if: runner.environment == 'github-hosted'
+      shell: bash
+      run: |
+        sudo apt-get update -qq
+        sudo apt-get install -y -qq bubblewrap
+        if grep -qs 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns; then
+          echo 'abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }' |
+            sudo apparmor_parser --replace
+        fi
+
+    - name: Verify
+      id: verify
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_HEAD: ${{ inputs.head }}
+        INPUT_PYTHON: ${{ inputs.python }}
+        INPUT_TEST_CMD: ${{ inputs.test-cmd }}
+        INPUT_SETUP: ${{ inputs.setup }}
+        INPUT_TESTS: ${{ inputs.tests }}
+        INPUT_ACCEPT: ${{ inputs.accept }}
+        INPUT_REFACTOR: ${{ inputs.refactor }}
+        INPUT_ALLOW_UNPROVEN: ${{ inputs.allow-unproven }}
+      run: |
+        truegreen="$RUNNER_TEMP/truegreen/bin/truegreen"
+        out=$(mktemp -d "$RUNNER_TEMP/receipt.XXXXXX")
+
+        base=$INPUT_BASE
+        if [ -z "$base" ] && [ -n "${GITHUB_BASE_REF:-}" ]; then
+          base=$(git merge-base --end-of-options "origin/$GITHUB_BASE_REF" "$INPUT_HEAD") || {
+            echo "::error::The target branch was not fetched. Give actions/checkout 'fetch-depth: 0'."
+            exit 2
+          }
+        fi
+
+        options=()
+        add() { if [ -n "$2" ]; then options+=("--$1=$2"); fi; }
+        add base "$base"
+        add head "$INPUT_HEAD"
+        add python "$INPUT_PYTHON"
+        add test-cmd "$INPUT_TEST_CMD"
+        add setup "$INPUT_SETUP"
+        while read -r line; do add tests "$line"; done <<< "$INPUT_TESTS"
+        while read -r line; do add accept "$line"; done <<< "$INPUT_ACCEPT"
+        if [ "$INPUT_REFACTOR" = true ]; then options+=(--refactor); fi
+
+        # The log quotes the pull request's own text, which must not be read as workflow commands.
+        token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' ')
+        echo "::stop-commands::$token"
+        code=0
+        "$truegreen" verify --json "${options[@]}" 2>&1 > "$out/receipt.json" || code=$?
+        if [ -s "$out/receipt.json" ]; then "$truegreen" show "$out/receipt.json"; fi
+        echo "::$token::"
+
+        case $code in
+          0) verdict=verified ;;
+          1) verdict=rejected ;;
+          3) verdict=unproven ;;
+          *) echo "::error::truegreen could not run. The log names the fix."; exit "$code" ;;
+        esac
+        "$truegreen" show "$out/receipt.json" --format github
+        "$truegreen" show "$out/receipt.json" --format markdown | tee "$out/receipt.md" >> "$GITHUB_STEP_SUMMARY"
+        {
+          echo "verdict=$verdict"
+          echo "receipt=$out/receipt.json"
+          echo "markdown=$out/receipt.md"
+        } >> "$GITHUB_OUTPUT"
+        if [ "$verdict" = unproven ] && [ "$INPUT_ALLOW_UNPROVEN" = true ]; then exit 0; fi
+        exit "$code"

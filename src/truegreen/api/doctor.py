@@ -1,0 +1,177 @@
+"""Checks of all that a run needs, in the order in which it needs them."""
+
+from __future__ import annotations
+
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from truegreen.errors import SetupError, TruegreenError
+from truegreen.languages.lab import Lab
+from truegreen.languages.results import TestRun
+from truegreen.languages.suite import Suite
+from truegreen.models import choose_model, open_model
+from truegreen.sandbox import Sandbox, interrupt_on_ctrl_c, open_sandbox
+from truegreen.settings import Settings, load_settings
+from truegreen.settings.approvals import Confirm
+from truegreen.settings.durations import format_duration
+from truegreen.text import clip, plural
+from truegreen.workspace import Repository, Store
+
+Health = Literal["ok", "warning", "problem", "skipped"]
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    health: Health
+    detail: str
+    fix: str = ""
+
+
+def diagnose(
+    *,
+    repo: str | Path = ".",
+    confirm: Confirm | None = None,
+    on_progress: Callable[[str], None] = lambda _: None,
+    **overrides: Any,
+) -> list[Check]:
+    """A `problem` would stop `verify`; a `warning` would stop only `run`, or weaken a verdict."""
+    checks: list[Check] = []
+    stage = "git"
+    try:
+        version = _git_version()
+        repository = Repository.discover(Path(repo))
+        checks.append(_repository(repository, version))
+        stage = "settings"
+        settings = load_settings(repository.root, repository.folder, overrides, confirm=confirm)
+        checks.append(_state(settings))
+    except TruegreenError as error:
+        return [*checks, _failed(stage, error), Check("the rest", "skipped", f"needs {stage}")]
+    checks += _tests(repository, settings, on_progress)
+    on_progress("Looking for a model")
+    return [*checks, _model(repository, overrides, confirm)]
+
+
+def _failed(name: str, error: TruegreenError, health: Health = "problem") -> Check:
+    return Check(name, health, error.message, error.fix)
+
+
+def _git_version() -> str:
+    try:
+        return subprocess.run(["git", "--version"], capture_output=True, text=True).stdout.strip()
+    except OSError:
+        raise SetupError("git is not installed.", "Install it with your system's package manager.") from None
+
+
+def _repository(repository: Repository, version: str) -> Check:
+    if repository.is_git:
+        return Check("git", "ok", f"{repository.root} ({version})")
+    return Check(
+        "git",
+        "warning",
+        f"{repository.root} is not a repository, so a run makes no branch.",
+        "Run `git init`.",
+    )
+
+
+def _state(settings: Settings) -> Check:
+    try:
+        settings.home.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=settings.home).close()
+    except OSError as error:
+        raise SetupError(
+            f"Cannot write in {settings.home}: {error.strerror}.", "Set TRUEGREEN_HOME to a writable folder."
+        ) from None
+    return Check("settings", "ok", f"runs are kept in {settings.home}")
+
+
+def _tests(repository: Repository, settings: Settings, on_progress: Callable[[str], None]) -> Iterator[Check]:
+    stage = "sandbox"
+    try:
+        on_progress("Probing the sandbox")
+        sandbox = open_sandbox(settings.sandbox)
+        yield _sandbox(sandbox)
+        stage = "project"
+        on_progress("Looking at the project")
+        with (
+            interrupt_on_ctrl_c(sandbox),
+            tempfile.TemporaryDirectory(prefix="doctor-", dir=settings.home) as scratch,
+            closing(Store(Path(scratch, "store"), repository)) as store,
+        ):
+            tree = store.capture()
+            with closing(Suite.open(Lab(store, sandbox, settings, Path(scratch, "lab")), tree)) as suite:
+                yield from _project(suite)
+                stage = "baseline"
+                on_progress("Running the tests")
+                yield _baseline(suite.run(tree))
+    except TruegreenError as error:
+        yield _failed(stage, error)
+        if stage != "baseline":
+            yield Check("baseline", "skipped", f"needs the {stage}")
+
+
+def _sandbox(sandbox: Sandbox) -> Check:
+    if sandbox.name == "none":
+        return Check(
+            "sandbox", "warning", "none: tests run on the host, unconfined.", "Set `sandbox` to auto."
+        )
+    return Check("sandbox", "ok", sandbox.name)
+
+
+def _project(suite: Suite) -> Iterator[Check]:
+    projects = [language.project for language in suite.languages]
+    yield Check("project", "ok", ", ".join(f"{found.language} in {found.root or '.'}" for found in projects))
+    yield from (Check("files", "warning", reason) for reason in suite.store.skipped)
+    yield from (Check(name, "ok", value) for name, value in suite.environment.items())
+
+
+def _baseline(run: TestRun) -> Check:
+    if run.problem:
+        return Check(
+            "baseline", "problem", run.problem, "Make sure that the tests run by hand, or set --test-cmd."
+        )
+    if failures := run.failures:
+        remedies = dict.fromkeys(failure.remedy for failure in failures.values() if failure.remedy)
+        first = next(iter(failures))
+        cause = clip(failures[first].message, 300)
+        return Check(
+            "baseline",
+            "warning",
+            f"{len(run.green)} passed, {len(failures)} failing, such as {first}: {cause}",
+            " ".join(remedies)
+            or "They will not block a change. To have them mended: truegreen run --tests PATH",
+        )
+    if not run.per_test:
+        return Check(
+            "baseline",
+            "warning",
+            "The runner gives only an exit code, so no change can be verified.",
+            "Use a test command that writes a JUnit report.",
+        )
+    if not run.results:
+        return Check(
+            "baseline", "warning", "No tests were found.", "A run writes the first; or set --test-cmd."
+        )
+    skipped = len(run.results) - len(run.green)
+    rest = f", {skipped} skipped or expected to fail" if skipped else ""
+    return Check(
+        "baseline", "ok", f"{plural(len(run.green), 'test')} passed in {format_duration(run.seconds)}{rest}"
+    )
+
+
+def _model(repository: Repository, overrides: dict[str, Any], confirm: Confirm | None) -> Check:
+    try:
+        settings = load_settings(
+            repository.root, repository.folder, overrides, confirm=confirm, purpose="run"
+        )
+        model = open_model(choose_model(settings), settings, lambda _: None)
+    except TruegreenError as error:
+        return _failed("model", error, "warning")
+    return Check(
+        "model", "ok", f"{model.spec} ({'scripted, not a model' if model.scripted else 'not contacted'})"
+    )

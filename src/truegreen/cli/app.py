@@ -1,0 +1,95 @@
+"""The command group, and the exit code of every ending that has no verdict."""
+
+from __future__ import annotations
+
+import io
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+from truegreen.cli.commands import COMMANDS
+from truegreen.errors import TruegreenError
+
+COULD_NOT_RUN = 2
+INTERRUPTED = 128 + signal.SIGINT
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"truegreen.cli.commands.{cmd_name}").command
+        command.name, command.short_help = cmd_name, COMMANDS[cmd_name]
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(COMMANDS.items())
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            close = get_close_matches(args[0], COMMANDS, 1)
+            hint = f"Did you mean `{close[0]}`?" if close else 'To make a change: truegreen run "..."'
+            ctx.fail(f"No such command {args[0]!r}. {hint}")
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Left alone, click and Python would end these with 1, which means `rejected`."""
+        try:
+            return super().invoke(ctx)
+        except click.exceptions.Exit:
+            raise
+        except click.ClickException as error:
+            error.show()
+        except (KeyboardInterrupt, click.Abort) as interrupt:
+            _complain("Interrupted.", " ".join(getattr(interrupt, "__notes__", ())))
+            ctx.exit(INTERRUPTED)
+        except TruegreenError as error:
+            _complain(f"Error: {error.message}", error.fix)
+        except BaseException as error:
+            if os.environ.get("TRUEGREEN_DEBUG"):
+                sys.excepthook(type(error), error, error.__traceback__)
+            _complain(
+                f"Error: truegreen failed unexpectedly, and has no verdict: {type(error).__name__}: {error}",
+                "Run it again with TRUEGREEN_DEBUG=1 for a traceback, and report that as a bug.",
+            )
+        raise click.exceptions.Exit(COULD_NOT_RUN)
+
+
+@click.group(
+    cls=LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit codes: 0 verified, 1 rejected, 2 could not run, 3 unproven.",
+)
+@click.version_option(package_name="truegreen", message="truegreen %(version)s")
+def cli() -> None:
+    """A test-driven coding agent whose "done" can be trusted."""
+
+
+def main() -> NoReturn:
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    cli.main(prog_name="truegreen")
+
+
+def _complain(message: str, fix: str) -> None:
+    from truegreen.cli.screen import Screen
+
+    screen = Screen(stderr=True)
+    screen.say((message, "red"))
+    if fix:
+        screen.say(fix)

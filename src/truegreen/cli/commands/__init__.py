@@ -1,0 +1,18 @@
+"""One module for each command, which exports it as `command`. Slow imports go inside its function."""
+
+# In the order of `--help`, which imports none of them.
+COMMANDS = {
+    "run": "Turn a request into a tested branch.",
+    "verify": "Judge a change, with no model.",
+    "recheck": "Repeat the judgement on a receipt.",
+    "doctor": "Check the set-up, and name each fix.",
+    "runs": "List past runs.",
+    "show": "Show a run or a receipt.",
+    "resume": "Go on with a run that stopped.",
+    "apply": "Merge a run's changes into the working tree.",
+    "escalations": "List what runs have handed over to you.",
+    "report": "Write a run as one HTML page.",
+    "init": "Write a commented truegreen.toml.",
+    "approve": "Approve what the repository's settings ask to run.",
+    "completion": "Print the completion script for a shell.",
+}

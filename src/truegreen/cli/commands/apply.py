@@ -1,0 +1,24 @@
+from __future__ import annotations
+
+import click
+
+from truegreen.cli import options
+
+
+@click.command()
+@options.run_id
+@options.repo
+def command(run_id: str | None, repo: str) -> None:
+    """Merge the changes of RUN, or the latest run, into your files. On a conflict, nothing changes."""
+    from truegreen.api.running import apply
+    from truegreen.cli.screen import Screen, style_of
+    from truegreen.cli.stored import Records
+    from truegreen.text import plural
+
+    run = Records.of(repo).run(run_id)
+    paths = apply(run.id, repo=repo)
+    screen = Screen()
+    summary = f"Changed {plural(len(paths), 'file')}" if paths else "Your files already hold the changes"
+    screen.say(f"{summary} from run {run.id}, which is ", (run.status, style_of(run.status)), ".")
+    for path in paths:
+        screen.say(path, indent=2)

@@ -1,0 +1,60 @@
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import click
+
+from truegreen.cli import options
+
+
+@click.command()
+@click.argument("task", required=False)
+@click.option(
+    "--task-file",
+    type=click.Path(allow_dash=True),
+    metavar="FILE",
+    help="Read the request from a file; - is stdin.",
+)
+@options.targets
+@click.option(
+    "--rigor", type=click.Choice(["quick", "standard", "strict"]), help="How much evidence to ask for."
+)
+@options.model
+@click.option("--candidates", metavar="N", help="Solutions to work on side by side.")
+@click.option("--agent", metavar="CMD", help="An outside command that does the coder's editing.")
+@click.option(
+    "--agent-env",
+    multiple=True,
+    metavar="NAME",
+    callback=options.none_if_empty,
+    help="A variable that the agent may see. Repeatable.",
+)
+@options.bounds
+@options.delivery
+@options.project
+@options.output
+def command(task: str | None, task_file: str | None, **given: Any) -> None:
+    """Write failing tests for TASK, freeze them, make them pass, and deliver a branch.
+
+    With --tests, the run starts from tests of yours that already fail, and TASK may be left out.
+    """
+    if task and task_file:
+        raise click.UsageError("Give the request as TASK or with --task-file, not both.")
+    request = (_read_task(task_file) if task_file else task or "").strip()
+    if not request and not given["tests"]:
+        empty = f"{task_file} is empty. " if task_file else ""
+        raise click.UsageError(f'{empty}Say what to do, as in: truegreen run "parse() should accept 1h30m"')
+
+    from truegreen.api.running import run
+    from truegreen.cli.attending import attend
+
+    attend(partial(run, request), given)
+
+
+def _read_task(name: str) -> str:
+    from pathlib import Path
+
+    from truegreen.text import read_user_file
+
+    return read_user_file(Path("/dev/stdin" if name == "-" else name))

@@ -1,0 +1,78 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from truegreen.cli import options
+from truegreen.errors import UsageError
+
+if TYPE_CHECKING:
+    from truegreen.cli.receipts import Output
+    from truegreen.record.runs import Run
+
+
+@click.command()
+@options.run_id
+@click.option("--diff", is_flag=True, help="Print the run's changes instead, as a patch.")
+@options.repo
+@options.output
+def command(run_id: str | None, diff: bool, repo: str, **given: Any) -> None:
+    """Show the story and the receipt of RUN, or the latest run. RUN may also be a receipt's JSON file.
+
+    With --verbose, the story holds every reply and every tool's output.
+    """
+    from truegreen.cli.receipts import Output
+    from truegreen.cli.stored import Records, names_a_file, read_receipt
+
+    output = Output.chosen(given)
+    if run_id and names_a_file(run_id):
+        if diff:
+            raise UsageError(
+                "A receipt holds no diff.", "Name a run, or use `git diff` on its base and head."
+            )
+        output.show(read_receipt(run_id))
+    elif diff:
+        _show_diff(Records.of(repo).run(run_id))
+    else:
+        _show_run(Records.of(repo).run(run_id), output)
+
+
+def _show_run(run: Run, output: Output) -> None:
+    from truegreen.cli.screen import Screen
+    from truegreen.cli.story import Story
+
+    screen = Screen()
+    if output.form == "text":
+        story = Story(screen, verbose=output.verbose)
+        for event in run.events:
+            story.tell(event)
+        screen.say()
+    if run.receipt:
+        output.show(run.receipt)
+    elif output.form == "text":
+        screen.say(str(_unfinished(run)))
+    else:
+        raise _unfinished(run)
+
+
+def _show_diff(run: Run) -> None:
+    from truegreen.cli.screen import Screen
+    from truegreen.record.events import Finished
+
+    if not isinstance(run.ending, Finished):
+        raise _unfinished(run)
+    Screen().patch(run.ending.diff)
+
+
+def _unfinished(run: Run) -> UsageError:
+    from truegreen.record.events import Failed
+
+    resume = f"Go on with `truegreen resume {run.id}`."
+    if isinstance(run.ending, Failed):
+        return UsageError(
+            f"The run stopped with no verdict: {run.ending.message}", f"{run.ending.fix} {resume}".strip()
+        )
+    if run.status == "running":
+        return UsageError("The run is still going.")
+    return UsageError("The run was interrupted, and has no verdict.", resume)

@@ -1,0 +1,93 @@
+"""Options that several commands share. One that stands for a setting has its name, and is None if unset."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def none_if_empty(
+    _context: click.Context, _option: click.Parameter, values: tuple[str, ...]
+) -> list[str] | None:
+    return list(values) or None
+
+
+repo = click.option(
+    "--repo",
+    default=".",
+    type=click.Path(exists=True, file_okay=False),
+    metavar="DIR",
+    help="Work as if started in this folder.",
+)
+run_id = click.argument("run_id", metavar="[RUN]", required=False)
+everywhere = click.option("--all", "everywhere", is_flag=True, help="Those of every repository.")
+limit = click.option("--limit", default=20, type=click.IntRange(min=1), metavar="N", help="How many to list.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on stdout.")
+verbose = click.option("-v", "--verbose", is_flag=True, help="Show every finding, with all its evidence.")
+
+project = together(
+    repo,
+    click.option("--python", type=click.Path(), help="The project's interpreter."),
+    click.option("--test-cmd", metavar="CMD", help="The command that runs the tests."),
+    click.option("--language", metavar="NAME", help="The language, where no file shows it."),
+    click.option("--setup", metavar="CMD", help="Install dependencies first, with the network on."),
+    click.option(
+        "--sandbox", type=click.Choice(["auto", "bubblewrap", "container", "none"]), help="Where tests run."
+    ),
+)
+
+targets = together(
+    click.option(
+        "--tests",
+        multiple=True,
+        type=click.Path(readable=False),
+        help="A test, file or folder that must turn green. Repeatable.",
+    ),
+    click.option("--refactor", is_flag=True, help="Behaviour stays the same, so no test need be red first."),
+)
+
+model = together(
+    click.option(
+        "--model", metavar="SPEC", help="anthropic:NAME, openai:NAME, ollama:NAME, local, replay:FILE."
+    ),
+    click.option("--base-url", metavar="URL", help="An OpenAI-compatible or Ollama server."),
+)
+
+bounds = together(
+    click.option("--max-attempts", metavar="N", help="Attempts in each loop."),
+    click.option("--max-steps", metavar="N", help="Model requests in one attempt."),
+    click.option("--max-cost", metavar="USD", help="Cost of the whole run."),
+    click.option("--max-tokens", metavar="N", help="Tokens in the whole run."),
+    click.option("--max-time", metavar="T", help="Time for the whole run, such as 90s or 1h30m."),
+)
+
+delivery = together(
+    click.option("--apply", is_flag=True, help="If verified, merge the change into the working tree too."),
+    click.option(
+        "-y", "--yes", is_flag=True, help="Skip the review of new tests, and questions on the request."
+    ),
+)
+
+output = together(
+    as_json,
+    click.option(
+        "--format",
+        "form",
+        type=click.Choice(["text", "markdown", "github", "json"]),
+        help="How to print the receipt. github: line annotations.",
+    ),
+    verbose,
+)

@@ -1,0 +1,115 @@
+"""The one way to the terminal. Whatever it is given stays text: no markup is read, no escape is passed on."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from truegreen.text import plural, printable
+
+Part = str | tuple[str, str]  # text, or text and its style
+
+# By the value of a verdict, a severity, or the status of a gate, a run or a check.
+_LOOKS = {
+    status: look
+    for look, statuses in {
+        ("✓", "green"): "verified passed ok",
+        ("✗", "red"): "rejected failed error problem",
+        ("?", "yellow"): "unproven",
+        ("!", "yellow"): "warning",
+    }.items()
+    for status in statuses.split()
+}
+_ASCII = str.maketrans({"✓": "+", "✗": "x", "·": "-", "→": ">", "│": "|", "…": "~"})
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def mark(status: str) -> tuple[str, str]:
+    symbol, style = _LOOKS.get(status, ("·", "dim"))
+    return f"{symbol} ", style
+
+
+def style_of(status: str) -> str:
+    return mark(status)[1]
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """A reader such as `head` has seen enough. The work goes on, and its exit code stands."""
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+        self.quiet = True
+
+
+class Screen:
+    def __init__(self, *, stderr: bool = False) -> None:
+        self.console: Console = _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+    def text(self, *parts: Part) -> Text:
+        styled = [(part, "") if isinstance(part, str) else part for part in parts]
+        return Text.assemble(*((self._safe(text), style) for text, style in styled))
+
+    def say(self, *parts: Part, lead: Sequence[Part] = (), indent: int = 0, wrap: bool = True) -> None:
+        """Later lines hang under the first, so that no text can pose as a line of ours."""
+        prefix = self.text(" " * indent, *lead)
+        body = self.text(*parts)
+        width = max(self.console.width - prefix.cell_len, 20)
+        lines = body.wrap(self.console, width) if wrap and self.console.is_terminal else body.split()
+        for number, line in enumerate(lines):
+            whole = (Text(" " * prefix.cell_len) if number else prefix) + line
+            whole.rstrip()
+            self.console.print(whole, soft_wrap=True)
+
+    def heading(self, title: str) -> None:
+        self.say()
+        self.say((title, "bold"))
+
+    def rows(self, rows: Sequence[tuple[str, str]], indent: int = 2) -> None:
+        width = max((cell_len(label) for label, _ in rows), default=0)
+        for label, value in rows:
+            self.say(value, lead=[(f"{label:{width}}  ", "dim")], indent=indent)
+
+    def quote(self, text: str, *, limit: int | None = None, indent: int = 4) -> None:
+        """Code, output or a diff. With a limit, the number of lines and their length are bounded."""
+        lines = printable(text).strip("\n").expandtabs(4).split("\n")
+        is_diff = any(line.startswith(("+", "@@")) for line in lines)
+        for line in lines[:limit]:
+            style = _DIFF_STYLES.get(line[:1], "") if is_diff else ""
+            shown = line if limit is None else shorten(line, self.room(indent + 2))
+            self.say((shown, style), lead=[("│ ", "dim")], indent=indent)
+        if limit is not None and len(lines) > limit:
+            self.say((f"│ … {plural(len(lines) - limit, 'more line')}", "dim"), indent=indent)
+
+    def patch(self, diff: str) -> None:
+        """In colour on a terminal; in a pipe exactly as it is, for `git apply`."""
+        lines = diff.removesuffix("\n").split("\n") if diff else []
+        if not self.console.is_terminal:
+            self.write(lines)
+            return
+        for line in lines:
+            self.say((line.removesuffix("\r"), _DIFF_STYLES.get(line[:1], "")), wrap=False)
+
+    def room(self, taken: int) -> int:
+        """The length at which to cut a line that must not wrap."""
+        return max(self.console.width - taken, 20) if self.console.is_terminal else 200
+
+    def write(self, lines: Iterable[str]) -> None:
+        """Lines for another program to read, exactly as they are."""
+        try:
+            self.console.file.writelines(f"{line}\n" for line in lines)
+            self.console.file.flush()
+        except BrokenPipeError:
+            self.console.on_broken_pipe()
+
+    def _safe(self, text: str) -> str:
+        text = printable(text)
+        return text.translate(_ASCII) if self.console.options.ascii_only else text
+
+
+def shorten(text: str, limit: int) -> str:
+    """The start of the first line."""
+    first, _, rest = printable(text).strip("\n").partition("\n")
+    return f"{first[: limit - 1]}…" if rest or len(first) > limit else first

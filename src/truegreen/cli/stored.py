@@ -1,0 +1,58 @@
+"""Finding stored runs and receipts by the names that people give."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from truegreen.errors import UsageError
+from truegreen.record.escalations import Escalation, read_escalations
+from truegreen.record.receipt import Receipt, Verdict
+from truegreen.record.runs import Run, find_run, list_runs
+from truegreen.settings import load_settings
+from truegreen.text import read_user_file
+from truegreen.workspace import Repository
+
+_MAX_RECEIPT_BYTES = 64 << 20
+
+
+@dataclass(frozen=True)
+class Records:
+    home: Path
+    root: Path
+
+    @classmethod
+    def of(cls, repo: str) -> Records:
+        repository = Repository.discover(Path(repo))
+        settings = load_settings(repository.root, repository.folder, {}, purpose="records")
+        return cls(settings.home, repository.root)
+
+    def run(self, name: str | None) -> Run:
+        return find_run(self.home, name, self.root)
+
+    def open_escalations(self, everywhere: bool) -> list[Escalation]:
+        """Each run's last, newest first, unless the run has been resumed to `verified` since."""
+        latest = {found.run_id: found for found in read_escalations(self.home)}
+        wanted = [found for found in latest.values() if everywhere or Path(found.repo) == self.root]
+        verified = {
+            run.id for run in list_runs(self.home) if run.id in latest and run.status == Verdict.VERIFIED
+        }
+        return sorted(
+            (found for found in wanted if found.run_id not in verified), key=lambda found: -found.at
+        )
+
+
+def names_a_file(name: str) -> bool:
+    return name.endswith(".json") or "/" in name
+
+
+def read_receipt(name: str) -> Receipt:
+    try:
+        return Receipt.model_validate_json(read_user_file(Path(name), _MAX_RECEIPT_BYTES))
+    except ValidationError as error:
+        raise UsageError(
+            f"{name} is not a receipt: {error.errors()[0]['msg']}.",
+            "Make one with `truegreen verify --json`.",
+        ) from None

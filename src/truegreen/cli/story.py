@@ -1,0 +1,138 @@
+"""A run's journal as a story, told as it happens by `run` and afterwards by `show`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from truegreen.cli.screen import Part, Screen, mark, shorten
+from truegreen.integrations import digest
+from truegreen.record import events
+from truegreen.record.events import Event, Phase
+from truegreen.record.usage import Usage
+
+_HEADINGS = {
+    Phase.PREFLIGHT: "Checking the set-up",
+    Phase.PLAN: "Planning",
+    Phase.RED: "Writing tests that fail",
+    Phase.FREEZE: "Freezing the tests",
+    Phase.GREEN: "Making them pass",
+    Phase.DISPUTE: "Settling a dispute over a test",
+    Phase.EXAMINE: "Gathering independent evidence",
+    Phase.SETTLE: "Turning a disagreement into a test",
+    Phase.JUDGE: "Judging",
+    Phase.STRENGTHEN: "Strengthening the tests",
+    Phase.REFACTOR: "Refactoring",
+    Phase.DELIVER: "Delivering",
+    Phase.ESCALATE: "Handing over to you",
+}
+_EDITS = {"write_file": "wrote", "edit_file": "edited", "bash": "ran"}
+_NAMED_FAILURES = 3
+
+
+class Story:
+    def __init__(
+        self, screen: Screen, on_status: Callable[[str], None] | None = None, verbose: bool = False
+    ) -> None:
+        self._screen = screen
+        self._on_status = on_status
+        self._verbose = verbose
+        self.run_id: str | None = None
+        self._place: tuple[Phase, int] | None = None
+        self._counts: dict[str, int] | None = None
+        self._usage = Usage()
+        self._doing = ""
+        self._scripted = False
+
+    def recall(self, earlier: list[Event]) -> None:
+        """A resumed run goes on from what it has spent."""
+        self._introduce(next(event for event in earlier if isinstance(event, events.Started)))
+        self._usage = sum((event.usage for event in earlier if isinstance(event, events.Replied)), Usage())
+
+    def tell(self, event: Event) -> None:
+        self._doing = ""
+        match event:
+            case events.Started():
+                self._introduce(event)
+            case events.Resumed(hint=hint):
+                self._screen.say(("Resumed", "bold"), f" with the hint: {hint}" if hint else "")
+                self._place = None
+            case events.Entered():
+                self._enter(event)
+            case events.Prompted(role=role):
+                self._doing = f"waiting for the {role}"
+            case events.Replied():
+                self._replied(event)
+            case events.ToolUsed():
+                self._used(event)
+            case events.Tested():
+                self._tested(event)
+            case events.Noted(text=text, warning=warning):
+                self._screen.say(text, lead=[mark("warning" if warning else "note")], indent=2)
+            case events.Judged(receipt=receipt):
+                self._line(mark(receipt.verdict), f"{receipt.verdict.value}: {receipt.reason}")
+        if self._on_status:
+            self._on_status(self._status())
+
+    def _status(self) -> str:
+        phase, attempt = self._place or (Phase.PREFLIGHT, 0)
+        parts = [
+            phase.value,
+            f"attempt {attempt}" if attempt else "",
+            digest.tally(self._counts) if self._counts is not None else "",
+            digest.cost(self._usage) if self._usage.requests else "",
+            "scripted" if self._scripted else "",
+            self._doing,
+        ]
+        return " · ".join(filter(None, parts))
+
+    def _introduce(self, event: events.Started) -> None:
+        self.run_id, self._scripted = event.run_id, event.scripted
+        task = event.task if self._verbose else shorten(event.task, self._screen.room(7))
+        model = digest.model_label(event.model, event.scripted)
+        self._screen.rows([("Task", task), ("Model", model), ("Run", event.run_id)], indent=0)
+        self._screen.say()
+
+    def _enter(self, event: events.Entered) -> None:
+        if self._place != (event.phase, event.attempt):
+            self._place = (event.phase, event.attempt)
+            remarks = [f"attempt {event.attempt}"] if event.attempt > 1 else []
+            remarks += [f"{digest.cost(self._usage)} so far"] if self._usage.cost_usd else []
+            self._screen.say(
+                (_HEADINGS[event.phase], "bold"), ("".join(f" · {text}" for text in remarks), "dim")
+            )
+
+    def _replied(self, event: events.Replied) -> None:
+        self._usage += event.usage
+        if self._verbose and (text := event.message.get("text")):
+            self._line(mark("note"), f"the {event.role} said")
+            self._screen.quote(text)
+        for fault in event.faults:
+            self._line(mark("warning"), f"the {event.role}'s reply was faulty: {fault}")
+
+    def _used(self, event: events.ToolUsed) -> None:
+        call = f"{event.name} {event.subject}".strip()
+        if event.refused:
+            self._line(mark("warning"), f"refused {shorten(call, 50)}: {event.output}")
+        elif event.tree or event.name == "bash":
+            self._line(mark("note"), f"{_EDITS.get(event.name, event.name)} {event.subject}")
+        elif self._verbose:
+            self._line(mark("note"), call)
+        else:
+            self._doing = call
+        if self._verbose and event.output:
+            self._screen.quote(event.output)
+
+    def _tested(self, event: events.Tested) -> None:
+        self._counts = event.counts
+        self._line(
+            mark("failed" if event.failing else "passed" if event.counts else "note"),
+            f"{event.purpose}: {digest.tally(event.counts)}",
+        )
+        shown = event.failing if self._verbose else event.failing[:_NAMED_FAILURES]
+        for test in shown:
+            self._screen.say((shorten(test, self._screen.room(4)), "dim"), indent=4)
+        if left_out := len(event.failing) - len(shown):
+            self._screen.say((f"and {left_out} more", "dim"), indent=4)
+
+    def _line(self, lead: Part, text: str) -> None:
+        self._screen.say(shorten(text, self._screen.room(4)), lead=[lead], indent=2)

@@ -1,0 +1,145 @@
+"""What a receipt says, in the words that the terminal, Markdown and the report share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from truegreen.record.receipt import Finding, Receipt, Severity, Status, StopReason, Strength, Verdict
+from truegreen.record.usage import Usage
+from truegreen.text import plural
+
+SCRIPTED = "scripted: the replies were written beforehand, not by a model"
+
+_BOUNDS = {
+    StopReason.MAX_ATTEMPTS: "--max-attempts N",
+    StopReason.MAX_COST: "--max-cost USD",
+    StopReason.MAX_TOKENS: "--max-tokens N",
+    StopReason.MAX_TIME: "--max-time T",
+}
+
+
+class Step(NamedTuple):
+    purpose: str
+    command: str
+
+
+def to_look_at(receipt: Receipt) -> list[Finding]:
+    """The gravest first."""
+    return receipt.objections + [finding for finding in receipt.findings if finding.severity is Severity.NOTE]
+
+
+def place(finding: Finding) -> str:
+    if finding.path and finding.line:
+        return f"{finding.path}:{finding.line}"
+    return finding.test or finding.path or ""
+
+
+def facts(receipt: Receipt) -> list[tuple[str, str]]:
+    """Labelled lines on what the verdict rests on. Those with nothing to say are left out."""
+    passed = [gate.name.replace("_", " ") for gate in receipt.gates if gate.status is Status.PASSED]
+    rows = {
+        "Tests": _tests(receipt),
+        "Strength": _strength(receipt.strength),
+        "Gates passed": ", ".join(passed),
+        "Change": f"{short(receipt.base)} → {receipt.branch or short(receipt.head)}",
+        "Sandbox": "none: tests ran on the host, unconfined"
+        if receipt.sandbox == "none"
+        else receipt.sandbox,
+        "Model": model_label(receipt.model or "", receipt.scripted),
+        "Spent": spending(receipt.usage) if receipt.usage else "",
+    }
+    return [(label, value) for label, value in rows.items() if value]
+
+
+def not_checked(receipt: Receipt) -> list[str]:
+    skipped = [gate for gate in receipt.gates if gate.status is Status.NOT_RUN]
+    unsaid = [
+        gate for gate in skipped if not any(gate.reason.rstrip(".") in line for line in receipt.not_checked)
+    ]
+    return [
+        *(f"{gate.name.replace('_', ' ').capitalize()}: {gate.reason}" for gate in unsaid),
+        *receipt.not_checked,
+    ]
+
+
+def next_steps(receipt: Receipt, *, applied: bool = False) -> list[Step]:
+    if not receipt.run_id:
+        return [Step("Repeat this judgement", receipt.recheck)] if receipt.recheck else []
+    run = short_run_id(receipt.run_id)
+    steps = []
+    if receipt.branch or receipt.base_tree != receipt.head_tree:
+        subject = "change" if receipt.verdict is Verdict.VERIFIED else "best attempt"
+        steps.append(Step(f"Read the {subject}", f"truegreen show {run} --diff"))
+    if receipt.stop_reason in (StopReason.VERIFIED, StopReason.NEEDS_REVIEW):
+        if not applied:
+            steps.append(Step("Take it into your files", f"truegreen apply {run}"))
+    elif receipt.stop_reason in _BOUNDS:
+        steps.append(Step("Raise the bound", f"truegreen resume {run} {_BOUNDS[receipt.stop_reason]}"))
+    elif receipt.stop_reason in (StopReason.INTERRUPTED, StopReason.ERROR):
+        steps.append(Step("Go on", f"truegreen resume {run}"))
+    else:
+        steps.append(Step("Go on, with advice", f"truegreen resume {run} --hint TEXT"))
+    return [*steps, Step("See the whole run", f"truegreen report {run}")]
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    """Such as "12 passed, 2 failed"."""
+    order = sorted(counts, key=lambda outcome: outcome != "passed")
+    return ", ".join(_count(counts[outcome], outcome) for outcome in order if counts[outcome]) or "no tests"
+
+
+def cost(usage: Usage) -> str:
+    if usage.cost_usd is None:
+        return "cost unknown"
+    return "under $0.01" if 0 < usage.cost_usd < 0.005 else f"${usage.cost_usd:,.2f}"
+
+
+def spending(usage: Usage) -> str:
+    tokens = f"{'about ' if usage.estimated else ''}{usage.tokens:,} tokens"
+    return f"{cost(usage)}, {plural(usage.requests, 'request')}, {tokens}"
+
+
+def model_label(spec: str, scripted: bool) -> str:
+    return f"{spec} ({SCRIPTED})" if scripted else spec
+
+
+def short(name: str) -> str:
+    return name[:10] if re.fullmatch(r"[0-9a-f]{40,}", name) else name
+
+
+def short_run_id(run_id: str) -> str:
+    """The random end of an id, which is enough to find the run."""
+    return run_id.rpartition("-")[2]
+
+
+def _count(count: int, outcome: str) -> str:
+    if outcome == "collection_error":
+        return f"{plural(count, 'file')} not loaded"
+    return plural(count, outcome) if outcome in ("error", "timeout") else f"{count} {outcome}"
+
+
+def _tests(receipt: Receipt) -> str:
+    tests = receipt.tests
+    if not tests.counts:
+        return ""
+    held_out = list(tests.held_out.values())
+    extras = [
+        (tests.targets, plural(len(tests.targets), "target")),
+        (tests.already_failing, f"{len(tests.already_failing)} failing before the change too"),
+        (tests.flaky, f"{len(tests.flaky)} flaky"),
+        (held_out, f"{held_out.count('passed')} of {len(held_out)} held-out passed"),
+    ]
+    return "; ".join([tally(tests.counts), *(words for found, words in extras if found)])
+
+
+def _strength(strength: Strength) -> str:
+    covered = sum(map(len, strength.covered.values()))
+    lines = covered + sum(map(len, strength.uncovered.values()))
+    shares = [
+        (covered, lines, "changed lines run"),
+        (strength.branches_taken, strength.branches, "branches taken"),
+        (strength.mutants_killed, strength.mutants_tried, "mutants killed"),
+    ]
+    return ", ".join(f"{part}/{whole} {words}" for part, whole, words in shares if whole)

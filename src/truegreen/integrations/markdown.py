@@ -1,0 +1,101 @@
+"""A receipt for a pull request. Text from models, tests and repositories makes no HTML, link or mention."""
+
+from __future__ import annotations
+
+import re
+
+from truegreen.integrations import digest
+from truegreen.record.receipt import Finding, Receipt, Severity, Verdict
+from truegreen.text import clip, plural, printable
+
+# With these, a receipt fits in the 65,536 characters of a comment on GitHub.
+MAX_ITEMS = 10
+MAX_EVIDENCE = 1200
+MAX_SENTENCE = 400
+
+_ICONS = {Verdict.VERIFIED: "✅", Verdict.REJECTED: "❌", Verdict.UNPROVEN: "⚠️"}
+# GitHub makes links and mentions even of escaped text, but never inside code. So a word goes into a code
+# span unless it is plainly a word, and what our own messages put in backticks is a span already.
+_WORD = re.compile(r"""(\(?)(`[^`]+`|[^\s(]+?|\S+?(?!\)))(\)?[.,;:?]*)(?= |$)""")
+_PLAIN = re.compile(
+    r"""(?!.*GH-)["']?[^\W_]+(?:[-'/,][^\W_]+)*["']?|\$?\d[\d.,]*[%s]?|[→+=]""", re.IGNORECASE
+)
+
+
+def render_markdown(receipt: Receipt) -> str:
+    notes = [finding for finding in receipt.findings if finding.severity is Severity.NOTE]
+    blocks = [
+        f"## {_ICONS[receipt.verdict]} truegreen: {receipt.verdict.value}",
+        prose(receipt.reason),
+        *_section("Look at", [_finding(finding) for finding in receipt.objections]),
+        *_section(
+            "Amended tests", [_item(f"{code(a.test)}: {prose(a.reason)}", a.diff) for a in receipt.amendments]
+        ),
+        *_section(
+            "Checked", [_item(f"**{label}**: {prose(value)}") for label, value in digest.facts(receipt)]
+        ),
+        *_section("Not checked", [_item(prose(line)) for line in digest.not_checked(receipt)]),
+        *_folded([*map(_finding, notes), *(_item(prose(note)) for note in receipt.notes)]),
+    ]
+    if receipt.recheck:
+        blocks += ["Repeat this judgement:", fenced(receipt.recheck)]
+    return "\n\n".join(blocks)
+
+
+def prose(text: str) -> str:
+    def harmless(match: re.Match[str]) -> str:
+        before, word, after = match.groups()
+        return (
+            before + (word if _PLAIN.fullmatch(word) or re.fullmatch("`[^`]+`", word) else code(word)) + after
+        )
+
+    return _WORD.sub(harmless, _one_line(text))
+
+
+def code(text: str) -> str:
+    line = _one_line(text)
+    ticks = _longer_than_any_run(line, 1)
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+
+
+def fenced(text: str) -> str:
+    body = printable(clip(text, MAX_EVIDENCE)).strip("\n")
+    ticks = _longer_than_any_run(body, 3)
+    language = "diff" if re.search(r"^(\+|@@)", body, re.MULTILINE) else "text"
+    return f"{ticks}{language}\n{body}\n{ticks}"
+
+
+def _one_line(text: str) -> str:
+    return " ".join(printable(clip(text, MAX_SENTENCE)).split())
+
+
+def _longer_than_any_run(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _finding(finding: Finding) -> str:
+    label = "" if finding.severity is Severity.NOTE else f"**{finding.severity.value}**"
+    where = code(place) if (place := digest.place(finding)) else ""
+    words = " ".join(filter(None, [label, where, prose(finding.message)]))
+    return _item(words, finding.evidence, prose(finding.action))
+
+
+def _item(words: str, evidence: str = "", action: str = "") -> str:
+    blocks = filter(None, [words, fenced(evidence) if evidence.strip() else "", action])
+    return "- " + "\n\n".join(blocks).replace("\n", "\n  ")
+
+
+def _list(items: list[str]) -> str:
+    left_out = len(items) - MAX_ITEMS
+    return "\n".join(
+        items[:MAX_ITEMS] + ([f"- {left_out} more are in the JSON receipt."] if left_out > 0 else [])
+    )
+
+
+def _section(title: str, items: list[str]) -> list[str]:
+    return [f"### {title}", _list(items)] if items else []
+
+
+def _folded(items: list[str]) -> list[str]:
+    summary = f"<details><summary>{plural(len(items), 'note')}</summary>"
+    return [summary, _list(items), "</details>"] if items else []

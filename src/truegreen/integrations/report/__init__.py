@@ -1,0 +1,5 @@
+"""A run, or a receipt, as one self-contained HTML page."""
+
+from truegreen.integrations.report.page import render_report
+
+__all__ = ["render_report"]

@@ -1,0 +1,93 @@
+"""A diff as rows, with what the judge found out about each line beside it."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Literal
+
+from truegreen.record.receipt import Finding, Receipt
+
+# A browser is slow with many more table rows than this.
+MAX_ROWS = 2000
+
+_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
+_FILE = re.compile(r"^diff --git (.*)\n", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Row:
+    kind: Literal["added", "removed", "same", "gap"]
+    text: str
+    old: int | None = None
+    new: int | None = None
+    covered: bool | None = None  # None: not measured, or not a statement
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass
+class ChangedFile:
+    path: str
+    rows: list[Row] = field(default_factory=list)
+    left_out: int = 0
+    added: int = 0
+    removed: int = 0
+
+
+def changed_files(diff: str, receipt: Receipt | None) -> list[ChangedFile]:
+    sections = _FILE.split(diff)[1:]
+    return [
+        _file(_path(names), body, receipt) for names, body in zip(sections[::2], sections[1::2], strict=True)
+    ]
+
+
+def _path(names: str) -> str:
+    """The header names the same file twice, since renames are not detected."""
+    name = names[len(names) // 2 + 1 :]
+    if name.startswith('"'):
+        name = codecs.decode(name[1:-1].encode(), "unicode_escape").encode("latin-1").decode(errors="replace")
+    return name.removeprefix("b/")
+
+
+def _file(path: str, body: str, receipt: Receipt | None) -> ChangedFile:
+    coverage, findings = _margin(path, receipt)
+    rows: list[Row] = []
+    old = new = 0
+    for line in body.split("\n"):
+        sign, text = line[:1], line[1:].removesuffix("\r")
+        if hunk := _HUNK.match(line):
+            old, new = int(hunk[1]), int(hunk[2])
+            rows.append(Row("gap", line))
+        elif rows and sign == "-":
+            rows.append(Row("removed", text, old=old))
+            old += 1
+        elif rows and sign in ("+", " "):
+            same = sign == " "
+            rows.append(
+                Row(
+                    "same" if same else "added",
+                    text,
+                    old if same else None,
+                    new,
+                    coverage.get(new),
+                    tuple(findings[new]),
+                )
+            )
+            old, new = old + same, new + 1
+    kinds = [row.kind for row in rows]
+    return ChangedFile(
+        path, rows[:MAX_ROWS], max(len(rows) - MAX_ROWS, 0), kinds.count("added"), kinds.count("removed")
+    )
+
+
+def _margin(path: str, receipt: Receipt | None) -> tuple[dict[int, bool], dict[int, list[Finding]]]:
+    findings: dict[int, list[Finding]] = defaultdict(list)
+    if receipt is None:
+        return {}, findings
+    for finding in receipt.findings:
+        if finding.path == path and finding.line:
+            findings[finding.line].append(finding)
+    covered = dict.fromkeys(receipt.strength.covered.get(path, ()), True)
+    return covered | dict.fromkeys(receipt.strength.uncovered.get(path, ()), False), findings
