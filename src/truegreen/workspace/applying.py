@@ -134,8 +134,8 @@ def _carry_out(root: Path, updates: list[_Update]) -> None:
             raise _refusal(moved)
         with ExitStack() as undo:
             for update in sorted(updates, key=lambda update: update.after is not None):
-                _put(root / update.path, staged.get(update.path))
                 undo.callback(_restore, root, update, cleanup)
+                _put(root / update.path, staged.get(update.path))
             undo.pop_all()
     for update in updates:
         _prune(root, update.path)
@@ -172,7 +172,9 @@ def _put(path: Path, staged: Path | None) -> None:
 
 
 def _restore(root: Path, update: _Update, cleanup: ExitStack) -> None:
-    _put(root / update.path, _stage(root, update.path, update.before, cleanup) if update.before else None)
+    if _read(root, update.path) != update.before:
+        staged = _stage(root, update.path, update.before, cleanup) if update.before else None
+        _put(root / update.path, staged)
     _prune(root, update.path)
 
 

@@ -165,7 +165,7 @@ class Copy:
         if mount.target == self._root or not mount.target.is_relative_to(self._root):
             return True
         path = mount.target.relative_to(self._root).as_posix()
-        return self._mirror.reserve(path, folder=mount.source.is_dir())
+        return self._mirror.reserve(path, mount.source)
 
 
 def _is_plain_file(path: Path) -> bool:

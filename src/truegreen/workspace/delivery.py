@@ -167,7 +167,7 @@ def _commits_if_same(store: Store, tip: str, parent: str | None, steps: list[Com
 
 def _write_commits(store: Store, git: Git, parent: str | None, steps: list[Commit]) -> list[str]:
     base = store.checkout.stored_tree(parent)
-    needed = "".join(f"{name}\n" for name in {store.empty, *_new_objects(store, base, steps)})
+    needed = "".join(f"{name}\n" for name in set(_new_objects(store, base, steps)))
     pack = store.objects.git.run("pack-objects", "--stdout", "--quiet", stdin=needed.encode())
     git.run("unpack-objects", "-q", stdin=pack)
     commits = []

@@ -36,7 +36,7 @@ class Mirror:
         self.skipped: list[str] = []
         self._store = store
         self._directory = directory
-        self._reserved: dict[str, bool] = {}  # mount points that are in no tree, and whether each is a folder
+        self._reserved: dict[str, Path] = {}  # mount points that are in no tree, with their sources
         self._around_reserved: set[str] = set()
         self._known: dict[str, tuple[bytes, Entry]] = {}
         self._fresh: list[str] = []
@@ -72,11 +72,11 @@ class Mirror:
         self.written.clear()
         return self.tree
 
-    def reserve(self, path: str, folder: bool) -> bool:
+    def reserve(self, path: str, source: Path) -> bool:
         """Make a mount point. False if a link or a file of the project is in the way."""
-        point = self._directory / path
-        if any(self._reserved.get(parent) for parent in names.parents(path)):
-            return True  # it lies in another mount, not in the copy
+        point, folder = self._directory / path, source.is_dir()
+        if any(map(self.is_reserved, names.parents(path))) or self._is_linked_in(path):
+            return True
         if not is_direct(point):
             return False
         if entry := self._store.trees.find(self.tree, path):
@@ -88,13 +88,20 @@ class Mirror:
             return False
         if not os.path.lexists(point):
             create(point, 0o644).close()
-        self._reserved[path] = folder
+        self._reserved[path] = source
         self._around_reserved.update(names.parents(path))
         return folder or point.is_file()
 
     def is_reserved(self, path: str) -> bool:
-        reserved = any(each in self._reserved for each in (path, *names.parents(path)))
-        return reserved and self._store.trees.find(self.tree, path) is None
+        """Whether a path is, or lies in, something that is mounted instead of copied."""
+        points = (each for each in (path, *names.parents(path)) if each in self._reserved)
+        return any(self._store.trees.find(self.tree, point) is None for point in points)
+
+    def _is_linked_in(self, path: str) -> bool:
+        """A sandbox that cannot mount puts a link to the source at the mount point while it runs."""
+        point = self._directory / path
+        linked = path in self._reserved and is_direct(point.parent) and point.is_symlink()
+        return linked and point.readlink() == self._reserved[path]
 
     def _restore_folder(self, prefix: str, wanted: Mapping[str, Entry]) -> None:
         present = list_folder(f"{self._directory}/{prefix}")
@@ -114,13 +121,14 @@ class Mirror:
     def _remove_stray(self, path: str, status: os.stat_result) -> None:
         """Deleting a mount point would detach the mount in a sandbox that is still running."""
         full = f"{self._directory}/{path}"
-        if stat.S_ISDIR(status.st_mode) and (self._reserved.get(path) or path in self._around_reserved):
+        source = self._reserved.get(path)
+        if stat.S_ISDIR(status.st_mode) and (path in self._around_reserved or (source and source.is_dir())):
             self._restore_folder(f"{path}/", {})
-        elif _is_only_name(status) and self._reserved.get(path) is False:
+        elif _is_only_name(status) and source and source.is_file():
             if status.st_size:
                 os.chmod(full, 0o644)
                 os.truncate(full, 0)
-        else:
+        elif not (source and self._is_linked_in(path)):
             remove(full)
             self._known.pop(path, None)
 
