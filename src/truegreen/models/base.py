@@ -27,9 +27,9 @@ class Message(BaseModel, frozen=True):
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
     answers: ToolCall | None = None  # for a tool's message: the id and name of the call
-    native: str | None = (
-        None  # the provider's own form of a reply, so that signed reasoning returns untouched
-    )
+    # The provider's own form of a reply, so that signed reasoning returns untouched.
+    # It is sent in place of `text` and `calls`: whoever changes those drops it.
+    native: str | None = None
 
 
 class Request(BaseModel, frozen=True):
@@ -59,6 +59,10 @@ class ContextOverflowError(ProviderError):
 
 class ToolsUnsupportedError(ProviderError):
     """The model takes no tool definitions. The plain protocol may work."""
+
+
+class OutOfTimeError(ProviderError):
+    """`Request.seconds` passed with no reply: the run has reached its time limit."""
 
 
 class Model(Protocol):

@@ -20,7 +20,7 @@ from truegreen.text import plural, read_user_file
 
 MAX_FILE_BYTES = 256 << 20  # a journal holds every prompt of a long run
 CONTEXT_TOKENS = 200_000
-FORM = 'Write one reply a line, like {"role": "coder", "text": "...", "calls": [{"name": "...", "arguments": {}}]}.'
+FORM = 'Write one reply a line: {"role": "coder", "text": "...", "calls": [{"name": "...", "arguments": {}}]}'
 
 
 class _Call(BaseModel, extra="forbid"):

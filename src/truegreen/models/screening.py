@@ -10,6 +10,7 @@ from truegreen.models.base import Message, ToolCall, ToolSpec
 from truegreen.models.text_calls import RawCall, find_text_calls
 
 EMPTY = "Your reply was empty. Answer again."
+UNPARSED = "Your tool call could not be parsed and was not run. Send it again, as valid JSON."
 CUT_OFF = (
     "Your call to `{name}` was cut off by the length limit and was not run. Do the work in smaller pieces."
 )
@@ -38,7 +39,7 @@ def screen(
             sound.append(_parse(call, taken={earlier.id for earlier in sound}))
         except ValueError as problem:
             faults.append(MALFORMED.format(name=call.name, problem=problem))
-    return Message(speaker="assistant", text=_encodable(text), calls=tuple(sound)), tuple(faults)
+    return Message(speaker="assistant", text=encodable(text), calls=tuple(sound)), tuple(faults)
 
 
 def _parse(call: RawCall, taken: set[str]) -> ToolCall:
@@ -56,12 +57,13 @@ def _parse(call: RawCall, taken: set[str]) -> ToolCall:
     if not isinstance(arguments, dict):
         raise ValueError("its arguments are not an object")
     written = json.dumps(arguments, ensure_ascii=False)
-    if _encodable(written) != written:
+    if encodable(written) != written:
         raise ValueError("its arguments hold half of a surrogate pair")
     # Nine letters and digits is the one form of id that every provider takes.
     call_id = call.id if call.id and call.id not in taken else uuid.uuid4().hex[:9]
     return ToolCall(id=call_id, name=call.name, arguments=arguments)
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
+    """Without lone surrogates, which no request, journal or tokenizer can hold."""
     return text.encode(errors="replace").decode()

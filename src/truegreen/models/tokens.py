@@ -7,6 +7,7 @@ import math
 import re
 
 from truegreen.models.base import Message, Request
+from truegreen.record.usage import Usage
 
 # Prose and code take 3.5 to 4.5 bytes a token in current tokenizers.
 BYTES_PER_TOKEN = 3
@@ -31,3 +32,14 @@ def estimate_tokens(request: Request) -> int:
     """How many tokens the request holds. It errs high, because budgets and context limits rest on it."""
     tools = sum(FRAME_TOKENS + text_tokens(tool.model_dump_json()) for tool in request.tools)
     return FRAME_TOKENS + text_tokens(request.system) + tools + sum(map(message_tokens, request.messages))
+
+
+def count_usage(request: Request, written: str, input_tokens: int | None, output_tokens: int | None) -> Usage:
+    """The provider's counts, with an estimate in place of each that it left out. The cost is unknown."""
+    return Usage(
+        requests=1,
+        input_tokens=input_tokens or estimate_tokens(request),
+        output_tokens=output_tokens or text_tokens(written),
+        cost_usd=None,
+        estimated=not input_tokens or bool(written and not output_tokens),
+    )

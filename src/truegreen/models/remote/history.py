@@ -1,0 +1,89 @@
+"""Our messages in pydantic-ai's terms, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelRequestPart,
+    ModelResponse,
+    ModelResponsePart,
+    TextPart,
+    ThinkingPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+
+from truegreen.models.base import Message, Request, ToolCall
+from truegreen.models.screening import encodable
+
+_RESPONSE = TypeAdapter(ModelResponse)
+
+
+def to_history(request: Request) -> list[ModelMessage]:
+    # Providers refuse a message with nothing in it.
+    said = [
+        message for message in request.messages if message.text.strip() or message.calls or message.answers
+    ]
+    history: list[ModelMessage] = []
+    for is_reply, messages in groupby(said, lambda message: message.speaker == "assistant"):
+        if is_reply:
+            history.extend(map(_response, messages))
+        else:
+            parts = [_request_part(message) for message in messages]
+            history.append(ModelRequest(parts, instructions=encodable(request.system) or None))
+    return history
+
+
+def _request_part(message: Message) -> ModelRequestPart:
+    if message.answers:
+        return ToolReturnPart(message.answers.name, encodable(message.text), message.answers.id)
+    return UserPromptPart(encodable(message.text))
+
+
+def _response(message: Message) -> ModelResponse:
+    try:
+        return _RESPONSE.validate_json(message.native or "")
+    except ValidationError:  # there is none, or another kind of model wrote it
+        return ModelResponse([*_text_parts(message), *map(_call_part, message.calls)])
+
+
+def _text_parts(message: Message) -> list[TextPart]:
+    return [TextPart(encodable(message.text))] if message.text.strip() else []
+
+
+def _call_part(call: ToolCall) -> ToolCallPart:
+    return ToolCallPart(call.name, call.arguments, call.id)
+
+
+def text_of(response: ModelResponse) -> str:
+    return "\n\n".join(part.content for part in response.parts if isinstance(part, TextPart))
+
+
+def to_native(response: ModelResponse, screened: Message) -> str | None:
+    """The response without what screening dropped, if it holds reasoning or signatures to send back."""
+    signed = any(isinstance(part, ThinkingPart) or part.provider_details for part in response.parts)
+    if not signed or not (screened.text.strip() or screened.calls):
+        return None
+    kept = replace(response, parts=list(_screened_parts(response, screened)))
+    return _RESPONSE.dump_json(kept, exclude_none=True, exclude={"usage"}).decode()
+
+
+def _screened_parts(response: ModelResponse, screened: Message) -> Iterator[ModelResponsePart]:
+    calls = {call.id: call for call in screened.calls}
+    same_text = text_of(response) == screened.text
+    for part in response.parts:
+        if isinstance(part, ToolCallPart):
+            if call := calls.pop(part.tool_call_id, None):
+                yield replace(part, tool_name=call.name, args=call.arguments)
+        elif same_text or not isinstance(part, TextPart):
+            yield part
+    if not same_text:
+        yield from _text_parts(screened)
+    yield from map(_call_part, calls.values())

@@ -1,0 +1,73 @@
+"""Anthropic, OpenAI, compatible servers and the other providers of pydantic-ai."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from truegreen.models.base import Reply, Request
+from truegreen.models.remote.failures import Cause, Failure
+from truegreen.models.remote.retry import with_retries
+from truegreen.settings.schema import Settings
+
+if TYPE_CHECKING:
+    from truegreen.models.remote.client import Client
+
+# For a model that no table knows. Few models that can use tools have less.
+UNKNOWN_CONTEXT_TOKENS = 32_768
+# The optional fields of a request, and how a server that refuses one names it.
+_OPTIONAL = {"temperature": r"temperature", "max_output_tokens": r"max_(completion_|output_)?tokens"}
+
+
+class HostedModel:
+    scripted = False
+    uses_tools = True
+
+    def __init__(self, spec: str, settings: Settings, notify: Callable[[str], None]) -> None:
+        self.spec = spec
+        self._settings = settings
+        self._notify = notify
+        self._refused: frozenset[str] = frozenset()
+
+    @cached_property
+    def _client(self) -> Client:
+        from truegreen.models.remote.client import Client
+        from truegreen.models.remote.providers import locate
+
+        return Client(locate(self.spec, self._settings))
+
+    @property
+    def context_tokens(self) -> int:
+        return self._settings.context_tokens or self._client.context_tokens or UNKNOWN_CONTEXT_TOKENS
+
+    def load(self) -> None:
+        _ = self._client
+
+    def price(self, input_tokens: int, output_tokens: int) -> float | None:
+        from pydantic_ai.usage import RequestUsage
+
+        return self._client.price(RequestUsage(input_tokens=input_tokens, output_tokens=output_tokens))
+
+    def complete(self, request: Request) -> Reply:
+        return with_retries(
+            partial(self._send, request), self._client.endpoint, request.seconds, self._notify
+        )
+
+    def _send(self, request: Request, seconds: float) -> Reply:
+        request = request.model_copy(update=dict.fromkeys(self._refused))
+        try:
+            return self._client.send(request, seconds)
+        except Failure as failure:
+            blamed = {
+                field
+                for field, words in _OPTIONAL.items()
+                if getattr(request, field) is not None and re.search(words, failure.detail)
+            }
+            if failure.cause is not Cause.REFUSED or not blamed:
+                raise
+            self._refused |= blamed
+            raise Failure(
+                Cause.PASSING, f"it refuses {' and '.join(sorted(blamed))}, now left out", 0
+            ) from None
