@@ -21,7 +21,9 @@ class Phase(StrEnum):
     FREEZE = "freeze"
     GREEN = "green"
     DISPUTE = "dispute"
+    EXAMINE = "examine"
     JUDGE = "judge"
+    SETTLE = "settle"
     STRENGTHEN = "strengthen"
     REFACTOR = "refactor"
     DELIVER = "deliver"
@@ -42,12 +44,14 @@ class Started(_Event, frozen=True):
     model: str
     scripted: bool
     options: dict[str, Any]  # what was asked for
+    flags: dict[str, Any] = {}  # the settings that were given outright, which a resume keeps
     settings: dict[str, Any]
 
 
 class Resumed(_Event, frozen=True):
     event: Literal["resumed"] = "resumed"
     hint: str | None = None
+    flags: dict[str, Any] = {}
     settings: dict[str, Any]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from truegreen.errors import UsageError
 from truegreen.record.events import JOURNAL_VERSION, Checkpoint, Event, Finished, Replied, Started
@@ -32,11 +32,15 @@ class Journal:
         self._lock = threading.RLock()
 
     def write(self, event: Event) -> None:
-        record = self._masked(event.model_dump(mode="json"))
+        record = self.masked(event)
         with self._lock:
             append_line(self.path, record, durable=isinstance(event, _DURABLE))
             if self._on_event:
                 self._on_event(_EVENT.validate_python(record))
+
+    def masked(self, record: BaseModel) -> Any:
+        """Its JSON form, with no secret in it."""
+        return self._masked(record.model_dump(mode="json"))
 
     def _masked(self, value: Any) -> Any:
         if isinstance(value, dict):

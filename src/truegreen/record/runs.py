@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import fcntl
 import secrets
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +16,7 @@ from truegreen.record.events import Event, Failed, Finished, Replied, Resumed, S
 from truegreen.record.journal import read_journal
 from truegreen.record.receipt import Receipt
 from truegreen.record.usage import Usage
+from truegreen.workspace import remove
 
 # A listing holds a run's lock for an instant, to see whether it is running.
 _LOCK_TRIES, _LOCK_PAUSE = 5, 0.05
@@ -33,6 +33,8 @@ class Run:
         folder = home / "runs" / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
         try:
             folder.mkdir(mode=0o700, parents=True)
+            # In case the state directory lies inside a repository.
+            (folder.parent / ".gitignore").write_text("*\n")
         except OSError as error:
             raise SetupError(
                 f"Cannot create {folder}: {error.strerror}.", "Set TRUEGREEN_HOME to a writable folder."
@@ -128,7 +130,7 @@ def find_run(home: Path, name: str | None, repo: Path) -> Run:
             return runs[0]
         raise UsageError(f"No run has been made in {repo}.", 'Start one with `truegreen run "..."`.')
     folders = [
-        path for path in (home / "runs").glob("*") if path.name.startswith(name) or path.name.endswith(name)
+        path for path in (home / "runs").glob("*/") if path.name.startswith(name) or path.name.endswith(name)
     ]
     if len(folders) == 1:
         return Run(folders[0])
@@ -142,6 +144,6 @@ def prune_workspaces(home: Path, keep: int) -> None:
     runs = sorted((run for run in runs if run.journal.exists()), key=lambda run: -run.journal.stat().st_mtime)
     for age, run in enumerate(runs):
         with suppress(UsageError), run.locked(tries=1):
-            shutil.rmtree(run.scratch, ignore_errors=True)
+            remove(run.scratch)
             if age >= keep:
-                shutil.rmtree(run.store, ignore_errors=True)
+                remove(run.store)
