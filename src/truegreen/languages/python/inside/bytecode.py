@@ -1,0 +1,144 @@
+"""Compiles the project's modules, and those of a read-only environment that has no bytecode.
+
+Compiled code is found by a hash of its source, never by a time stamp, so it cannot be stale. A project's
+own `.pyc` files are not read. Processes that run tests cannot add to either cache.
+"""
+
+from __future__ import annotations
+
+import ast
+import marshal
+import os
+import sys
+import time
+import warnings
+from collections.abc import Sequence
+from hashlib import blake2b
+from importlib.machinery import SourceFileLoader
+from importlib.util import MAGIC_NUMBER, cache_from_source
+from io import FileIO
+from types import CodeType
+from typing import Any
+
+from .markers import LineMarking, mark_calls
+from .places import Places
+
+# What is done to a module's syntax before it is compiled.
+ASSERTS, CALLS, LINES = "a", "c", "l"
+MAX_KEPT = 2000
+
+
+class Bytecode:
+    def __init__(self, places: Places, folder: str | None) -> None:
+        self._places = places
+        self._folder = folder
+        self._kept: dict[str, bytes] = {}
+        self.mark_calls = False
+        self.cover: Sequence[str] = ()
+        self.marked: set[str] = set()  # files whose calls are noted
+        self.misses: list[tuple[str, str, str, float]] = []  # key, path, treatment, seconds
+
+    def install(self) -> None:
+        original = SourceFileLoader.get_code
+
+        def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+            path = str(loader.path)
+            if type(loader) is SourceFileLoader and (self._owns(path) or _lacks_bytecode(path)):
+                return self._load(path, self._treatment(path, CALLS if self.mark_calls else ""))
+            return original(loader, name)
+
+        SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
+
+    def install_for_pytest(self) -> None:
+        from _pytest.assertion import rewrite
+
+        original = rewrite._read_pyc
+
+        def read_pyc(source: Any, *rest: Any) -> CodeType:
+            path = str(source)
+            found = None if self._owns(path) else original(source, *rest)
+            return found or self._load(path, ASSERTS + self._treatment(path, ""))
+
+        rewrite._read_pyc = read_pyc  # type: ignore[assignment]
+
+    def keep(self, wanted: Sequence[Sequence[str]]) -> None:
+        """Compile these for all later forks of this process."""
+        if len(self._kept) > MAX_KEPT:
+            self._kept.clear()
+        self._kept.update(self._compile_all(wanted))
+
+    def store(self, wanted: Sequence[Sequence[str]]) -> None:
+        """Compile these into the folder, which is writable only where no project code runs."""
+        for key, data in self._compile_all(wanted).items():
+            partial = f"{self._folder}/{os.urandom(8).hex()}.part"
+            with open(partial, "wb") as file:
+                file.write(data)
+            os.replace(partial, f"{self._folder}/{key}")
+
+    def _compile_all(self, wanted: Sequence[Sequence[str]]) -> dict[str, bytes]:
+        compiled = {}
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")  # a module that warns must warn on every run
+            for path, treatment in wanted:
+                try:
+                    source = _read(path)
+                    code = self._compile(source, path, treatment)
+                except Exception:
+                    continue
+                compiled[_key(source, path, treatment)] = marshal.dumps(code)
+        return compiled
+
+    def _owns(self, path: str) -> bool:
+        return self._places.relative(path) is not None
+
+    def _treatment(self, path: str, calls: str) -> str:
+        relative = self._places.relative(path)
+        if relative is None:
+            return ""
+        if calls:
+            self.marked.add(relative)
+        return calls + (LINES if relative in self.cover else "")
+
+    def _load(self, path: str, treatment: str) -> CodeType:
+        source = _read(path)
+        key = _key(source, path, treatment)
+        try:
+            code: CodeType = marshal.loads(self._kept.get(key) or _read(f"{self._folder}/{key}"))
+        except (OSError, EOFError, ValueError):
+            started = time.process_time()
+            code = self._compile(source, path, treatment)
+            self.misses.append((key, path, treatment, time.process_time() - started))
+        return code
+
+    def _compile(self, source: bytes, path: str, treatment: str) -> CodeType:
+        if not treatment:
+            return compile(source, path, "exec", dont_inherit=True)
+        module = ast.parse(source, path)
+        relative = self._places.relative(path) or path
+        if LINES in treatment:
+            LineMarking(module, relative)
+        if CALLS in treatment:
+            mark_calls(module, relative)
+        if ASSERTS in treatment:
+            from _pytest.assertion.rewrite import rewrite_asserts
+
+            rewrite_asserts(module, source, path, None)
+        try:
+            return compile(module, path, "exec", dont_inherit=True)
+        except RecursionError:  # a tree may be deeper than `compile` takes, and its text not
+            self.marked.discard(relative)
+            return compile(source, path, "exec", dont_inherit=True)
+
+
+def _read(path: str) -> bytes:
+    with FileIO(path) as file:
+        return file.readall()
+
+
+def _lacks_bytecode(path: str) -> bool:
+    return path.endswith(".py") and not os.path.exists(cache_from_source(path))
+
+
+def _key(source: bytes, path: str, treatment: str) -> str:
+    conditions = repr((MAGIC_NUMBER, sys.flags.optimize, path, treatment)).encode()
+    return blake2b(conditions + source, digest_size=20).hexdigest()

@@ -1,0 +1,67 @@
+"""Collects the markers that ran, in this process and in those that it starts."""
+
+from __future__ import annotations
+
+import builtins
+import os
+
+from .markers import HITS
+
+
+class Relay:
+    """Stands in for the dict in a child process, which may end without notice: each new hit is written at once."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._seen: set[str] = set()
+
+    def __setitem__(self, key: str, value: None) -> None:
+        if key in self._seen:
+            return
+        self._seen.add(key)
+        try:
+            descriptor = os.open(self._path, os.O_WRONLY | os.O_APPEND)
+        except OSError:
+            return
+        os.write(descriptor, os.fsencode(key) + b"\0")
+        os.close(descriptor)
+
+
+class Hits:
+    def __init__(self) -> None:
+        self._hits: dict[str, None] = {}
+        self._relayed = -1
+        self._offset = 0
+        setattr(builtins, HITS, self._hits)
+
+    def follow_children(self, path: str) -> None:
+        self._relayed = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
+        os.register_at_fork(after_in_child=lambda: setattr(builtins, HITS, Relay(path)))
+
+    def take(self) -> dict[str, list[str]]:
+        """The labels hit since the last call, by file, in the order of their first hit."""
+        keys = list(self._hits)
+        self._hits.clear()
+        return _by_file(keys + self._from_children())
+
+    def peek(self) -> dict[str, list[str]]:
+        return _by_file(list(self._hits))
+
+    def _from_children(self) -> list[str]:
+        if self._relayed < 0:
+            return []
+        try:
+            data = os.pread(self._relayed, 1 << 20, self._offset)
+        except OSError:  # a test closed it, or mocks the file system
+            return []
+        *keys, rest = data.split(b"\0")
+        self._offset += len(data) - len(rest)
+        return [os.fsdecode(key) for key in keys]
+
+
+def _by_file(keys: list[str]) -> dict[str, list[str]]:
+    by_file: dict[str, list[str]] = {}
+    for key in keys:
+        path, _, label = key.rpartition("\n")
+        by_file.setdefault(path, []).append(label)
+    return by_file

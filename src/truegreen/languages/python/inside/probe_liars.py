@@ -1,0 +1,77 @@
+"""Finds returned objects that claim to be what they are not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from .probe_values import describe, fields_of, is_number, show
+
+# One of each type, since a liar may check the type first. No honest answer is any of these.
+_STRANGERS: tuple[Any, ...] = (
+    object(),
+    -918273645,
+    -9182.73645,
+    "qz\u00a7918 xv",
+    b"qz918 xv",
+    [-918273645, "qz"],
+    (-918273645, "qz"),
+    {-918273645: "qz"},
+    {-918273645},
+)
+_PLAIN = (type(None), bool, int, float, str, bytes, list, tuple, dict, set, frozenset)
+_MAX_NESTED = 50
+
+
+def find_lie(result: Any, quoted: list[Any]) -> tuple[type, str] | None:
+    """The lying class and its lie. `quoted` holds the numbers and strings that the tests contain."""
+    for value in _nested(result):
+        if type(value) not in _PLAIN and (lie := _lie(value, quoted)):
+            return type(value), lie
+    return None
+
+
+def _nested(result: Any) -> Iterator[Any]:
+    queue = [result]
+    for _, value in zip(range(_MAX_NESTED), queue):
+        yield value
+        if type(value) in (list, tuple, dict):
+            queue.extend(list(value.values() if type(value) is dict else value)[:_MAX_NESTED])
+        elif type(value) not in _PLAIN and not callable(value):
+            queue.extend(fields_of(value).values())
+
+
+def _lie(value: Any, quoted: list[Any]) -> str | None:
+    for stranger in _STRANGERS:
+        if _affirms(value, "__eq__", stranger):
+            return f"it says that it equals {show(describe(stranger))}"
+    if isinstance(value, (str, list, tuple, dict, set)) and _affirms(value, "__contains__", _STRANGERS[3]):
+        return f"it says that it contains {_STRANGERS[3]!r}"
+    if _affirms(value, "__lt__", _STRANGERS[1]) and _affirms(value, "__gt__", -_STRANGERS[1]):
+        return "it says that it is both below and above any number"
+    real = describe(value)
+    equal = [other for other in quoted if _affirms(value, "__eq__", other)]
+    numbers = sorted(other for other in [real, *equal] if is_number(other))
+    if numbers and numbers[-1] - numbers[0] >= 1:
+        return f"it says that it equals both {numbers[0]!r} and {numbers[-1]!r}"
+    if isinstance(value, str) and isinstance(real, str):
+        # Honest subclasses ignore case, spacing and punctuation.
+        for other in equal:
+            if isinstance(other, str) and _letters(other) != _letters(real):
+                return f"it is {real!r}, and says that it equals {other!r}"
+    if isinstance(value, (int, float, str, list)) and real in (0, "", ("list",)):
+        return "it is empty, and says that it is true" if _affirms(value, "__bool__") else None
+    return None
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
+def _affirms(value: Any, method: str, *others: Any) -> bool:
+    """Arrays and query builders answer with objects; only a plain yes counts."""
+    try:
+        answer = getattr(type(value), method)(value, *others)
+    except Exception:
+        return False
+    return type(answer) in (bool, int) and bool(answer)

@@ -1,0 +1,100 @@
+"""Collects and runs only what was asked for. A selector that matches nothing is not an error."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from .places import Places
+from .worker import Worker
+
+# pytest lists a folder again for each file of it that is named, so many files are named by their folder.
+MAX_FILES_NAMED = 16
+
+
+def id_of(node: Any, places: Places) -> str:
+    path = places.relative(node.path)
+    _, separator, name = node.nodeid.partition("::")
+    return str(node.nodeid) if path is None else f"{path}{separator}{name}"
+
+
+def selectors_of(test: str) -> Iterator[str]:
+    """The id itself, then its function, classes, file and folders."""
+    yield test
+    path, _, name = test.partition("::")
+    names = name.partition("[")[0].split("::") if name else []
+    for count in range(len(names), 0, -1):
+        yield "::".join([path, *names[:count]])
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
+    yield ""
+
+
+class Selection:
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._places = worker.places
+        self._wanted: set[str] = {""}
+        self._on_the_way: set[str] = set()
+
+    def narrow(self, config: pytest.Config) -> None:
+        job = self._worker.job
+        if job.get("keyword"):
+            given = config.option.keyword
+            config.option.keyword = f"({given}) and ({job['keyword']})" if given else job["keyword"]
+        if not job["select"]:
+            return
+        self._wanted = set(job["select"])
+        self._on_the_way = {outer for selector in self._wanted for outer in selectors_of(selector)}
+        paths = dict.fromkeys(self._places.root + selector.partition("::")[0] for selector in job["select"])
+        named = [path for path in paths if os.path.exists(path) and not self._broke_the_runner(path)]
+        if len(named) > MAX_FILES_NAMED:
+            patterns = config.getini("python_files")
+            found = (os.path.dirname(p) if any(map(Path(p).match, patterns)) else p for p in named)
+            named = list(dict.fromkeys(found))
+        config.args = named
+        config.option.pyargs = False
+
+    def choose(self, session: pytest.Session) -> None:
+        job = self._worker.job
+        rank = {selector: index for index, selector in reversed(list(enumerate(job["select"] or [""])))}
+        done = set(job.get("done", ()))
+        chosen = []
+        for item in session.items:
+            test = id_of(item, self._places)
+            ranks = [rank[selector] for selector in selectors_of(test) if selector in rank]
+            if ranks and test not in done:
+                chosen.append((min(ranks), test, item))
+        chosen.sort(key=lambda choice: choice[0])
+        session.items[:] = [item for _, _, item in chosen]
+        self._worker.channel.send("collected", tests=[test for _, test, _ in chosen])
+
+    def _broke_the_runner(self, path: object) -> bool:
+        return self._places.relative(path) in self._worker.job.get("broken", ())
+
+    def _leads_to_a_test(self, name: str) -> bool:
+        return name in self._on_the_way or not self._wanted.isdisjoint(selectors_of(name))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        path = self._places.relative(collection_path)
+        if path is None or path.endswith("__init__.py"):
+            return None
+        return True if self._broke_the_runner(collection_path) or not self._leads_to_a_test(path) else None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: Any, name: str) -> list[Any] | None:
+        if "" in self._wanted or not (collector.funcnamefilter(name) or name[:1].isupper()):
+            return None  # plugins may give tests other names than their objects have
+        return None if self._leads_to_a_test(f"{id_of(collector, self._places)}::{name}") else []
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
+        yield
+        if isinstance(collector, pytest.Session):
+            collector._notfound.clear()

@@ -1,0 +1,40 @@
+"""The first process in the sandbox. It loads no project code, and forks for all that it does."""
+
+from __future__ import annotations
+
+import os
+import resource
+import sys
+import traceback
+
+from .bytecode import Bytecode
+from .channel import Channel
+from .leftovers import Leftovers
+from .places import Places
+from .worker import Worker
+
+
+def main() -> None:
+    # Paths come as arguments, which a sandbox that cannot mount rewrites.
+    root, cache, *lent = sys.argv[1:]
+    channel = Channel()
+    setup = channel.receive()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    places = Places(os.path.realpath(root), setup["root"], setup["folders"])
+    bytecode = Bytecode(places, cache)
+    bytecode.install()
+    leftovers = Leftovers(setup["mounts"]) if setup["warm"] else None
+    worker = Worker(channel, places, bytecode, leftovers)
+    worker.reach("bare")
+    try:
+        if "store" in worker.job:
+            sys.path.extend(lent)
+            bytecode.store(worker.job["store"])
+        else:
+            places.enter(lent)
+            from .session import run
+
+            run(worker, setup["arguments"])
+    except BaseException:
+        traceback.print_exc()
+    worker.finish()

@@ -1,0 +1,186 @@
+"""Steers pytest through its start: the stages at which it can be forked, and the job that follows."""
+
+from __future__ import annotations
+
+import ast
+import faulthandler
+import importlib
+import os
+import sys
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import pytest
+
+from . import children
+from .errors import describe
+from .integrity import Integrity
+from .markers import LineMarking
+from .reporter import Reporter
+from .selection import Selection
+from .swapping import Swapper
+from .worker import Worker
+
+# Options that would stop a run early, narrow or shuffle it, spread it over processes, or fail it as a whole.
+NEUTRAL = {
+    "maxfail": 0,
+    "lf": False,
+    "failedfirst": False,
+    "newfirst": False,
+    "stepwise": False,
+    "stepwise_skip": False,
+    "stepwise_reset": False,
+    "usepdb": False,
+    "trace": False,
+    "pastebin": None,
+    "continue_on_collection_errors": True,
+    "numprocesses": 0,
+    "dist": "no",
+    "distload": False,
+    "tx": [],
+    "looponfail": False,
+    "cov_source": [],
+    "cov_fail_under": None,
+    "testmon": False,
+    "randomly_reorganize": False,
+    "randomly_seed": 0,
+    "random_order_enabled": False,
+    "random_order_bucket": "default:none",
+    "random_order_seed": "default:0",
+    "tbstyle": "no",
+    "no_header": True,
+    "no_summary": True,
+}
+Wrapper = Generator[None, Any, None]
+
+
+def run(worker: Worker, arguments: Sequence[str]) -> None:
+    worker.bytecode.install_for_pytest()
+    sys.argv[:] = ["pytest", *arguments]
+    steering = Steering(worker)
+    pytest.main(list(arguments), plugins=[steering, steering.reporter, steering.selection, steering.integrity])
+    steering.call_without_tests()
+
+
+class Steering:
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self.integrity = Integrity(worker)
+        self.selection = Selection(worker)
+        self.reporter = Reporter(worker, self.integrity)
+        self._swapper: Swapper | None = None
+        self._known: set[str] = set()
+        self._environment: dict[str, str] = {}
+        self._measuring = False
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
+        worker = self._worker
+        _neutralise(early_config.known_args_namespace)
+        self.integrity.remember()
+        worker.reach("loaded")
+        worker.preload()
+        worker.reach("preloaded")
+        self._known, self._environment = set(sys.modules), _environment()
+        self._start_measuring()
+        worker.channel.send("loading", path="")
+        outcome = yield
+        if outcome.excinfo:
+            self.reporter.load_failed("", outcome.excinfo[1])
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
+        _neutralise(config.option)
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> Wrapper:
+        self._reach("configured", session.config)
+        self._start_measuring()
+        faulthandler.enable(self._worker.channel.output)
+        self.call_without_tests()
+        if "call" in self._worker.job:
+            plugin = self._call()
+            if plugin is not None:
+                session.config.pluginmanager.register(plugin)
+        self.selection.narrow(session.config)
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Wrapper:
+        worker = self._worker
+        self._send_libraries()
+        at_import = worker.hits.take()
+        if worker.job.get("until") == "collected":
+            self._swapper = Swapper(worker.places, worker.bytecode.marked, at_import)
+            worker.channel.send("swappable", functions=self._swapper.functions())
+        if self._reach("collected", session.config) and self._swapper:
+            if not self._swapper.swap(**worker.job["swap"]):
+                worker.finish()
+        else:
+            worker.channel.send("hits", hits=at_import)
+            self.integrity.inspect(session.config)
+        self.selection.choose(session)
+        yield
+        self.integrity.inspect(session.config)
+        if worker.warm:
+            worker.finish()
+
+    def call_without_tests(self) -> None:
+        job = self._worker.job
+        if "call" in job and "select" not in job:
+            self._call()
+            self._send_libraries()
+            self._worker.finish()
+
+    def _call(self) -> object:
+        channel, call = self._worker.channel, self._worker.job["call"]
+        channel.send("loading", path=None)
+        try:
+            module = importlib.import_module(f".{call['module']}", __package__)
+            return module.main(call["payload"], lambda value: channel.send("emitted", value=value))
+        except Exception as error:
+            channel.send("aborted", error=describe(error, self._worker.places))
+            raise
+
+    def _reach(self, stage: str, config: pytest.Config) -> bool:
+        capture = config.pluginmanager.getplugin("capturemanager")
+        forked = self._worker.reach(stage, list(_capture_files(capture)))
+        if forked and capture:
+            capture.read_global_capture()  # all forks share these files, and a killed one leaves text there
+        return forked
+
+    def _start_measuring(self) -> None:
+        worker = self._worker
+        if self._measuring or not worker.bytecode.cover:
+            return
+        self._measuring = True
+        children.follow(worker)
+        self._environment = _environment()
+        for path in worker.bytecode.cover:
+            with suppress(OSError, SyntaxError, ValueError, RecursionError):
+                with open(worker.places.root + path, "rb") as file:
+                    marking = LineMarking(ast.parse(file.read()), path)
+                worker.channel.send("lines", path=path, statements=marking.statements, branches=marking.branches)
+
+    def _send_libraries(self) -> None:
+        # A library may read the environment as it loads, so it cannot be loaded ahead of a change to it.
+        if self._worker.warm and _environment() == self._environment:
+            self._worker.channel.send("libraries", names=self._worker.libraries(self._known))
+
+
+def _neutralise(options: object) -> None:
+    for name, value in NEUTRAL.items():
+        if hasattr(options, name):
+            setattr(options, name, value)
+
+
+def _environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+
+
+def _capture_files(capture: Any) -> Iterator[int]:
+    for stream in ("out", "err"):
+        with suppress(AttributeError, OSError):
+            yield getattr(capture._global_capturing, stream).tmpfile.fileno()
