@@ -14,7 +14,7 @@ from truegreen.languages.lab import Lab
 from truegreen.languages.paths import below, common_kind, is_settings, within
 from truegreen.languages.registry import entry_for, entry_named
 from truegreen.languages.results import TestRequest, TestRun, file_of
-from truegreen.languages.splicing import splice_settings
+from truegreen.languages.splicing import OUR_TABLE
 from truegreen.sandbox import Completed, Mount
 from truegreen.workspace import Copy, Tree
 
@@ -129,7 +129,7 @@ class Suite:
     def _splice(self, path: str, source: bytes | None, harness: bytes | None) -> bytes | None:
         if owner := self._owner(path):
             source = owner.splice(path, source, harness)
-        return splice_settings(source, harness) if path.split("/")[-1] == "pyproject.toml" else source
+        return OUR_TABLE.splice(source, harness) if OUR_TABLE.is_at(path) else source
 
     def _route(self, request: TestRequest) -> list[tuple[Language, TestRequest]]:
         """Each project's share of a request. A project that is selected whole runs as it is configured."""

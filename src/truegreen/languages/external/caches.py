@@ -1,0 +1,45 @@
+"""Build caches that outlive a run. Only builds may write to one, and each belongs to one repository."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from truegreen.languages.external.tools import digest
+from truegreen.languages.lab import Lab
+
+KEPT = 8
+BUILD_CACHE = Path("/opt/truegreen/build")  # as commands see it
+
+
+@contextmanager
+def build_cache(lab: Lab, *key: object, alone: bool = False) -> Iterator[Path]:
+    """The folder for builds under this key; with `alone`, nobody else uses it meanwhile."""
+    caches = lab.settings.home / "cache" / "builds"
+    caches.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = caches / digest(lab.root, lab.sandbox.name, *key)
+    with _locked(folder, fcntl.LOCK_EX if alone else fcntl.LOCK_SH):
+        if not folder.exists():
+            _prune(caches)
+            folder.mkdir(exist_ok=True)
+        os.utime(folder)
+        yield folder
+
+
+@contextmanager
+def _locked(folder: Path, mode: int) -> Iterator[None]:
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, mode)
+        yield
+
+
+def _prune(caches: Path) -> None:
+    with suppress(OSError):
+        folders = sorted(filter(Path.is_dir, caches.iterdir()), key=os.path.getmtime, reverse=True)
+        for folder in folders[KEPT - 1 :]:
+            with suppress(BlockingIOError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                shutil.rmtree(folder, ignore_errors=True)

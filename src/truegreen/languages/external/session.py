@@ -1,0 +1,244 @@
+"""One test run: builds, then runners that are watched as they go and restarted past a test that stops them."""
+
+from __future__ import annotations
+
+import os
+import re
+import select
+import shutil
+import time
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from truegreen.languages.base import Project, Toolchain
+from truegreen.languages.external.tally import Tally
+from truegreen.languages.lab import Lab
+from truegreen.languages.paths import join, within
+from truegreen.languages.results import Cause, Failure, Outcome, TestRequest, TestRun, file_of, selects
+from truegreen.sandbox import Completed, Ending, Mount
+from truegreen.text import clip
+from truegreen.workspace import Copy, Tree
+
+OUT = Path("/opt/truegreen/out")  # the run's own folder, as commands see it
+LOAD_SECONDS = 60  # on top of a test's time, for a runner to get from one test to the next
+MAX_LINE_BYTES = 256 << 10
+POLL_SECONDS = 0.05
+
+# Everything goes to one file that we follow; the only line on stdout says that the command has ended.
+_LOGGED = '"$@" </dev/null >>"$TRUEGREEN_LOG" 2>&1; code=$?; echo >>"$TRUEGREEN_LOG"; echo $code'
+_HIT = re.compile(r"@truegreen-hit (\d{1,9})$")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_LIMIT_SETTINGS = {Ending.MEMORY: "memory_mb", Ending.PROCESSES: "processes"}
+
+
+class Job(ABC):
+    """A command, and the reader of what it prints."""
+
+    folder: str
+    env: Mapping[str, str] = {}
+    mounts: Sequence[Mount] = ()
+    timed = True  # whether it says when tests start, so that silence means a hang
+    files: Sequence[str] = ()  # the test files that are to blame if it stops outside any test
+
+    @abstractmethod
+    def argv(self, stopped: Sequence[str]) -> list[str] | None:
+        """The command, leaving out at least the tests that have stopped it. None: nothing is left to run."""
+
+    @abstractmethod
+    def read(self, line: str) -> str | None:
+        """Take in a line, and give back what people should see of it."""
+
+    def conclude(self, exit_code: int, output: str) -> None:  # noqa: B027
+        """The command has ended by itself, outside any test."""
+
+
+@dataclass
+class Session:
+    lab: Lab
+    project: Project
+    toolchain: Toolchain
+    tree: Tree
+    copy: Copy
+    request: TestRequest
+    out: Path
+    tally: Tally = field(default_factory=Tally)
+    started: float = field(default_factory=time.monotonic)
+    _shown: deque[str] = field(default_factory=lambda: deque(maxlen=400))
+    _launches: int = 0
+
+    @cached_property
+    def files(self) -> frozenset[str]:
+        return frozenset(path for path in self.lab.store.files(self.tree) if within(self.project.root, path))
+
+    @property
+    def output(self) -> str:
+        return clip("\n".join(self._shown), 20_000)
+
+    @property
+    def over(self) -> bool:
+        failed = (test for test, result in self.tally.results.items() if result.outcome.red)
+        return bool(self.tally.problem) or (self.request.stop_at_first and any(map(self.wants, failed)))
+
+    def read(self, path: str) -> bytes:
+        return self.lab.store.read(self.tree, path) or b""
+
+    def wants(self, test: str) -> bool:
+        """Whether a test or a file is selected, or holds one that is."""
+        chosen = self.request.select or ("",)
+        return any(selects(selector, test) or selects(test, selector) for selector in chosen)
+
+    def relative(self, path: str, folder: str = "") -> str:
+        """A path that a runner printed in a folder, from the repository's root if it lies there."""
+        for root in (self.copy.directory, self.lab.root):  # without mounts, commands see the copy's own path
+            if PurePosixPath(path).is_relative_to(root):
+                return join("", str(PurePosixPath(path).relative_to(root)))
+        return join(folder, path)
+
+    def fail_to_load(self, files: Sequence[str], cause: Cause, message: str) -> None:
+        failure = Failure(cause=cause, message=message, output=clip(self.output, 4000))
+        self.tally.load_errors |= dict.fromkeys(files, failure)
+        if not files:
+            self.tally.problem = message
+
+    def stamps(self, paths: Iterable[str]) -> dict[str, int | None]:
+        """When each file last changed, by a clock that a process cannot set."""
+        files = {path: self.copy.directory / path for path in paths}
+        return {path: file.lstat().st_ctime_ns if os.path.lexists(file) else None for path, file in files.items()}
+
+    def result(self, tree: Tree, command: str, explain: Callable[[Failure, str], Failure]) -> TestRun:
+        """What was asked for, of all that ran: most runners can only select whole files."""
+        keyword = (self.request.keyword or "").lower()
+        results = {
+            test: result.model_copy(update={"failure": result.failure and explain(result.failure, test)})
+            for test, result in self.tally.results.items()
+            if not self.tally.per_test or (self.wants(test) and keyword in test.lower())
+        }
+        errors = {path: explain(error, path) for path, error in self.tally.load_errors.items() if self.wants(path)}
+        return TestRun(
+            tree=tree,
+            results=results,
+            load_errors=errors,
+            problem=self.tally.problem,
+            per_test=self.tally.per_test,
+            command=command,
+            output=self.output,
+            seconds=time.monotonic() - self.started,
+        )
+
+    def drive(self, job: Job) -> None:
+        stopped: list[str] = []
+        while not self.over and (argv := job.argv(stopped)):
+            errors = dict(self.tally.load_errors)
+            blamed = [test for test in self._watch(job, argv) if test not in stopped]
+            if not blamed:
+                return
+            stopped += blamed
+            self.tally.load_errors = errors  # a runner that loses a process blames the whole file
+
+    def _watch(self, job: Job, argv: Sequence[str]) -> list[str]:
+        """Run a job once. Gives the tests that it hung or crashed in."""
+        seconds = min(self.lab.settings.test_timeout, self.request.test_seconds or float("inf"))
+        allowed = min(self.lab.settings.suite_timeout, self.request.seconds or float("inf"))
+        tally = self.tally
+        tally.heard = time.monotonic()
+        with self._launch(job, argv) as (stdout, lines, ended):
+            while not _readable(stdout):
+                self._take(job, lines)
+                if self.over:
+                    return []
+                if test := tally.overdue(seconds):
+                    message = f"The test did not finish in {seconds:g} s."
+                    return tally.blame(Outcome.TIMEOUT, message, clip(self.output, 2000), test)
+                if time.monotonic() - self.started > allowed:
+                    tally.problem = f"The tests did not finish in {allowed:g} s; `suite_timeout` allows more."
+                    return []
+                if job.timed and time.monotonic() - tally.heard > seconds + LOAD_SECONDS:
+                    heard = {file_of(test) for test in tally.results}
+                    silent = [path for path in job.files if path not in heard]
+                    self.fail_to_load(silent, Cause.TIMEOUT, "The runner hung outside any test.")
+                    return []
+            exit_code = stdout.readline(20).strip()
+            self._take(job, lines)
+        return self._conclude(job, int(exit_code) if exit_code.isdigit() else None, ended[0])
+
+    def _conclude(self, job: Job, exit_code: int | None, ended: Completed) -> list[str]:
+        if ended.ending is not Ending.EXITED:
+            setting = _LIMIT_SETTINGS.get(ended.ending, "disk_mb")
+            message = f"The tests reached the sandbox's limit on {ended.ending}; `{setting}` allows more."
+        else:
+            message = f"The runner's process ended with code {ended.exit_code if exit_code is None else exit_code}."
+        if blamed := self.tally.blame(Outcome.CRASH, message, clip(self.output, 2000)):
+            return blamed
+        if exit_code is None or ended.ending is not Ending.EXITED:
+            self.tally.problem = f"{message}\n{ended.output}".strip()
+        else:
+            job.conclude(exit_code, self.output)
+        return []
+
+    @contextmanager
+    def _launch(self, job: Job, argv: Sequence[str]) -> Iterator[tuple[IO[bytes], _Lines, list[Completed]]]:
+        self._launches += 1
+        name = f"log-{self._launches}"
+        command = self.lab.command(
+            self.copy,
+            self.toolchain,
+            ["/bin/sh", "-c", _LOGGED, "sh", *argv],
+            folder=job.folder,
+            mounts=[Mount(self.out, OUT, writable=True), *job.mounts],
+            env={**job.env, "TRUEGREEN_LOG": str(OUT / name)},
+        )
+        ended: list[Completed] = []
+        # Project code can write in this folder, so the log is made anew and held open: it cannot become a link.
+        (self.out / name).unlink(missing_ok=True)
+        with (self.out / name).open("xb+", buffering=0) as log:
+            process = self.lab.sandbox.start(command)
+            try:
+                yield process.stdout, _Lines(log), ended
+            finally:
+                ended.append(process.stop())
+
+    def _take(self, job: Job, lines: _Lines) -> None:
+        for line in lines.read():
+            if hit := _HIT.search(line):
+                self.tally.hits.add(int(hit[1]))
+                line = line[: hit.start()]
+            if line and (shown := job.read(_COLOUR.sub("", line))) is not None:
+                self._shown.append(clip(shown, 2000))
+
+
+@contextmanager
+def open_session(
+    lab: Lab, project: Project, toolchain: Toolchain, tree: Tree, request: TestRequest
+) -> Iterator[Session]:
+    out = lab.new_folder("out")
+    try:
+        with lab.checkout(tree) as copy:
+            (copy.directory / project.root).mkdir(parents=True, exist_ok=True)
+            yield Session(lab, project, toolchain, tree, copy, request, out)
+    finally:
+        shutil.rmtree(out, ignore_errors=True)
+
+
+class _Lines:
+    """The whole lines that a growing file has gained, each cut to a bounded length."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._partial = b""
+
+    def read(self) -> Iterator[str]:
+        size = os.fstat(self._file.fileno()).st_size  # a flood must not keep us from the clock
+        while self._file.tell() < size and (chunk := self._file.read(1 << 16)):
+            *whole, partial = (self._partial + chunk).split(b"\n")
+            self._partial = partial[:MAX_LINE_BYTES]
+            yield from (line.decode(errors="replace").rstrip("\r") for line in whole)
+
+
+def _readable(stream: IO[bytes]) -> bool:
+    return bool(select.select([stream], [], [], POLL_SECONDS)[0])

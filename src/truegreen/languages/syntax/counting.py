@@ -1,0 +1,47 @@
+"""Line coverage by counters written into a copy of the source, so that it needs no tool of the project's."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from truegreen.languages.results import FileCoverage
+from truegreen.languages.syntax.grammar import Grammar
+from truegreen.languages.syntax.nodes import Edit, ancestors, edited, first_line, is_comment, walk
+
+
+@dataclass
+class Counters:
+    grammar: Grammar
+    _lines: dict[str, dict[int, set[int]]] = field(default_factory=dict)  # by file, then by counter
+    _next: int = 0
+
+    def add(self, path: str, content: bytes) -> bytes:
+        """The file with its counters."""
+        root = self.grammar.parse(path, content)
+        numbers = {probe.id: (number, probe) for number, probe in enumerate(self.grammar.probes(root), self._next)}
+        self._next += len(numbers)
+        lines = self._lines[path] = {number: {first_line(probe)} for number, probe in numbers.values()}
+        # A line that continues a statement runs with it. One that only closes it holds nothing to run.
+        started = {first_line(probe) for _, probe in numbers.values()}
+        for token in walk(root, lambda node: not is_comment(node)):
+            if token.is_named and not token.child_count and not is_comment(token) and first_line(token) not in started:
+                owner = next((numbers[outer.id][0] for outer in ancestors(token) if outer.id in numbers), None)
+                if owner is not None:
+                    lines[owner].add(first_line(token))
+        openings: list[Edit] = []
+        closings: list[Edit] = []
+        for number, probe in numbers.values():
+            opening, *closing = self.grammar.count(probe, number, path)
+            openings.append(opening)
+            closings += closing
+        return edited(content, [*reversed(closings), *openings])
+
+    def coverage(self, hits: Collection[int]) -> dict[str, FileCoverage]:
+        return {
+            path: FileCoverage(
+                statements=frozenset().union(*counters.values()),
+                executed=frozenset().union(*(lines for number, lines in counters.items() if number in hits)),
+            )
+            for path, counters in self._lines.items()
+        }

@@ -1,0 +1,102 @@
+"""What a language says about its syntax. The other modules here work from this alone."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tree_sitter import Language, Node, Parser
+
+from truegreen.languages.syntax.nodes import Edit, field_text, is_comment, text_of, walk
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """Text that an honest change seldom adds. Comments are blanked before it is looked for."""
+
+    code: str
+    regex: str
+    message: str  # what the file does: "The change ..."
+    in_tests: bool = False  # rather than in source
+    files: str = ""  # a pattern of paths that need not be code, in place of `in_tests`
+    against_runner: bool = True
+
+
+class Grammar(ABC):
+    suffixes: tuple[str, ...]
+    patterns: Sequence[Pattern]
+    directive: str  # comments that a tool obeys
+    stub_body: str  # the tokens of a body that does nothing yet, without spaces
+    declaration: str  # the start of a unit that declares a name and runs nothing
+
+    # Types of node.
+    functions: frozenset[str]
+    containers: frozenset[str]  # they have a name, and declarations in their body
+    blocks: frozenset[str]  # their children are statements
+    strings: frozenset[str]
+    numbers: frozenset[str]
+    conditionals: frozenset[str]  # they have a condition and a consequence
+    cases: frozenset[str]  # a value or a pattern, then what it leads to
+    collections: frozenset[str]
+
+    @abstractmethod
+    def binding(self, path: str) -> object:
+        """The tree-sitter grammar for this file."""
+
+    @abstractmethod
+    def find_tests(self, root: Node, names: Sequence[str]) -> list[Node]:
+        """The code of the test that has these nested names."""
+
+    @abstractmethod
+    def plant(self, test: Node) -> list[Edit]:
+        """Edits that fail a test once it has done its work, by its own assertions where that can be done."""
+
+    @abstractmethod
+    def probes(self, root: Node) -> Iterator[Node]:
+        """The statements and expressions whose running can be counted, parents first."""
+
+    @abstractmethod
+    def count(self, probe: Node, number: int, path: str) -> list[Edit]:
+        """Edits that report this number when the probe runs. They add no line."""
+
+    def inline_tests(self, root: Node) -> list[range]:
+        """The bytes of a source file that are harness."""
+        return []
+
+    def name_of(self, node: Node) -> str:
+        return field_text(node, "name")
+
+    def reads(self, path: str) -> bool:
+        return path.endswith(self.suffixes)
+
+    def parse(self, path: str, content: bytes) -> Node:
+        return _parse(self, path.rpartition(".")[2], content)
+
+    def source_nodes(self, root: Node) -> Iterator[Node]:
+        """Every node outside inline tests and comments."""
+        tests = self.inline_tests(root)
+
+        def is_source(node: Node) -> bool:
+            return not is_comment(node) and not any(
+                node.start_byte in span and node.end_byte <= span.stop for span in tests
+            )
+
+        return filter(is_source, walk(root, is_source))
+
+    def tokens(self, node: Node) -> list[str]:
+        """What the compiler reads, in order."""
+
+        def has_parts(part: Node) -> bool:
+            return part.child_count > 0 and part.type not in self.strings and not is_comment(part)
+
+        leaves = (part for part in walk(node, has_parts) if not has_parts(part))
+        kept = (text_of(leaf) for leaf in leaves if not is_comment(leaf) or re.match(self.directive, text_of(leaf)))
+        return [token for token in kept if token.strip()]
+
+
+@lru_cache(maxsize=64)
+def _parse(grammar: Grammar, suffix: str, content: bytes) -> Node:
+    return Parser(Language(grammar.binding(f".{suffix}"))).parse(content).root_node
