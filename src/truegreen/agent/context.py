@@ -1,0 +1,50 @@
+"""Keeping a conversation within a model's context."""
+
+from __future__ import annotations
+
+from truegreen.models import Message, Request, estimate_tokens
+from truegreen.text import clip
+
+# Cutting well below the limit lets the next requests share a prefix, which providers cache.
+HEADROOM = 0.7
+OLD_OUTPUT_CHARS = 400
+SHORTEST_TEXT = 200
+KEPT_WHOLE = 4
+
+
+def fit(request: Request, limit: int) -> Request:
+    """Shorten old output, then drop old exchanges, then clip what is left. It may still be too long."""
+    if estimate_tokens(request) <= limit:
+        return request
+
+    def within(messages: list[Message], tokens: float) -> bool:
+        return estimate_tokens(request.model_copy(update={"messages": tuple(messages)})) <= tokens
+
+    opening, *rest = request.messages
+    rest = [_clipped(message, OLD_OUTPUT_CHARS) for message in rest[:-KEPT_WHOLE]] + rest[-KEPT_WHOLE:]
+    while not within([opening, *rest], limit * HEADROOM) and (later := _without_first_exchange(rest)):
+        rest = later
+    messages = [opening, *rest]
+    chars = max(len(message.text) for message in messages)
+    while not within(messages, limit) and chars > SHORTEST_TEXT:
+        chars = chars * 3 // 4
+        messages = [_clipped(message, chars) for message in [opening, *rest]]
+    if not within(messages, limit) and rest:
+        # The last reply is itself too long, and a reply cannot be cut. Keep what came of it.
+        outcome = "\n".join(message.text for message in messages[1:] if message.speaker != "assistant")
+        shortened = (opening, Message(speaker="user", text=f"[Your earlier turns are left out.]\n{outcome}"))
+        if any(message.speaker == "assistant" for message in rest):
+            return fit(request.model_copy(update={"messages": shortened}), limit)
+    return request.model_copy(update={"messages": tuple(messages)})
+
+
+def _clipped(message: Message, chars: int) -> Message:
+    if message.speaker == "assistant":
+        return message
+    return message.model_copy(update={"text": clip(message.text, chars)})
+
+
+def _without_first_exchange(messages: list[Message]) -> list[Message]:
+    """A reply goes together with its tools' results: providers refuse one without the other."""
+    later_replies = (n for n, message in enumerate(messages) if n and message.speaker == "assistant")
+    return messages[next(later_replies, len(messages)) :]

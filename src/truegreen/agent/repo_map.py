@@ -1,0 +1,75 @@
+"""A compact picture of the repository, with the files nearest to the request first."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from truegreen.languages.base import FileKind, Symbol
+from truegreen.languages.suite import Suite
+from truegreen.text import clip
+from truegreen.workspace import Tree, decode
+
+# Parsing is the cost of the map, so it is bounded however large the repository is.
+MAX_PARSED_FILES = 120
+MAX_PARSED_BYTES = 200_000
+MAX_SYMBOLS = 25
+INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
+
+
+@dataclass(frozen=True)
+class MappedFile:
+    path: str
+    symbols: list[Symbol]
+    relevance: int
+
+
+def rank_files(suite: Suite, tree: Tree, about: str) -> list[MappedFile]:
+    """Every file, by how much of its path and its definitions the text mentions."""
+    words = set(re.findall(r"\w+", about.lower()))
+
+    def by_path(path: str) -> int:
+        file = PurePosixPath(path.lower())
+        return 2 * (file.stem in words) + 4 * (path in about) + (file.parent.name in words)
+
+    paths = sorted(suite.store.files(tree), key=lambda path: (-by_path(path), path.count("/"), path))
+    mapped = []
+    parsed = 0
+    for path in paths:
+        symbols: list[Symbol] = []
+        if parsed < MAX_PARSED_FILES and suite.kind(path) is FileKind.SOURCE:
+            content = suite.store.read(tree, path) or b""
+            symbols = (
+                suite.language_for(path).outline(path, content) if len(content) < MAX_PARSED_BYTES else []
+            )
+            parsed += bool(symbols)
+        named = sum(symbol.name.rpartition(".")[2].lower() in words for symbol in symbols)
+        mapped.append(MappedFile(path, symbols, by_path(path) + 3 * min(named, 3)))
+    return sorted(mapped, key=lambda file: (-file.relevance, not file.symbols))
+
+
+def repo_map(suite: Suite, tree: Tree, about: str, max_chars: int) -> str:
+    ranked = rank_files(suite, tree, about)
+    entries = []
+    size = 0
+    for file in ranked:
+        # Definitions may take two thirds of the room; bare paths fill the rest.
+        symbols = file.symbols[:MAX_SYMBOLS] if size < max_chars * 2 // 3 else []
+        lines = [f"{'  ' * (symbol.name.count('.') + 1)}{clip(symbol.signature, 160)}" for symbol in symbols]
+        entry = "\n".join([file.path, *lines])
+        size += len(entry) + 1
+        if size > max_chars:
+            break
+        entries.append(entry)
+    left_out = [f"[{len(ranked) - len(entries)} more files]"] * (len(ranked) > len(entries))
+    return "\n".join(sorted(entries) + left_out) or "[no files yet]"
+
+
+def instructions(suite: Suite, tree: Tree, max_chars: int) -> str:
+    """The repository's notes for agents: the root's, then each project's."""
+    notes = []
+    for folder in dict.fromkeys(["", *(language.project.root for language in suite.languages)]):
+        contents = (suite.store.read(tree, str(PurePosixPath(folder, name))) for name in INSTRUCTION_FILES)
+        notes += [decode(content) or "" for content in contents if content]
+    return clip("\n\n".join(dict.fromkeys(note.strip() for note in notes)), max_chars)

@@ -1,0 +1,46 @@
+"""Each job that a model is given: its prompt, its tools and the files it may write."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from truegreen.agent import policy
+from truegreen.agent.endings import (
+    DisputeTest,
+    Finish,
+    FinishPlan,
+    FinishReview,
+    FinishRuling,
+    FinishTests,
+    GiveUp,
+)
+from truegreen.agent.tools import READING, WORKING, Call
+from truegreen.settings.schema import RoleName
+
+
+@dataclass(frozen=True)
+class Role:
+    name: RoleName  # picks the model and the temperature, and is charged for the calls
+    prompt: str  # a file in prompts/
+    calls: tuple[type[Call], ...]
+    policy: policy.Policy
+
+
+ARCHITECT = Role("architect", "architect", (*READING, FinishPlan), policy.READ_ONLY)
+
+TESTER = Role("tester", "tester", (*WORKING, FinishTests, GiveUp), policy.TESTS_AND_STUBS)
+AMENDER = replace(TESTER, prompt="amender")
+SETTLER = replace(TESTER, prompt="settler", policy=policy.NEW_TESTS)
+STRENGTHENER = Role("tester", "strengthener", (*WORKING, Finish), policy.NEW_TESTS)
+
+REVIEWER = Role("critic", "reviewer", (*READING, FinishReview), policy.READ_ONLY)
+DIAGNOSER = Role("critic", "diagnoser", (*READING, Finish), policy.READ_ONLY)
+ARBITER = Role("critic", "arbiter", (*READING, FinishRuling), policy.READ_ONLY)
+
+CODER = Role("coder", "coder", (*WORKING, DisputeTest, GiveUp, Finish), policy.SOURCE_ONLY)
+RESTRUCTURER = replace(CODER, prompt="restructurer", policy=policy.SOURCE_AND_TESTS)
+TIDIER = Role("coder", "tidier", (*WORKING, Finish), policy.SOURCE_ONLY)
+
+EXAMINER = Role("examiner", "examiner", (*WORKING, Finish), policy.NEW_TESTS)
+SECOND = Role("second", "second", (*WORKING, GiveUp, Finish), policy.SOURCE_ONLY)
+ATTACKER = Role("attacker", "attacker", (*WORKING, Finish), policy.NEW_TESTS)
