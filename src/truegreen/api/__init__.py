@@ -1,0 +1,1 @@
+"""The library: what `import truegreen` offers, and what the commands call."""

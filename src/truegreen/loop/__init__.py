@@ -1,0 +1,1 @@
+"""The run: a small state graph whose every step is journalled."""

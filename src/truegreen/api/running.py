@@ -1,0 +1,98 @@
+"""Running the loop, resuming it, and bringing its work into the user's files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from truegreen import workspace
+from truegreen.errors import UsageError
+from truegreen.loop import launch
+from truegreen.loop.graph import restore
+from truegreen.loop.state import Options
+from truegreen.loop.user import User
+from truegreen.record.events import Event
+from truegreen.record.receipt import Receipt, Verdict
+from truegreen.record.runs import Run, find_run
+from truegreen.settings import load_settings
+from truegreen.text import plural
+from truegreen.workspace import Repository, Store, Tree
+
+
+def run(
+    task: str | None = None,
+    *,
+    repo: str | Path = ".",
+    tests: str | Path | Sequence[str | Path] = (),
+    refactor: bool = False,
+    apply: bool = False,
+    yes: bool = False,
+    user: User | None = None,
+    on_event: Callable[[Event], None] | None = None,
+    **settings: Any,
+) -> Receipt:
+    """Write failing tests for `task`, make them pass, judge the change and deliver it as a branch.
+
+    `tests` names tests that fail already, to start from. `apply` also writes a verified change into the
+    working tree. Other keywords are settings. Raises a TruegreenError if it cannot run.
+    """
+    repository = Repository.discover(Path(repo))
+    named = [tests] if isinstance(tests, str | Path) else tests
+    options = Options(
+        task=(task or "").strip(),
+        folder=repository.folder,
+        tests=tuple(repository.relative(test) or "." for test in named),
+        refactor=refactor,
+    )
+    if not options.task and (refactor or not options.tests):
+        raise UsageError("The request is empty.", "Say what to do, or name tests that fail.")
+    receipt = launch.start(repository, options, settings, launch.Attendance(user, yes, on_event))
+    return _applied(receipt, repo, settings) if apply else receipt
+
+
+def resume(
+    run_id: str | None = None,
+    *,
+    repo: str | Path = ".",
+    hint: str | None = None,
+    apply: bool = False,
+    yes: bool = False,
+    user: User | None = None,
+    on_event: Callable[[Event], None] | None = None,
+    **settings: Any,
+) -> Receipt:
+    """Go on with a run, by default the repository's latest. Replies that it already has are not paid for again."""
+    receipt = launch.resume(
+        _find(run_id, repo, settings), hint, settings, launch.Attendance(user, yes, on_event)
+    )
+    return _applied(receipt, repo, settings) if apply else receipt
+
+
+def apply(run_id: str | None = None, *, repo: str | Path = ".", **settings: Any) -> list[str]:
+    """Merge a run's change, or its best attempt, into the working tree: all of it or nothing. Gives the paths."""
+    found = _find(run_id, repo, settings)
+    with found.locked():
+        state = restore(found.events)
+        if found.receipt is None or state is None:
+            raise UsageError(
+                f"Run {found.id} has no result.", f"Finish it with `truegreen resume {found.id}`."
+            )
+        launch.require_workspace(found)
+        with closing(Store(found.store, launch.repository_of(found))) as store:
+            return workspace.apply(store, state.start, Tree(found.receipt.head_tree))
+
+
+def _applied(receipt: Receipt, repo: str | Path, settings: dict[str, Any]) -> Receipt:
+    if receipt.verdict is not Verdict.VERIFIED:
+        note = "Nothing was applied, because the change is not verified."
+    else:
+        note = f"Applied to the working tree: {plural(len(apply(receipt.run_id, repo=repo, **settings)), 'file')}."
+    return receipt.model_copy(update={"notes": (*receipt.notes, note)})
+
+
+def _find(run_id: str | None, repo: str | Path, settings: dict[str, Any]) -> Run:
+    repository = Repository.discover(Path(repo))
+    home = load_settings(repository.root, repository.folder, settings, purpose="records").home
+    return find_run(home, run_id, repository.root)

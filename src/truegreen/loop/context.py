@@ -1,0 +1,144 @@
+"""What every phase works with."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+from truegreen.agent.desk import open_desk
+from truegreen.agent.endings import Ending
+from truegreen.agent.prompting import fenced, render
+from truegreen.agent.roles import Role
+from truegreen.agent.worker import Worker
+from truegreen.languages.results import TestRequest, TestRun
+from truegreen.languages.suite import Suite
+from truegreen.loop.state import Options, State
+from truegreen.loop.switchboard import Switchboard
+from truegreen.loop.user import User
+from truegreen.record.events import Noted, Phase, Tested
+from truegreen.record.journal import Journal
+from truegreen.record.runs import Run
+from truegreen.settings import Rigor, Settings
+from truegreen.text import clip
+from truegreen.workspace import Store, Tree
+
+T = TypeVar("T")
+
+MAX_DIFF_CHARS = 12_000
+MAX_JOURNALLED_FAILURES = 50
+
+
+@dataclass
+class Context:
+    run: Run
+    options: Options
+    settings: Settings
+    state: State
+    suite: Suite
+    journal: Journal
+    switchboard: Switchboard
+    user: User | None = None
+    yes: bool = False
+    flaky: set[str] = field(default_factory=set)
+
+    @property
+    def store(self) -> Store:
+        return self.suite.store
+
+    @property
+    def quick(self) -> bool:
+        return self.settings.rigor is Rigor.QUICK
+
+    @cached_property
+    def baseline(self) -> TestRun:
+        return self.suite.run(self.state.base)
+
+    @property
+    def request(self) -> str:
+        return "\n\n".join(
+            [self.options.request, *(f"From the user:\n{answer}" for answer in self.state.answers)]
+        )
+
+    def brief(self, **sections: str) -> str:
+        """The request and the plan, then these sections, whose names are their titles."""
+        titled = {name.replace("_", " ").capitalize(): text for name, text in sections.items()}
+        return render("brief", sections={"Request": self.request, "Plan": self.state.plan, **titled})
+
+    def diff(self, before: Tree, after: Tree) -> str:
+        """For a prompt."""
+        diff = self.store.diff(before, after)
+        return fenced(clip(diff, MAX_DIFF_CHARS)) if diff else ""
+
+    def test(self, purpose: str, tree: Tree, select: Sequence[str] = (), repeat: int = 0) -> TestRun:
+        run = self.suite.run(tree, TestRequest(select=tuple(select), repeat=repeat))
+        self.journal_tests(purpose, run)
+        return run
+
+    def journal_tests(self, purpose: str, run: TestRun) -> None:
+        self.journal.write(
+            Tested(
+                purpose=purpose,
+                tree=run.tree,
+                attempt=self.attempt,
+                counts=run.counts,
+                failing=list(run.failures)[:MAX_JOURNALLED_FAILURES],
+                seconds=run.seconds,
+            )
+        )
+
+    @property
+    def attempt(self) -> int:
+        """The number of the attempt that is being made, or, between attempts, of the last."""
+        state = self.state
+        if state.phase is Phase.RED:
+            return len(state.red_attempts) + 1
+        return len(state.attempts) + (state.phase is Phase.GREEN)
+
+    def say(self, text: str, *, warning: bool = False) -> None:
+        self.journal.write(Noted(text=text, warning=warning))
+
+    def note(self, text: str) -> None:
+        """Say it now, and again in the receipt."""
+        if text not in self.state.notes:
+            self.state.notes.append(text)
+            self.say(text)
+
+    def ask(self, question: Callable[[User], T]) -> T | None:
+        """None when nobody is there."""
+        if self.user is None:
+            return None
+        with self.switchboard.budget.paused():
+            return question(self.user)
+
+    def ask_about_request(self, question: str) -> bool:
+        """Whether the user answered. The answer joins the request."""
+        answer = None if self.yes else self.ask(lambda user: user.answer(question))
+        if answer:
+            self.state.answers.append(f"Asked: {question}\nAnswer: {answer}")
+        return bool(answer)
+
+    @contextmanager
+    def worker(
+        self,
+        role: Role,
+        brief: str,
+        origin: Tree,
+        tree: Tree | None = None,
+        *,
+        model: str | None = None,
+        seat: int = 0,
+    ) -> Iterator[Worker]:
+        conversation = f"{role.name}-{self.state.step}" + f".{seat}" * bool(seat)
+        line = self.switchboard.line(role.name, conversation, model)
+        with open_desk(self.suite, role.policy, origin, tree) as desk:
+            yield Worker(role, desk, line, brief, self.journal.write, self.settings.max_steps)
+
+    def consult(
+        self, role: Role, brief: str, tree: Tree, *, model: str | None = None, seat: int = 0
+    ) -> tuple[Ending, Tree]:
+        """One whole turn of a role, in a context of its own. Gives how it ended, and the files it left."""
+        with self.worker(role, brief, tree, model=model, seat=seat) as worker:
+            return worker.work(), worker.desk.tree

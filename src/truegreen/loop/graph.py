@@ -1,0 +1,92 @@
+"""The state graph.
+
+preflight -> plan -> red <-> freeze -> green <-> examine -> judge -> strengthen -> refactor -> deliver
+                                       ^  |                  |  ^
+                                       |  +---> dispute <----+  +-> settle        any stop -> escalate
+                                       +-----------+
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from truegreen.errors import TruegreenError
+from truegreen.loop.budget import BoundReachedError
+from truegreen.loop.context import Context
+from truegreen.loop.phases import (
+    deliver,
+    dispute,
+    escalate,
+    examine,
+    freeze,
+    green,
+    judging,
+    plan,
+    preflight,
+    red,
+    refactor,
+    settle,
+    strengthen,
+)
+from truegreen.loop.state import Halt, State
+from truegreen.record.events import Checkpoint, Entered, Event, Phase, Resumed
+from truegreen.record.receipt import Receipt, StopReason
+
+Graph = Mapping[Phase, Callable[[Context], Phase | Receipt]]
+
+GRAPH: Graph = {
+    Phase.PREFLIGHT: preflight.step,
+    Phase.PLAN: plan.step,
+    Phase.RED: red.step,
+    Phase.FREEZE: freeze.step,
+    Phase.GREEN: green.step,
+    Phase.DISPUTE: dispute.step,
+    Phase.EXAMINE: examine.step,
+    Phase.JUDGE: judging.step,
+    Phase.SETTLE: settle.step,
+    Phase.STRENGTHEN: strengthen.step,
+    Phase.REFACTOR: refactor.step,
+    Phase.DELIVER: deliver.step,
+    Phase.ESCALATE: escalate.step,
+}
+
+
+def drive(context: Context, graph: Graph = GRAPH) -> Receipt:
+    state = context.state
+    try:
+        while True:
+            context.journal.write(Checkpoint(state=state.model_dump(mode="json", exclude_defaults=True)))
+            context.journal.write(Entered(phase=state.phase, attempt=context.attempt))
+            outcome = graph[state.phase](context)
+            if isinstance(outcome, Receipt):
+                return outcome
+            state.phase, state.step = outcome, state.step + 1
+    except BoundReachedError as bound:
+        # No checkpoint here: the step is half done, and a resumed run starts it again.
+        state.halt = Halt(reason=bound.reason, message=str(bound))
+        context.journal.write(Entered(phase=Phase.ESCALATE, attempt=context.attempt))
+        outcome = graph[Phase.ESCALATE](context)
+        assert isinstance(outcome, Receipt)
+        return outcome
+    except KeyboardInterrupt:
+        escalate.hand_over(context, Halt(reason=StopReason.INTERRUPTED, message="The run was interrupted."))
+        raise
+    except TruegreenError as error:
+        if state.phase is not Phase.PREFLIGHT:
+            escalate.hand_over(context, Halt(reason=StopReason.ERROR, message=str(error)))
+        raise
+
+
+def restore(events: Sequence[Event]) -> State | None:
+    """The state at the last checkpoint, with what the user has said since."""
+    state = None
+    ended = False
+    for event in events:
+        if isinstance(event, Checkpoint):
+            state, ended = State.model_validate(event.state), False
+        elif event.event == "finished":
+            ended = True
+        # A stop that a crash kept from being reported is reported first.
+        elif isinstance(event, Resumed) and state and (ended or event.hint or not state.halt):
+            state.reopen(event.hint)
+    return state

@@ -1,0 +1,170 @@
+"""Starting and resuming a run: everything that must be open before the first phase, and closed after the last."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from truegreen.errors import SetupError, TruegreenError, UsageError
+from truegreen.languages.lab import Lab
+from truegreen.languages.registry import guess_language
+from truegreen.languages.suite import Suite
+from truegreen.loop.context import Context
+from truegreen.loop.graph import drive, restore
+from truegreen.loop.state import Options, State
+from truegreen.loop.switchboard import Switchboard
+from truegreen.loop.user import User
+from truegreen.models import choose_model, open_model
+from truegreen.record.events import Event, Failed, Resumed, Started
+from truegreen.record.journal import Journal
+from truegreen.record.receipt import Receipt, Verdict
+from truegreen.record.runs import Run, prune_workspaces
+from truegreen.sandbox import interrupt_on_ctrl_c, open_sandbox
+from truegreen.settings import Rigor, Settings, load_settings, mask_secrets
+from truegreen.workspace import Repository, Store, Tree
+
+STRICT_MUTATION_FLOOR = 0.6
+
+
+@dataclass(frozen=True)
+class Attendance:
+    """Who is watching."""
+
+    user: User | None = None
+    yes: bool = False
+    on_event: Callable[[Event], None] | None = None
+
+
+def start(
+    repository: Repository, options: Options, flags: Mapping[str, Any], attendance: Attendance
+) -> Receipt:
+    settings = _settings(repository, flags, attendance)
+    spec = choose_model(settings)
+    scripted = open_model(spec, settings, lambda _: None).scripted
+    prune_workspaces(settings.home, settings.keep_workspaces - 1)
+    run = Run.create(settings.home)
+    opening = Started(
+        run_id=run.id,
+        task=options.request,
+        repo=str(repository.root),
+        model=spec,
+        scripted=scripted,
+        options=options.model_dump(mode="json"),
+        flags=_storable(flags, settings, spec),
+        settings=settings.model_dump(mode="json"),
+    )
+    with run.locked():
+        return _proceed(run, repository, options, settings, spec, [], opening, attendance)
+
+
+def resume(run: Run, hint: str | None, flags: Mapping[str, Any], attendance: Attendance) -> Receipt:
+    with run.locked():
+        if run.receipt and run.receipt.verdict is Verdict.VERIFIED:
+            return run.receipt
+        options = Options.model_validate(run.started.options)
+        repository = repository_of(run, options.folder)
+        earlier = next(event.flags for event in reversed(run.events) if isinstance(event, Started | Resumed))
+        flags = {**earlier, **{name: value for name, value in flags.items() if value is not None}}
+        settings = _settings(repository, flags, attendance)
+        spec = choose_model(settings)
+        opening = Resumed(
+            hint=hint, flags=_storable(flags, settings, spec), settings=settings.model_dump(mode="json")
+        )
+        return _proceed(run, repository, options, settings, spec, run.events, opening, attendance)
+
+
+def repository_of(run: Run, folder: str = "") -> Repository:
+    root = Path(run.started.repo)
+    if not (root / folder).is_dir():
+        raise UsageError(f"Run {run.id} was made in {root / folder}, which is gone.", "Move the folder back.")
+    return Repository.discover(root / folder)
+
+
+def require_workspace(run: Run) -> None:
+    if not run.store.is_dir():
+        raise UsageError(
+            f"The workspace of run {run.id} has been pruned; `truegreen show` still has its diff.",
+            "Start a new run. The setting `keep_workspaces` says how many are kept.",
+        )
+
+
+def _proceed(
+    run: Run,
+    repository: Repository,
+    options: Options,
+    settings: Settings,
+    spec: str,
+    past: Sequence[Event],
+    opening: Started | Resumed,
+    attendance: Attendance,
+) -> Receipt:
+    state = restore([*past, opening])
+    if state:
+        require_workspace(run)
+    journal = Journal(run.journal, attendance.on_event, partial(mask_secrets, settings=settings))
+    journal.write(opening)
+    switchboard = Switchboard(spec, settings, journal, past)
+    try:
+        with ExitStack() as stack:
+            sandbox = open_sandbox(settings.sandbox)
+            stack.enter_context(interrupt_on_ctrl_c(sandbox))
+            store = stack.enter_context(closing(Store(run.store, repository)))
+            tree = state.start if state else store.capture()
+            if not settings.language and not store.files(tree):
+                settings = settings.model_copy(update={"language": guess_language(options.task)})
+            suite = stack.enter_context(closing(Suite.open(Lab(store, sandbox, settings, run.scratch), tree)))
+            switchboard.load_in_background()
+            state = state or _first_state(suite, repository, tree, opening)
+            return drive(
+                Context(
+                    run,
+                    options,
+                    settings,
+                    state,
+                    suite,
+                    journal,
+                    switchboard,
+                    attendance.user,
+                    attendance.yes,
+                )
+            )
+    except OSError as error:
+        raise _failed(
+            journal, SetupError(f"A file could not be used: {error}.", "Mend that, then resume the run.")
+        ) from error
+    except TruegreenError as error:
+        raise _failed(journal, error) from error.__cause__
+
+
+def _first_state(suite: Suite, repository: Repository, tree: Tree, opening: Started | Resumed) -> State:
+    base = suite.scaffold(tree)
+    hints = [opening.hint] if isinstance(opening, Resumed) and opening.hint else []
+    return State(parent=repository.head, start=tree, base=base, frozen=base, tree=base, answers=hints)
+
+
+def _failed(journal: Journal, error: TruegreenError) -> TruegreenError:
+    # The error may be that nothing can be written.
+    with suppress(TruegreenError):
+        journal.write(Failed(message=error.message, fix=error.fix))
+    return error
+
+
+def _settings(repository: Repository, flags: Mapping[str, Any], attendance: Attendance) -> Settings:
+    confirm = attendance.user.confirm if attendance.user else None
+    settings = load_settings(repository.root, repository.folder, flags, confirm=confirm, purpose="run")
+    if settings.rigor is Rigor.STRICT and "min_mutation" not in settings.model_fields_set:
+        return settings.model_copy(update={"min_mutation": STRICT_MUTATION_FLOOR})
+    return settings
+
+
+def _storable(flags: Mapping[str, Any], settings: Settings, spec: str) -> dict[str, Any]:
+    """As the settings read them, so that a run resumed from another folder finds the same files and model."""
+    given = {name for name, value in flags.items() if value is not None}
+    provider, _, name = spec.partition(":")
+    if provider in ("replay", "local") and name and Path(name).exists():
+        spec = f"{provider}:{Path(name).absolute()}"
+    return settings.model_dump(mode="json", include=given) | {"model": spec}

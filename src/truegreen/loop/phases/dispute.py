@@ -1,0 +1,136 @@
+"""Settle a dispute over a test with evidence. A user's test is never changed without the user."""
+
+from __future__ import annotations
+
+from truegreen.agent import roles
+from truegreen.agent.endings import FinishRuling, FinishTests
+from truegreen.agent.feedback import describe_failures
+from truegreen.agent.prompting import fenced
+from truegreen.languages.results import file_of
+from truegreen.loop.context import Context
+from truegreen.loop.evidence import second_solutions, seconds_passing
+from truegreen.loop.measuring import measure
+from truegreen.loop.predictions import INVALID, names
+from truegreen.loop.state import Attempt, Dispute
+from truegreen.record.events import Phase
+from truegreen.record.receipt import Amendment, StopReason
+from truegreen.workspace import Tree
+
+
+def step(context: Context) -> Phase:
+    state = context.state
+    assert state.dispute
+    test = _identify(context, state.dispute.test)
+    if test is None:
+        return _overrule(context, state.dispute, f"There is no test {state.dispute.test}. Give its id.")
+    dispute = state.dispute.model_copy(update={"test": test})
+    context.say(f"{test} is disputed: {dispute.reason}")
+    if test in state.disputed and dispute.by_coder and not state.answers:
+        return _hand_over(context, dispute, "It was disputed before, and the coder still objects.")
+    # At quick rigor no model weighs it, so the user does.
+    wrong, why = (None, "") if context.quick or not context.options.task else _weigh(context, dispute)
+    state.disputed.append(test)
+    if wrong is False:
+        return _overrule(context, dispute, f"The test stands. {why}")
+    needs_user = wrong is None or _is_users(context, test)
+    if needs_user and context.user is None:
+        return _hand_over(context, dispute, why)
+    amended = _amend(context, dispute, why)
+    if amended is None:
+        return _hand_over(context, dispute, f"{why} The tester could not correct it.")
+    diff = context.store.diff(state.frozen, amended)
+    if needs_user and not context.ask(
+        lambda user: user.approve_test_edit(test, f"{dispute.reason} {why}", diff)
+    ):
+        return _overrule(context, dispute, "The user says that the test stands.")
+    return _refreeze(context, Amendment(test=test, reason=dispute.reason, diff=diff), amended)
+
+
+def _identify(context: Context, name: str) -> str | None:
+    run = context.test("dispute", context.state.tree)
+    return next((test for test in [*run.failures, *run.results] if names(name, test)), None)
+
+
+def _weigh(context: Context, dispute: Dispute) -> tuple[bool | None, str]:
+    """Whether the test is wrong, or None if the evidence does not say; and why."""
+    state = context.state
+    seconds = second_solutions(context)
+    if seconds_passing(context, dispute.test) * 2 > len(seconds) and not state.answers:
+        return False, "A solution written from the request alone passes it."
+    failure = context.suite.run(state.tree).failures.get(dispute.test)
+    brief = context.brief(
+        the_test=f"{dispute.test}\n{fenced(_source(context, state.frozen, dispute.test) or '')}",
+        the_objection=dispute.reason,
+        its_failure=describe_failures({dispute.test: failure}) if failure else "",
+    )
+    ruling, _ = context.consult(roles.ARBITER, brief, state.frozen)
+    if not isinstance(ruling, FinishRuling) or ruling.ruling == "unclear":
+        return None, "The critic could not tell whether it agrees with the request."
+    return ruling.ruling == "test_is_wrong", f"The critic: {ruling.summary}"
+
+
+def _amend(context: Context, dispute: Dispute, why: str) -> Tree | None:
+    """The frozen tree with that test corrected, no other test touched, and the tests still red without the change."""
+    state = context.state
+    brief = context.brief(the_wrong_test=dispute.test, why_it_is_wrong=f"{dispute.reason}\n{why}")
+    ending, amended = context.consult(roles.AMENDER, brief, state.frozen)
+    changed = [change.path for change in context.store.changes(state.frozen, amended)]
+    if not isinstance(ending, FinishTests) or changed != [file_of(dispute.test)]:
+        return None
+    function = dispute.test.partition("[")[0]
+    others = [
+        test for test in context.test("dispute", state.tree, changed).results if not names(function, test)
+    ]
+    if any(_source(context, amended, test) != _source(context, state.frozen, test) for test in others):
+        return None
+    run = context.test("red", amended, changed)
+    failures = [
+        found for test, found in run.failures.items() if test in run.load_errors or names(function, test)
+    ]
+    was_red = any(names(target, dispute.test) or names(function, target) for target in state.targets)
+    if run.problem or any(failure.cause in INVALID for failure in failures) or (was_red and not failures):
+        return None
+    state.targets = [test for test in state.targets if not names(function, test)]
+    state.targets += [test for test in run.failures if names(function, test) and test not in state.targets]
+    return amended
+
+
+def _refreeze(context: Context, amendment: Amendment, amended: Tree) -> Phase:
+    state = context.state
+    if _is_users(context, amendment.test):
+        state.accepted.append(amendment.test)
+    state.amendments.append(amendment)
+    state.frozen, state.tree, state.dispute = amended, context.suite.mix(state.tree, amended), None
+    state.move_goal()
+    state.feedback = f"{amendment.test} was wrong, and has been corrected:\n{fenced(amendment.diff)}"
+    context.say(f"{amendment.test} was corrected, and is frozen again.")
+    return Phase.GREEN
+
+
+def _overrule(context: Context, dispute: Dispute, why: str) -> Phase:
+    state = context.state
+    context.say(why)
+    state.dispute = None
+    if not dispute.by_coder:
+        return Phase.JUDGE
+    standing = measure(context, state.tree).standing
+    state.attempts.append(Attempt(standing=standing, account=f"Disputed {dispute.test}. {why}"))
+    state.feedback = why
+    return Phase.GREEN
+
+
+def _hand_over(context: Context, dispute: Dispute, why: str) -> Phase:
+    message = f"{dispute.test} may contradict the request: {dispute.reason} {why}".strip()
+    return context.state.stop(StopReason.DISPUTED, message, f"Is {dispute.test} right?")
+
+
+def _is_users(context: Context, test: str) -> bool:
+    base = context.state.base
+    if "::" not in test:
+        return context.store.read(base, test) is not None
+    return test in context.baseline.results or _source(context, base, test) is not None
+
+
+def _source(context: Context, tree: Tree, test: str) -> str | None:
+    excerpt = context.suite.language_for(test).test_source(tree, test)
+    return excerpt.text if excerpt else None

@@ -1,0 +1,134 @@
+"""One attempt of the green loop: the coder edits until it finishes, disputes a test, gives up or stalls."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+
+from truegreen.agent import roles
+from truegreen.agent.endings import DisputeTest, Ending, Finish, GiveUp, Stalled
+from truegreen.agent.feedback import describe_failures
+from truegreen.agent.worker import Worker
+from truegreen.loop.candidates import race
+from truegreen.loop.context import Context
+from truegreen.loop.measuring import Measurement, measure
+from truegreen.loop.progress import Rung, next_rung
+from truegreen.loop.state import Attempt, Dispute
+from truegreen.loop.suspects import suspect_lines
+from truegreen.record.events import Phase
+from truegreen.record.receipt import StopReason
+from truegreen.text import clip, plural
+
+MAX_LISTED_TARGETS = 30
+KEPT_DIAGNOSES = 3
+
+
+def step(context: Context) -> Phase:
+    state, settings = context.state, context.settings
+    rung = next_rung(state.stalled, settings)
+    if rung is Rung.PERSON:
+        return state.stop(StopReason.NO_PROGRESS, f"{state.stalled} attempts in a row made no progress.")
+    if len(state.attempts) - state.allowance_from >= settings.max_attempts:
+        return state.stop(
+            StopReason.MAX_ATTEMPTS, f"The limit of {plural(settings.max_attempts, 'attempt')} was reached."
+        )
+    failed_before = len(state.attempts) > state.progress_from
+    if rung:
+        _backtrack(context, rung)
+    now = measure(context, state.tree)
+    state.origin = state.origin or now.standing
+    news = _news(context, now, rung)
+    if failed_before and not context.quick:
+        news += _diagnosis(context, news)
+    return _after(context, _attempt(context, news))
+
+
+def _backtrack(context: Context, rung: Rung) -> None:
+    state = context.state
+    context.say(f"No progress in {state.stalled} attempts. Back to the best state, with {rung}.")
+    if state.best and state.best.tree != state.tree:
+        state.tree = state.best.tree
+        changes = context.diff(state.frozen, state.tree) or "none"
+        state.feedback = (
+            f"That led nowhere, so the files are back at their best state. Its changes:\n{changes}"
+        )
+    state.stronger |= rung is Rung.STRONGER
+    if rung in (Rung.FRESH, Rung.STRONGER):
+        state.history = []
+
+
+def _news(context: Context, now: Measurement, rung: Rung | None) -> str:
+    report = now.report if now.failures else ""
+    if rung is Rung.FOCUS and now.failures:
+        test, failure = next(iter(now.failures.items()))
+        report = (
+            f"Make this one test pass, and leave the others for later.\n{describe_failures({test: failure})}"
+        )
+    if rung is Rung.DIAGNOSE and (lines := suspect_lines(context, now.standing)):
+        report += f"\n\nThe lines that go most with failure:\n{lines}"
+    return f"{context.state.feedback}\n\n{report}".strip()
+
+
+def _diagnosis(context: Context, news: str) -> str:
+    state = context.state
+    brief = context.brief(
+        the_change_so_far=context.diff(state.frozen, state.tree),
+        result=news,
+        earlier_diagnoses="\n".join(state.diagnoses[-KEPT_DIAGNOSES:]),
+    )
+    ending, _ = context.consult(roles.DIAGNOSER, brief, state.tree)
+    if not isinstance(ending, Finish) or not ending.summary:
+        return ""
+    state.diagnoses.append(clip(ending.summary, 1500))
+    context.say(f"Diagnosis: {state.diagnoses[-1]}")
+    return f"\n\nThe critic's diagnosis: {state.diagnoses[-1]}"
+
+
+def _attempt(context: Context, news: str) -> Ending:
+    state, settings = context.state, context.settings
+    role = roles.RESTRUCTURER if context.options.refactor else roles.CODER
+    brief = context.brief(
+        tests_that_must_pass="\n".join(state.targets[:MAX_LISTED_TARGETS]),
+        diagnoses_of_earlier_attempts="\n".join(
+            d for d in state.diagnoses[-KEPT_DIAGNOSES:] if d not in news
+        ),
+    )
+    model = settings.stronger_model if state.stronger else None
+    with ExitStack() as stack:
+        workers: list[Worker] = []
+        for seat in range(settings.candidates):
+            worker = stack.enter_context(
+                context.worker(role, brief, state.frozen, state.tree, model=model, seat=seat)
+            )
+            worker.history, worker.after_edit = (
+                list(state.history),
+                lambda tree: measure(context, tree).report,
+            )
+            worker.tell(news)
+            workers.append(worker)
+        winner, ending = race(context, workers)
+        state.tree, state.history, state.feedback = winner.desk.tree, winner.history, ""
+    return ending
+
+
+def _after(context: Context, ending: Ending) -> Phase:
+    state = context.state
+    if isinstance(ending, DisputeTest):
+        state.dispute = Dispute(test=ending.test, reason=ending.reason)
+        return Phase.DISPUTE
+    result = measure(context, state.tree)
+    said = ending.summary if isinstance(ending, Finish) else ending.reason
+    left = plural(len(result.failures), "failure")
+    state.attempts.append(Attempt(standing=result.standing, account=f"{clip(said, 300)} ({left})".strip()))
+    if isinstance(ending, GiveUp):
+        return state.stop(StopReason.GAVE_UP, f"The coder gave up: {ending.reason}")
+    # Work that is green is judged, even if its author never said so.
+    if not result.failures and (isinstance(ending, Finish) or state.tree != state.frozen):
+        return Phase.JUDGE if context.quick else Phase.EXAMINE
+    why = (
+        f"The attempt ended because {ending.reason}."
+        if isinstance(ending, Stalled)
+        else "Not finished: tests fail."
+    )
+    state.feedback = why
+    context.say(f"Attempt {len(state.attempts)}: {why} {left} left.")
+    return Phase.GREEN

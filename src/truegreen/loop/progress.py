@@ -1,0 +1,54 @@
+"""How good a state is, whether attempts are getting anywhere, and what to try when they are not."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from pydantic import BaseModel
+
+from truegreen.settings import Rigor, Settings
+from truegreen.workspace import Tree
+
+PATIENCE = 3
+
+
+class Standing(BaseModel, frozen=True):
+    tree: Tree
+    failures: dict[str, str] = {}  # by test, or by the file that does not load
+    unloaded: int = 0  # such a file hides any number of failing tests
+    objections: tuple[str, ...] = ()  # the judge's
+
+    @property
+    def distance(self) -> tuple[int, int, int]:
+        """From done. Less is better."""
+        return (self.unloaded, len(self.failures), len(self.objections))
+
+
+class Rung(StrEnum):
+    DIAGNOSE = "a diagnosis from coverage"
+    FOCUS = "one failing test at a time"
+    FRESH = "a fresh context"
+    STRONGER = "a stronger model"
+    PERSON = "a person"
+
+
+def attempts_without_progress(start: Standing, attempts: Sequence[Standing]) -> int:
+    """Progress is a state nearer to done than any before. Failing again in the very same way undoes it."""
+    states = [start, *attempts]
+    best = min(range(len(states)), key=lambda index: states[index].distance)
+    since = states[best + 1 :]
+    failure = (states[best].failures, states[best].objections)
+    repeats = (
+        best > 0 and bool(since) and all((state.failures, state.objections) == failure for state in since)
+    )
+    return len(since) + repeats
+
+
+def next_rung(stalled: int, settings: Settings) -> Rung | None:
+    """None while there is reason to go on as before. Each further attempt without progress climbs one rung."""
+    if stalled < PATIENCE:
+        return None
+    ladder = [] if settings.rigor is Rigor.QUICK else [Rung.DIAGNOSE, Rung.FOCUS, Rung.FRESH]
+    ladder += [Rung.STRONGER] * bool(settings.stronger_model) + [Rung.PERSON]
+    return ladder[min(stalled - PATIENCE, len(ladder) - 1)]

@@ -1,0 +1,121 @@
+"""All that a run knows between two steps. It is the journal's checkpoint, and so a stored format."""
+
+from __future__ import annotations
+
+from pydantic import BaseModel
+
+from truegreen.loop.progress import Standing, attempts_without_progress
+from truegreen.models import Message
+from truegreen.record.events import Phase
+from truegreen.record.receipt import Amendment, Receipt, StopReason
+from truegreen.workspace import Tree
+
+
+class Options(BaseModel, frozen=True):
+    """What the user asked for."""
+
+    task: str = ""
+    folder: str = ""  # where they stood, relative to the repository's root
+    tests: tuple[str, ...] = ()
+    refactor: bool = False
+
+    @property
+    def request(self) -> str:
+        return self.task or f"Make these tests pass: {', '.join(self.tests)}"
+
+
+class Halt(BaseModel, frozen=True):
+    reason: StopReason
+    message: str
+    question: str | None = None
+    resume_at: Phase | None = None
+
+
+class Attempt(BaseModel):
+    standing: Standing
+    account: str  # how it ended, for the person who takes over
+
+
+class Dispute(BaseModel, frozen=True):
+    test: str
+    reason: str
+    by_coder: bool = True  # else second solutions raised it, by failing the test
+
+
+class State(BaseModel):
+    phase: Phase = Phase.PREFLIGHT
+    step: int = 0
+    halt: Halt | None = None
+
+    parent: str | None  # the user's commit
+    start: Tree  # their working tree
+    base: Tree  # that, or a new project's skeleton
+    frozen: Tree  # the base with the run's tests
+    tree: Tree  # the work in hand
+
+    plan: str = ""
+    interface: str = ""
+    answers: list[str] = []  # from the user; every role reads them with the request
+    targets: list[str] = []  # test ids, and files whose tests do not load yet
+
+    # The conversation of the loop that is running, and what it is told next.
+    history: list[Message] = []
+    feedback: str = ""
+
+    red_attempts: list[str] = []
+    reviewed: bool = False
+    attempts: list[Attempt] = []
+    allowance_from: int = 0  # attempts, of the running loop, made before the user last stepped in
+    progress_from: int = 0  # attempts made before the goal last moved
+    origin: Standing | None = None  # where those after it set out from
+    standings: dict[Tree, Standing] = {}
+    diagnoses: list[str] = []
+    stronger: bool = False
+
+    dispute: Dispute | None = None
+    disputed: list[str] = []
+    amendments: list[Amendment] = []
+    accepted: list[str] = []
+
+    examined: bool = False
+    held_out: list[Tree] = []  # each holds one author's hidden files, and nothing else
+    hidden_files: list[str] = []
+    seconds: list[Tree] | None = None  # None until they are asked for
+    settlements: int = 0
+    strengthenings: int = 0
+
+    receipt: Receipt | None = None  # the judge's latest word on the work in hand
+    notes: list[str] = []
+
+    @property
+    def best(self) -> Standing | None:
+        """The latest among equals."""
+        return min(reversed(self.standings.values()), key=lambda standing: standing.distance, default=None)
+
+    @property
+    def stalled(self) -> int:
+        recent = [attempt.standing for attempt in self.attempts[self.progress_from :]]
+        return attempts_without_progress(self.origin, recent) if self.origin else 0
+
+    def stop(self, reason: StopReason, message: str, question: str | None = None) -> Phase:
+        """End the run here. A resumed run enters the present phase again."""
+        self.halt = Halt(reason=reason, message=message, question=question, resume_at=self.phase)
+        return Phase.ESCALATE
+
+    def move_goal(self) -> None:
+        """The tests or the request changed, so earlier attempts say nothing about progress."""
+        self.origin, self.standings, self.progress_from = None, {}, len(self.attempts)
+
+    def reopen(self, hint: str | None) -> None:
+        """The user resumes the run."""
+        halt, self.halt = self.halt, None
+        if halt and halt.resume_at:
+            self.phase = Phase.GREEN if hint and halt.reason is StopReason.NEEDS_REVIEW else halt.resume_at
+        if hint:
+            answer = f"Asked: {halt.question}\nAnswer: {hint}" if halt and halt.question else hint
+            self.answers.append(answer)
+            self.feedback = f"{self.feedback}\n\nThe user says:\n{answer}".strip()
+        if hint or (halt and halt.reason not in (StopReason.MAX_ATTEMPTS, StopReason.NO_RED)):
+            writing_tests = self.phase in (Phase.PLAN, Phase.RED, Phase.FREEZE)
+            self.allowance_from = len(self.red_attempts if writing_tests else self.attempts)
+            self.origin, self.progress_from = None, len(self.attempts)
