@@ -11,9 +11,10 @@ from truegreen.languages.base import FileKind, Language, Project, Toolchain
 from truegreen.languages.cache import ResultCache
 from truegreen.languages.detection import find_projects
 from truegreen.languages.lab import Lab
-from truegreen.languages.paths import below, common_kind, is_settings, within
+from truegreen.languages.paths import below, common_kind, is_settings, join, within
 from truegreen.languages.registry import entry_for, entry_named
 from truegreen.languages.results import TestRequest, TestRun, file_of
+from truegreen.languages.scaffolds import starting_files
 from truegreen.languages.splicing import OUR_TABLE
 from truegreen.sandbox import Completed, Mount
 from truegreen.workspace import Copy, Tree
@@ -54,6 +55,16 @@ class Suite:
             prefix = f"{project.root or project.language}: " if len(self.languages) > 1 else ""
             described |= {prefix + name: value for name, value in toolchain.description.items()}
         return described
+
+    def scaffold(self, tree: Tree) -> Tree:
+        """The tree with a working project in each project's folder that holds no code yet."""
+        files = self.store.files(tree)
+        added = {}
+        for project in self._toolchains:
+            if not any(within(project.root, path) and entry_for(path) for path in files):
+                started = starting_files(project.language, (self.lab.root / project.root).name)
+                added |= {join(project.root, path): content for path, content in started.items()}
+        return self.store.overlay(tree, {path: added[path] for path in added.keys() - set(files)})
 
     def run(self, tree: Tree, request: TestRequest = WHOLE_SUITE) -> TestRun:
         runs = []
