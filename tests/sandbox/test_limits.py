@@ -12,8 +12,8 @@ everywhere = pytest.mark.parametrize("back_end", EVERY)
 
 
 @everywhere
-def test_an_endless_loop_ends_with_all_that_it_started(bench, sleeper):
-    script = f"trap '' TERM INT HUP; (setsid {sleeper.command} &); exec >&- 2>&-; while :; do sleep 1; done"
+def test_a_command_that_ignores_signals_ends_on_time_with_all_that_it_started(bench, sleeper):
+    script = f"trap '' TERM INT HUP; (setsid {sleeper.command} &); exec >&- 2>&-; sleep 100"
     done = bench.shell(script, limits={"seconds": 0.2})
     assert (done.ending, done.exit_code, sleeper.count()) == (Ending.TIME, 137, 0)
 
@@ -102,7 +102,7 @@ def test_fifty_megabytes_on_one_line_take_little_memory_and_reach_the_log(bench)
 def test_endless_output_cannot_fill_the_disk(bench):
     log = bench.folder / "log"
     assert bench.shell("yes | head -c 99000000", log=log, limits={"disk_mb": 2}).ending is Ending.OUTPUT
-    assert log.stat().st_size < 4 << 20
+    assert log.stat().st_size == 2 << 20
 
 
 @pytest.mark.parametrize("back_end", BACK_ENDS)

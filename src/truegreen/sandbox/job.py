@@ -145,7 +145,7 @@ class Job:
         if command.log:
             command.log.parent.mkdir(parents=True, exist_ok=True)
         log = cleanup.enter_context(command.log.open("wb")) if command.log else None
-        self._output = Output(command.limits.output_bytes, log)
+        self._output = Output(command.limits.output_bytes, log, command.limits.disk_mb << 20)
         self._launch = self._backend.prepare(command, cleanup)
         process = self._spawn(cleanup)
         try:

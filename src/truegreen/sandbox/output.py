@@ -9,22 +9,23 @@ _GAP_BYTES = 48
 
 
 class Output:
-    """Keeps the start and the end, and passes everything to a log."""
+    """Keeps the start and the end, and passes the first `log_limit` bytes to a log."""
 
-    def __init__(self, limit: int, log: IO[bytes] | None = None) -> None:
+    def __init__(self, limit: int, log: IO[bytes] | None, log_limit: int) -> None:
         self.size = 0
         self._limit = limit
         self._log = log
+        self._log_limit = log_limit
         self._head = bytearray()
         self._tail = bytearray()
 
     def add(self, data: bytes) -> None:
+        if self._log:
+            self._log.write(data[: max(0, self._log_limit - self.size)])
         self.size += len(data)
         self._head += data[: self._limit - len(self._head)]
         self._tail += data
         del self._tail[: max(0, len(self._tail) - self._limit)]
-        if self._log:
-            self._log.write(data)
 
     def text(self) -> str:
         if self.size <= self._limit:
