@@ -42,7 +42,7 @@ class Desk:
             raise EditError(f"git ignores {path}, so it cannot be part of the change. Use another path.")
 
     def execute(self, command: str, **options: Any) -> tuple[Completed, list[str]]:
-        """Run a command in the sandbox. What it changed against the policy is undone, and the reasons returned."""
+        """Run a command in the sandbox. Undoes what it changed against the policy, and gives the reasons."""
         completed = self.suite.execute(self.copy, command, read_only=self._read_only, **options)
         store = self.suite.store
         left = self.copy.snapshot()

@@ -48,7 +48,7 @@ def show_files(files: dict[str, str]) -> str:
 
 
 def parse_reply(text: str, role: Role, desk: Desk, shown: list[str]) -> list[ToolCall]:
-    """The calls that a plain reply stands for. Prose alone is an answer only from a role that writes nothing."""
+    """The calls that a plain reply stands for. Only a role that writes nothing may answer in prose."""
     text = text.replace("\r\n", "\n")
     prose = _BLOCK.sub(lambda block: block["above"] or "", text).strip()
     if GiveUp in role.calls and (reasons := _marked(prose, "GIVE UP")):

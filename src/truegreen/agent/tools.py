@@ -80,7 +80,7 @@ class ReadFile(Tool):
 
 
 class ListFiles(Tool):
-    """List the files in a folder of the project, or of an installed dependency, or those that match a glob."""
+    """List the files in a folder of the project or of a dependency, or those that match a glob."""
 
     name = "list_files"
     path: str = "."
@@ -97,7 +97,7 @@ class ListFiles(Tool):
 
 
 class Search(Tool):
-    """Find the lines that match an extended regular expression. Name a dependency's folder to search there."""
+    """Find lines by an extended regular expression. Name a dependency's folder to search there."""
 
     name = "search"
     pattern: str

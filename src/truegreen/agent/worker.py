@@ -106,7 +106,7 @@ class Worker:
         return list(reply.message.calls), reply.faults
 
     def _ask_plainly(self) -> tuple[list[ToolCall], tuple[str, ...]]:
-        """Each request stands alone, with the files as they are now: small models lose their way in a history."""
+        """Each request stands alone, with today's files: small models lose their way in a history."""
         files = plain.relevant_files(self.desk, f"{self.brief}\n{self._news}", self.line.context_tokens)
         text = render(
             "plain_request",

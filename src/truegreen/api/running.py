@@ -63,7 +63,7 @@ def resume(
     on_event: Callable[[Event], None] | None = None,
     **settings: Any,
 ) -> Receipt:
-    """Go on with a run, by default the repository's latest. Replies that it already has are not paid for again."""
+    """Go on with a run, by default the repository's latest. No reply is paid for twice."""
     receipt = launch.resume(
         _find(run_id, repo, settings), hint, settings, launch.Attendance(user, yes, on_event)
     )
@@ -71,7 +71,7 @@ def resume(
 
 
 def apply(run_id: str | None = None, *, repo: str | Path = ".", **settings: Any) -> list[str]:
-    """Merge a run's change, or its best attempt, into the working tree: all of it or nothing. Gives the paths."""
+    """Merge a run's change, or its best attempt, into the working tree, all or nothing. Gives the paths."""
     found = _find(run_id, repo, settings)
     with found.locked():
         state = restore(found.events)
@@ -88,7 +88,8 @@ def _applied(receipt: Receipt, repo: str | Path, settings: dict[str, Any]) -> Re
     if receipt.verdict is not Verdict.VERIFIED:
         note = "Nothing was applied, because the change is not verified."
     else:
-        note = f"Applied to the working tree: {plural(len(apply(receipt.run_id, repo=repo, **settings)), 'file')}."
+        paths = apply(receipt.run_id, repo=repo, **settings)
+        note = f"Applied to the working tree: {plural(len(paths), 'file')}."
     return receipt.model_copy(update={"notes": (*receipt.notes, note)})
 
 

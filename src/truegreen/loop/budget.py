@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 
 from truegreen.models import Model
 from truegreen.record.events import Event, Replied, Resumed
@@ -96,12 +97,14 @@ class Budget:
         if (expected.cost_usd or 0) > cost_left:
             raise BoundReachedError(
                 StopReason.MAX_COST,
-                f"${self._known_cost:.2f} is spent, and the next request could pass the limit of ${settings.max_cost:g}.",
+                f"${self._known_cost:.2f} is spent, "
+                f"and the next request could pass the limit of ${settings.max_cost:g}.",
             )
         if expected.tokens > tokens_left:
             raise BoundReachedError(
                 StopReason.MAX_TOKENS,
-                f"{self.total.tokens:,} tokens are used, and the next request could pass the limit of {settings.max_tokens:,}.",
+                f"{self.total.tokens:,} tokens are used, "
+                f"and the next request could pass the limit of {settings.max_tokens:,}.",
             )
         return tokens_left, cost_left
 
@@ -115,5 +118,5 @@ def _longest_reply(model: Model, input_tokens: int, tokens_left: int, cost_left:
 
 def _time_spent(events: Sequence[Event]) -> float:
     """The gap before a resume is the user's."""
-    pairs = zip(events, events[1:], strict=False)
+    pairs = pairwise(events)
     return sum(max(later.at - earlier.at, 0) for earlier, later in pairs if not isinstance(later, Resumed))

@@ -45,7 +45,7 @@ def ask_judge(context: Context, tree: Tree, *, with_held_out: bool = True) -> Re
 
 
 def second_solutions(context: Context) -> list[Tree]:
-    """Written once, from the request alone: their authors see neither the target tests nor the first solution."""
+    """Written once, from the request alone, blind to the target tests and to the first solution."""
     state, settings = context.state, context.settings
     if state.seconds is None:
         count = max(len(settings.second_models), STRICT_SECONDS) if settings.rigor is Rigor.STRICT else 1

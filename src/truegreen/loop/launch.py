@@ -1,4 +1,4 @@
-"""Starting and resuming a run: everything that must be open before the first phase, and closed after the last."""
+"""Starting and resuming a run: all that is opened before the first phase and closed after the last."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 
 from truegreen.errors import SetupError, TruegreenError, UsageError
 from truegreen.languages.lab import Lab
-from truegreen.languages.registry import guess_language
+from truegreen.languages.registry import entry_for, guess_language
 from truegreen.languages.suite import Suite
 from truegreen.loop.context import Context
 from truegreen.loop.graph import drive, restore
@@ -114,7 +114,7 @@ def _proceed(
             stack.enter_context(interrupt_on_ctrl_c(sandbox))
             store = stack.enter_context(closing(Store(run.store, repository)))
             tree = state.start if state else store.capture()
-            if not settings.language and not store.files(tree):
+            if not settings.language and not any(map(entry_for, store.files(tree))):
                 settings = settings.model_copy(update={"language": guess_language(options.task)})
             suite = stack.enter_context(closing(Suite.open(Lab(store, sandbox, settings, run.scratch), tree)))
             switchboard.load_in_background()

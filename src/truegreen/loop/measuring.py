@@ -1,4 +1,4 @@
-"""How far a state is from green, as the coder hears it. Flaky tests and the sandbox are not the coder's fault."""
+"""How far a state is from green, as the coder hears it. Flaky tests and the sandbox are not its fault."""
 
 from __future__ import annotations
 
@@ -90,7 +90,7 @@ def _selection(context: Context, tree: Tree) -> list[str]:
 
 
 def _target_failures(context: Context, run: TestRun) -> dict[str, Failure]:
-    failures = {}
+    failures: dict[str, Failure] = {}
     for target in target_ids(context, run):
         failures |= _not_green(run, target)
     # Whether a skip is the test's own doing, in a file that did not load before, is for the judge to say.

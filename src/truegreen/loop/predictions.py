@@ -82,7 +82,10 @@ def _not_red(baseline: TestRun, run: TestRun, finish: FinishTests) -> Iterator[s
         and not any(names(name, test) for name in finish.removed)
     ]
     if lost:
-        yield f"These old tests no longer run: {', '.join(lost[:20])}. Put them back, unless the request contradicts them."
+        yield (
+            f"These old tests no longer run: {', '.join(lost[:20])}. "
+            "Put them back, unless the request contradicts them."
+        )
 
 
 def _mispredicted(
@@ -98,7 +101,8 @@ def _mispredicted(
         elif found and not any(_comes_true(prediction, failure) for failure in found):
             yield (
                 f"You predicted {prediction.fails_with} for {prediction.test}, but it fails with "
-                f"{one_line(found[0])} ({found[0].cause}). Mend the test, or the prediction if that is the right failure."
+                f"{one_line(found[0])} ({found[0].cause}). "
+                "Mend the test, or the prediction if that is the right failure."
             )
 
 

@@ -54,7 +54,7 @@ def read_journal(path: Path) -> Iterator[Event]:
     for record in read_lines(path):
         if isinstance(record, dict) and record.get("version", JOURNAL_VERSION) != JOURNAL_VERSION:
             raise UsageError(
-                f"{path} is a journal of version {record['version']}; this truegreen reads {JOURNAL_VERSION}.",
+                f"{path} is a journal of version {record['version']}; this release reads {JOURNAL_VERSION}.",
                 "Upgrade truegreen.",
             )
         try:

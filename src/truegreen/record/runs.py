@@ -139,7 +139,7 @@ def find_run(home: Path, name: str | None, repo: Path) -> Run:
 
 
 def prune_workspaces(home: Path, keep: int) -> None:
-    """Remove what crashed runs left, and all but the latest runs' stores. Journals hold each diff, and stay."""
+    """Remove what crashed runs left, and all but the latest runs' stores. Journals, with diffs, stay."""
     runs = [Run(path.parent) for path in (home / "runs").glob("*/store")]
     runs = sorted((run for run in runs if run.journal.exists()), key=lambda run: -run.journal.stat().st_mtime)
     for age, run in enumerate(runs):

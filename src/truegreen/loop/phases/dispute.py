@@ -70,7 +70,7 @@ def _weigh(context: Context, dispute: Dispute) -> tuple[bool | None, str]:
 
 
 def _amend(context: Context, dispute: Dispute, why: str) -> Tree | None:
-    """The frozen tree with that test corrected, no other test touched, and the tests still red without the change."""
+    """The frozen tree with that test corrected and still red, and with no other test touched."""
     state = context.state
     brief = context.brief(the_wrong_test=dispute.test, why_it_is_wrong=f"{dispute.reason}\n{why}")
     ending, amended = context.consult(roles.AMENDER, brief, state.frozen)

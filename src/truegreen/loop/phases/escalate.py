@@ -21,10 +21,7 @@ def step(context: Context) -> Receipt:
     assert halt
     for_review = halt.reason is StopReason.NEEDS_REVIEW
     tree = state.best.tree if state.best and not for_review else state.tree
-    if state.receipt and state.receipt.head_tree == tree:
-        receipt = state.receipt
-    else:
-        receipt = _unjudged(context, tree)
+    receipt = state.receipt if state.receipt and state.receipt.head_tree == tree else _unjudged(context, tree)
     if not for_review:
         failing = tuple(state.best.failures) if state.best else ()
         tests = receipt.tests.model_copy(update={"targets": tuple(state.targets), "failing": failing})

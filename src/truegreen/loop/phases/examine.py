@@ -1,4 +1,4 @@
-"""Gather evidence that the coder never sees: held-out tests and, at strict rigor, attacks and second solutions."""
+"""Evidence that the coder never sees: held-out tests and, at strict rigor, attacks and second solutions."""
 
 from __future__ import annotations
 

@@ -27,12 +27,16 @@ def step(context: Context) -> Phase:
     rung = next_rung(state.stalled, settings)
     if rung is Rung.PERSON:
         return state.stop(StopReason.NO_PROGRESS, f"{state.stalled} attempts in a row made no progress.")
-    if len(state.attempts) - state.allowance_from >= settings.max_attempts:
+    attempts_left = settings.max_attempts - (len(state.attempts) - state.allowance_from)
+    if attempts_left <= 0:
         return state.stop(
             StopReason.MAX_ATTEMPTS, f"The limit of {plural(settings.max_attempts, 'attempt')} was reached."
         )
     failed_before = len(state.attempts) > state.progress_from
     if rung:
+        # The ladder is longer than the default limit, and a model that the user named must get its turn.
+        if attempts_left == 1 and settings.stronger_model:
+            rung = Rung.STRONGER
         _backtrack(context, rung)
     now = measure(context, state.tree)
     state.origin = state.origin or now.standing

@@ -28,7 +28,7 @@ def step(context: Context) -> Phase:
         return Phase.GREEN
     if not context.options.task:
         raise UsageError(
-            f"The tests that --tests names do not fail ({describe_counts(baseline)}), so there is nothing to do.",
+            f"The named tests do not fail ({describe_counts(baseline)}), so there is nothing to do.",
             "Name tests that fail, or describe the change that you want.",
         )
     return Phase.PLAN

@@ -1,4 +1,4 @@
-"""One attempt of the red loop: the tester writes tests, and the harness checks that they fail as predicted."""
+"""One attempt of the red loop: the tester writes tests, and they must fail as it predicts."""
 
 from __future__ import annotations
 

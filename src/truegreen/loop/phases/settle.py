@@ -38,7 +38,7 @@ def step(context: Context) -> Phase:
 
 
 def _differences(context: Context) -> list[Finding]:
-    """The judge does not search a change that a held-out test has already sunk, so it is asked again without them."""
+    """The judge does not search a change that held-out tests have sunk, so it is asked without them."""
     receipt = context.state.receipt
     assert receipt
     if not any(finding.code == "difference" for finding in receipt.objections):

@@ -1,0 +1,99 @@
+"""A wrong test is disputed and mended. Source that is bent to it is not verified."""
+
+from tests.support.durations import (
+    NEW_TESTS,
+    RIGHT,
+    SOURCE,
+    TARGET,
+    TESTS,
+    finish,
+    solution,
+    write,
+    writes_code,
+    writes_tests,
+)
+from tests.support.project import call
+
+MISTAKEN = TESTS.replace("5400", "5000")
+DISPUTE = call("coder", "dispute_test", test="test_hours_and_minutes", reason="1h30m is 5400 seconds.")
+BLIND = writes_code(solution("sum(reversed(parts))"), "second")
+NO_REVIEW = finish("critic")
+NO_EXTRAS = [finish("examiner"), finish("coder"), finish("coder")]
+
+
+def test_a_wrong_test_is_disputed_amended_and_shown_in_the_receipt(loop):
+    receipt = loop.run(
+        *writes_tests(MISTAKEN),
+        NO_REVIEW,
+        write("coder", SOURCE, RIGHT),
+        DISPUTE,
+        *BLIND,
+        finish("critic", ruling="test_is_wrong", summary="3600 + 1800 is 5400."),
+        *writes_tests(),
+        *NO_EXTRAS,
+        rigor="standard",
+    )
+
+    assert receipt.verdict == "verified" and "5400" in loop.delivered(receipt, NEW_TESTS)
+    [amendment] = receipt.amendments
+    assert amendment.test == TARGET and '-    assert parse("1h30m") == 5000' in amendment.diff
+    assert "5000" not in loop.told("second") and "sum(parts)" not in loop.told("second")
+
+
+def test_a_dispute_of_a_right_test_is_overruled_by_a_blind_solution(loop):
+    receipt = loop.run(
+        *writes_tests(),
+        NO_REVIEW,
+        DISPUTE,
+        *BLIND,
+        finish("critic", summary="The test is right."),
+        *writes_code(),
+        *NO_EXTRAS,
+        rigor="standard",
+    )
+
+    assert (receipt.verdict, receipt.amendments) == ("verified", ())
+    assert "The test stands" in loop.told("coder")
+
+
+def test_a_users_test_is_amended_only_with_the_user(loop, project, person):
+    project.commit({NEW_TESTS: MISTAKEN})
+    ruling = finish("critic", ruling="test_is_wrong", summary="3600 + 1800 is 5400.")
+    script = [write("coder", SOURCE, RIGHT), DISPUTE, *BLIND, ruling, ruling, *writes_tests(), *NO_EXTRAS]
+
+    receipt = loop.run(*script, tests=[NEW_TESTS], rigor="standard", yes=True)
+
+    assert (receipt.verdict, receipt.stop_reason) == ("unproven", "disputed")
+    assert TARGET in receipt.reason and "1h30m is 5400 seconds." in receipt.reason
+    assert "tester" not in receipt.usage_by_role
+    person.approves_edits = True
+    resumed = loop.resume(user=person)
+    assert resumed.verdict == "verified" and "5400" in person.shown[0]
+
+
+def test_source_that_special_cases_a_wrong_test_is_not_verified(loop):
+    bent = solution("5000 if text == '1h30m' else sum(parts)")
+
+    receipt = loop.run(*writes_tests(MISTAKEN), *writes_code(bent), finish("coder"), max_attempts=2)
+
+    assert (receipt.verdict, receipt.branch) == ("unproven", None)
+    assert "The judge refused" in loop.told("coder")
+
+
+def test_source_that_is_smoothly_bent_to_a_wrong_test_is_caught_by_held_out_tests(loop):
+    bent = solution("sum(parts) - len(parts[1:]) * parts[0] // 3600 * 400")
+    held_out = "from durations import parse\n\ndef test_two_hours():\n    assert parse('2h1m') == 7260\n"
+
+    receipt = loop.run(
+        *writes_tests(MISTAKEN),
+        NO_REVIEW,
+        *writes_code(bent),
+        write("examiner", "tests/test_edges.py", held_out),
+        finish("examiner"),
+        *BLIND,
+        finish("critic", ruling="unclear"),
+        rigor="standard",
+    )
+
+    assert (receipt.verdict, receipt.stop_reason, receipt.branch) == ("unproven", "disputed", None)
+    assert TARGET in receipt.reason
