@@ -70,10 +70,11 @@ class Engine:
     @property
     def own_options(self) -> list[str]:
         """Both engines would pass on the user's proxy addresses, which can hold passwords."""
+        # Podman's --http-proxy=false is missing from its remote client, which macOS uses.
+        options = [f"--env={name}=" for name in (*_PROXY_VARIABLES, *map(str.upper, _PROXY_VARIABLES))]
         if not self.is_podman:
-            names = [*_PROXY_VARIABLES, *map(str.upper, _PROXY_VARIABLES)]
-            return ["--userns=host", *(f"--env={name}=" for name in names)]
-        options = ["--http-proxy=false", "--read-only-tmpfs=false", "--image-volume=ignore", "--detach-keys="]
+            return [*options, "--userns=host"]
+        options += ["--read-only-tmpfs=false", "--image-volume=ignore", "--detach-keys="]
         return [*options, "--userns=keep-id"] if self.rootless else options
 
     def obtain(self, image: str, cancelled: Callable[[], bool]) -> str:
