@@ -83,7 +83,7 @@ def whole_program(record: Record, solution: str) -> str:
 
 
 def score(data: Path, task: int, programs: Sequence[str]) -> list[Score]:
-    """Whether each whole program answers as the reference solution does. Nothing but scoring may call this."""
+    """Whether each whole program answers as the reference solution does. Only scoring may call this."""
     record = _oracles(data)[task]
     name, inputs = record["entry_point"], [*record["base_input"], *record["plus_input"]]
     canonical = record["prompt"] + record["canonical_solution"]

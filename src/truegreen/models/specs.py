@@ -7,6 +7,7 @@ from pathlib import Path
 
 from truegreen.errors import UsageError
 from truegreen.models.base import Model
+from truegreen.models.local.model import DEFAULT_MODEL, LocalModel, is_installed
 from truegreen.models.remote.discovery import compatible_models, ollama_models
 from truegreen.models.remote.hosted import HostedModel
 from truegreen.models.remote.ollama import OllamaModel
@@ -19,7 +20,7 @@ WAYS = """Use one of these:
   Anthropic or OpenAI   set ANTHROPIC_API_KEY or OPENAI_API_KEY, in the environment or in .env
   a compatible server   --model openai:NAME --base-url URL
   Ollama                start it, pull a model, and use --model ollama:NAME
-  no key and no server  install truegreen[local], and use --model local"""
+  no key and no server  pip install ".[local]" in truegreen's folder, and use --model local"""
 
 
 def choose_model(settings: Settings) -> str:
@@ -33,6 +34,8 @@ def choose_model(settings: Settings) -> str:
             return spec
     if pulled := ollama_models(settings):
         return pulled[0]
+    if is_installed():
+        return f"local:{DEFAULT_MODEL}"
     raise UsageError("No model is named, and none was found.", WAYS)
 
 
@@ -50,6 +53,8 @@ def _served_model(url: str, settings: Settings) -> str:
 def open_model(spec: str, settings: Settings, notify: Callable[[str], None]) -> Model:
     """Nothing is imported, read or fetched until the model is used."""
     provider, _, name = spec.partition(":")
+    if provider == "local":
+        return LocalModel(spec, settings, notify)
     if not provider or not name.strip():
         raise UsageError(f"{spec!r} is not a model spec: those have the form PROVIDER:NAME.", WAYS)
     if provider == "replay":

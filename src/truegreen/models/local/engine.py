@@ -1,0 +1,83 @@
+"""Generating tokens with CTranslate2, on the CPU."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import ctranslate2
+import psutil
+
+from truegreen.errors import ProviderError, SetupError
+from truegreen.models.local.shelf import open_chat, read_card
+
+TOP_K, TOP_P = 50, 0.95
+# A small model that starts to repeat itself never stops. No real program repeats exactly for this long.
+LOOP_TOKENS, LONGEST_LOOP = 256, 85
+
+
+@dataclass(frozen=True)
+class Written:
+    tokens: list[int]
+    finished: bool  # by the model's own choice
+
+
+class Engine:
+    """Requests from several threads take turns."""
+
+    def __init__(self, folder: Path, seed: int, precision: str = "int8") -> None:
+        ctranslate2.set_random_seed(seed % 2**32)
+        try:
+            self.chat = open_chat(folder)
+            self.context_tokens = read_card(folder).context_tokens
+            self.generator = ctranslate2.Generator(
+                str(folder), compute_type=precision, intra_threads=_threads()
+            )
+        except (OSError, RuntimeError, ValueError, MemoryError) as error:
+            raise SetupError(
+                f"Cannot load the model in {folder}: {error}",
+                "If memory is short, use a smaller model. Else delete that folder, and it is made again.",
+            ) from None
+
+    def generate(self, prompt: Sequence[int], longest: int, temperature: float, deadline: float) -> Written:
+        abandoned = threading.Event()
+        tokens: list[int] = []
+
+        def take(step: Any) -> bool:
+            tokens.append(step.token_id)
+            return abandoned.is_set() or monotonic() >= deadline or _repeats(tokens)
+
+        steps = self.generator.generate_tokens(
+            [*map(str, prompt)],
+            max_length=longest,
+            end_token=sorted(self.chat.endings),
+            sampling_topk=TOP_K if temperature else 1,
+            sampling_topp=TOP_P if temperature else 1,
+            sampling_temperature=temperature or 1,
+            callback=take,
+        )
+        try:
+            list(steps)
+        except (RuntimeError, ValueError, MemoryError) as error:
+            raise ProviderError(f"The local model failed: {error}", "Try a lower `context_tokens`.") from None
+        finally:
+            abandoned.set()  # after Ctrl-C, the process would else wait for the whole reply
+        finished = bool(tokens) and tokens[-1] in self.chat.endings
+        return Written(tokens[:-1] if finished else tokens, finished)
+
+
+def _repeats(tokens: list[int]) -> bool:
+    tail = tokens[-LOOP_TOKENS:]
+    return len(tail) == LOOP_TOKENS and any(tail[n:] == tail[:-n] for n in range(1, LONGEST_LOOP + 1))
+
+
+def _threads() -> int:
+    if "OMP_NUM_THREADS" in os.environ:
+        return 0  # CTranslate2 then reads it
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(allowed, psutil.cpu_count(logical=False) or allowed)
