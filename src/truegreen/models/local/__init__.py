@@ -1,1 +1,1 @@
-"""`local:`, an open-weight model that runs in this process. Only `model` can be imported without the extra."""
+"""`local:`, an open-weight model in this process. Only `model` can be imported without the extra."""

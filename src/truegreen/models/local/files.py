@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
 from time import monotonic
 from typing import Any, Protocol, TypeVar
 
-from huggingface_hub import errors, hf_hub_download
+from huggingface_hub import errors, hf_hub_download, list_repo_files
 from pydantic import BaseModel, ValidationError
 from tqdm import tqdm
 
@@ -68,11 +69,21 @@ class Hub:
         return self._repository
 
     def find(self, name: str) -> Path | None:
-        progress: Any = partial(_Progress, f"Downloading {name} of {self}", self._notify)
-        try:
-            return Path(hf_hub_download(self._repository, name, token=self._token, tqdm_class=progress))
-        except errors.RemoteEntryNotFoundError:
+        if name not in self._names:
             return None
+        progress: Any = partial(_Progress, f"Downloading {name} of {self}", self._notify)
+        with self._explained(f"{name} of {self}"):
+            return Path(hf_hub_download(self._repository, name, token=self._token, tqdm_class=progress))
+
+    @cached_property
+    def _names(self) -> list[str]:
+        with self._explained(str(self)):
+            return list_repo_files(self._repository, token=self._token)
+
+    @contextmanager
+    def _explained(self, wanted: str) -> Iterator[None]:
+        try:
+            yield
         except (errors.RepositoryNotFoundError, errors.HFValidationError):
             raise UsageError(
                 f"{self} is no folder, and no model that the Hugging Face Hub lets you read.",
@@ -81,7 +92,7 @@ class Hub:
         # The client lets through errors of its HTTP library, of its transfer library and of the disk.
         except Exception as error:
             raise ProviderError(
-                f"Cannot download {name} of {self}: {printable(clip(str(error), 400))}",
+                f"Cannot download {wanted}: {printable(clip(str(error), 400))}",
                 "Check the name, the network and the free disk space, or name a folder that holds the model.",
             ) from None
 

@@ -89,6 +89,6 @@ class LocalModel:
         if (room := self.context_tokens - len(prompt)) >= LEAST_ROOM:
             return room
         raise ContextOverflowError(
-            f"The request has {len(prompt):,} tokens, and {self.spec} has a context of {self.context_tokens:,}.",
+            f"The request has {len(prompt):,} tokens, and {self.spec} takes {self.context_tokens:,}.",
             "Raise `context_tokens`, or use a model with a larger context.",
         )

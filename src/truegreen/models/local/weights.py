@@ -48,7 +48,7 @@ class Weights:
         path, start, tensor = self._places[name]
         if tensor.dtype not in _STORED_AS or tuple(tensor.shape) != shape:
             raise UsageError(
-                f"In {path}, {name} is {tensor.dtype} {tensor.shape}, and config.json asks for floats {[*shape]}.",
+                f"In {path}, {name} is {tensor.dtype} {tensor.shape}, where floats {[*shape]} are needed.",
                 WHAT_RUNS,
             )
         values = np.fromfile(path, _STORED_AS[tensor.dtype], math.prod(shape), offset=start).reshape(shape)
