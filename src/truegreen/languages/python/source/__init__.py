@@ -1,0 +1,52 @@
+"""All that can be said of a Python project by reading its files. Nothing here runs its code."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from truegreen.languages.base import Excerpt, FileKind, Mutant, Project, Symbol
+from truegreen.languages.python.source import equivalence, mutation, parsing, planting, splicing, stubs
+from truegreen.languages.python.source.definitions import find_test
+from truegreen.languages.python.source.kinds import Kinds
+from truegreen.languages.results import Failure
+from truegreen.workspace import Store, Tree
+
+__all__ = ["PythonSource"]
+
+
+class PythonSource:
+    def __init__(self, store: Store, project: Project) -> None:
+        self.store = store
+        self.project = project
+        self._kinds = Kinds(store, project)
+
+    def kind(self, path: str) -> FileKind | None:
+        return self._kinds.of(path)
+
+    def splice(self, path: str, source: bytes | None, harness: bytes | None) -> bytes | None:
+        return source if source == harness else splicing.splice(self._kinds, path, source, harness)
+
+    def syntax_error(self, path: str, content: bytes) -> Failure | None:
+        return parsing.syntax_error(path, content) if parsing.is_python(path) else None
+
+    def outline(self, path: str, content: bytes) -> list[Symbol]:
+        module = parsing.parse_file(path, content)
+        return parsing.outline(module) if module else []
+
+    def only_adds_stubs(self, path: str, before: bytes | None, after: bytes) -> bool:
+        old, new = parsing.parse_file(path, before or b""), parsing.parse_file(path, after)
+        return bool(old and new and stubs.only_adds_stubs(old.tree, new.tree))
+
+    def same_code(self, path: str, before: bytes, after: bytes) -> bool:
+        return before == after or equivalence.same_code(path, before, after)
+
+    def test_source(self, tree: Tree, test: str) -> Excerpt | None:
+        found = find_test(self.store, tree, test)
+        return found[-1].excerpt() if found else None
+
+    def plant_failures(self, tree: Tree, tests: Sequence[str]) -> tuple[Tree, list[str]]:
+        return planting.plant_failures(self.store, tree, tests)
+
+    def mutants(self, path: str, content: bytes, lines: Collection[int]) -> list[Mutant]:
+        module = parsing.parse_file(path, content)
+        return mutation.mutants(path, module, lines) if module else []

@@ -1,0 +1,137 @@
+"""Files that are part source and part harness: shared configuration, doctests and inline tests."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Iterator
+from typing import TypeVar
+
+from truegreen.languages.python.source.configuration import PYPROJECT, SHARED_INI, split_ini, without_comments
+from truegreen.languages.python.source.kinds import Kinds
+from truegreen.languages.python.source.parsing import (
+    Declaration,
+    Edit,
+    Module,
+    assigned_names,
+    declarations,
+    docstring,
+    edited,
+    first_line,
+    is_python,
+    parse,
+)
+
+Scope = ast.Module | Declaration
+T = TypeVar("T")
+
+
+def splice(kinds: Kinds, path: str, source: bytes | None, harness: bytes | None) -> bytes | None:
+    name = path.rpartition("/")[2]
+    if PYPROJECT.is_at(path):
+        return PYPROJECT.splice(source, harness)
+    if name in SHARED_INI:
+        return _splice_ini(source, harness, SHARED_INI[name])
+    if is_python(path):
+        return _splice_module(kinds, path, source, harness) if source and harness else source
+    ours, theirs = ((content or b"").decode(errors="replace") for content in (source, harness))
+    return harness if _examples(ours) != _examples(theirs) and kinds.holds_doctests(path) else source
+
+
+def _splice_ini(source: bytes | None, harness: bytes | None, section: str) -> bytes | None:
+    (ours, rest), (theirs, other_rest) = split_ini(source, section), split_ini(harness, section)
+    if without_comments(ours) == without_comments(theirs):
+        return source
+    if without_comments(rest) == without_comments(other_rest):
+        return harness
+    return f"{rest}\n{theirs}".encode(errors="surrogateescape")
+
+
+def _splice_module(kinds: Kinds, path: str, source: bytes, harness: bytes) -> bytes:
+    """A doctest whose function only one side has comes and goes with that function."""
+    examples = b">>>" in source or b">>>" in harness
+    inline = kinds.holds_inline_tests(path)
+    ours, theirs = (parse(source), parse(harness)) if examples or inline else (None, None)
+    if not ours or not theirs:
+        return source
+    edits = list(_test_edits(ours, theirs, inline))
+    outer = [range(edit.start, edit.end) for edit in edits]
+    edits += [edit for edit in _docstring_edits(ours, theirs) if not any(edit.start in o for o in outer)]
+    return edited(source, edits) if edits and (inline or kinds.holds_doctests(path)) else source
+
+
+def _docstring_edits(ours: Module, theirs: Module) -> Iterator[Edit]:
+    others = _scopes(theirs)
+    for key, scope in _scopes(ours).items():
+        if key in others and scope.body and _scope_examples(scope) != _scope_examples(others[key]):
+            old, new = docstring(scope), docstring(others[key])
+            text = _recoded(theirs.raw(new), theirs, ours) if new else b'""'
+            if old:
+                yield Edit(ours.start(old), ours.end(old), text)
+            else:
+                first = scope.body[0]
+                start = _start(ours, first)
+                yield Edit(start, start, text + ours.separator(first))
+
+
+def _test_edits(ours: Module, theirs: Module, inline: bool) -> Iterator[Edit]:
+    """Top-level tests, and doctest's `__test__` table. Those of one side alone are dropped or appended."""
+    old, new = _tests(ours, inline), _tests(theirs, inline)
+    texts = {
+        key: _recoded(theirs.content[_start(theirs, n) : theirs.end(n)], theirs, ours)
+        for key, n in new.items()
+    }
+    for key, node in old.items():
+        if key not in new or ast.dump(node) != ast.dump(new[key]):
+            yield Edit(_start(ours, node), ours.end(node), texts.get(key, b""))
+    if added := [text for key, text in texts.items() if key not in old]:
+        yield Edit(len(ours.content), len(ours.content), b"\n\n".join([b"", *added]) + b"\n")
+
+
+def _tests(module: Module, inline: bool) -> dict[tuple[str, int], ast.stmt]:
+    named = [
+        (node.name if isinstance(node, Declaration) else "__test__", node)
+        for node in module.tree.body
+        if "__test__" in assigned_names(node)
+        or (inline and isinstance(node, Declaration) and node.name.startswith(("test", "Test")))
+    ]
+    return _numbered(named)
+
+
+def _scopes(module: Module) -> dict[tuple[str, int], Scope]:
+    return _numbered([("", module.tree), *declarations(module.tree)])
+
+
+def _numbered(named: list[tuple[str, T]]) -> dict[tuple[str, int], T]:
+    """A name can be declared twice, as a property's is."""
+    seen: Counter[str] = Counter()
+    numbered = {}
+    for name, value in named:
+        numbered[name, seen[name]] = value
+        seen[name] += 1
+    return numbered
+
+
+def _start(module: Module, node: ast.stmt) -> int:
+    return module.offset(first_line(node), node.col_offset)
+
+
+def _recoded(text: bytes, origin: Module, destination: Module) -> bytes:
+    return text.decode(origin.encoding).encode(destination.encoding, "backslashreplace")
+
+
+def _scope_examples(scope: Scope) -> object:
+    return _examples(ast.get_docstring(scope, clean=False) or "")
+
+
+def _examples(text: str) -> object:
+    """What doctest would run and expect."""
+    if ">>>" not in text:
+        return []
+    import doctest  # it brings pdb and unittest with it
+
+    try:
+        examples = doctest.DocTestParser().get_examples(text)
+    except ValueError:
+        return text
+    return [(example.source, example.want) for example in examples]
