@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from truegreen.agent import outside
 from truegreen.errors import SetupError, TruegreenError, UsageError
 from truegreen.languages.lab import Lab
 from truegreen.languages.registry import entry_for, guess_language
@@ -42,9 +43,8 @@ class Attendance:
 def start(
     repository: Repository, options: Options, flags: Mapping[str, Any], attendance: Attendance
 ) -> Receipt:
-    settings = _settings(repository, flags, attendance)
-    spec = choose_model(settings)
-    scripted = open_model(spec, settings, lambda _: None).scripted
+    settings, spec = _with_model(_settings(repository, flags, attendance), options)
+    scripted = not spec.startswith(outside.PREFIX) and open_model(spec, settings, lambda _: None).scripted
     prune_workspaces(settings.home, settings.keep_workspaces - 1)
     run = Run.create(settings.home)
     opening = Started(
@@ -69,8 +69,7 @@ def resume(run: Run, hint: str | None, flags: Mapping[str, Any], attendance: Att
         repository = repository_of(run, options.folder)
         earlier = next(event.flags for event in reversed(run.events) if isinstance(event, Started | Resumed))
         flags = {**earlier, **{name: value for name, value in flags.items() if value is not None}}
-        settings = _settings(repository, flags, attendance)
-        spec = choose_model(settings)
+        settings, spec = _with_model(_settings(repository, flags, attendance), options)
         opening = Resumed(
             hint=hint, flags=_storable(flags, settings, spec), settings=settings.model_dump(mode="json")
         )
@@ -161,10 +160,22 @@ def _settings(repository: Repository, flags: Mapping[str, Any], attendance: Atte
     return settings
 
 
+def _with_model(settings: Settings, options: Options) -> tuple[Settings, str]:
+    """An outside agent that starts from the user's tests needs no model, unless the user asks for more."""
+    if settings.agent:
+        outside.credentials(settings)
+        name = outside.name(settings.agent)
+        wants_more = "rigor" in settings.model_fields_set and settings.rigor is not Rigor.QUICK
+        if (options.tests or options.refactor) and not settings.model and not wants_more:
+            return settings.model_copy(update={"rigor": Rigor.QUICK}), name
+    return settings, choose_model(settings)
+
+
 def _storable(flags: Mapping[str, Any], settings: Settings, spec: str) -> dict[str, Any]:
     """As the settings read them, so that a run resumed from another folder finds the same files and model."""
     given = {name for name, value in flags.items() if value is not None}
     provider, _, name = spec.partition(":")
     if provider in ("replay", "local") and name and Path(name).exists():
         spec = f"{provider}:{Path(name).absolute()}"
-    return settings.model_dump(mode="json", include=given) | {"model": spec}
+    model = {} if spec.startswith(outside.PREFIX) else {"model": spec}
+    return settings.model_dump(mode="json", include=given) | model

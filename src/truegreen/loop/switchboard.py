@@ -9,7 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 
+from truegreen.agent import outside
 from truegreen.agent.context import fit
+from truegreen.errors import UsageError
 from truegreen.loop.budget import BoundReachedError, Budget
 from truegreen.models import ContextOverflowError, Message, Model, Reply, Request, estimate_tokens, open_model
 from truegreen.record.events import Checkpoint, Event, Noted, Prompted, Replied
@@ -49,6 +51,10 @@ class Switchboard:
 
     def model(self, spec: str | None = None) -> Model:
         spec = spec or self.spec
+        if spec.startswith(outside.PREFIX):
+            raise UsageError(
+                "This step needs a model, and the run has only an agent.", "Resume with --model."
+            )
         with self._lock:
             if spec not in self._models:
                 self._models[spec] = open_model(

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 
-from truegreen.agent import roles
+from truegreen.agent import outside, roles
+from truegreen.agent.desk import open_desk
 from truegreen.agent.endings import DisputeTest, Ending, Finish, GiveUp, Stalled
 from truegreen.agent.feedback import describe_failures
 from truegreen.agent.worker import Worker
@@ -96,6 +97,8 @@ def _attempt(context: Context, news: str) -> Ending:
             d for d in state.diagnoses[-KEPT_DIAGNOSES:] if d not in news
         ),
     )
+    if settings.agent:
+        return _outside(context, role, f"{brief}\n\n# The state of the work\n\n{news}" if news else brief)
     model = settings.stronger_model if state.stronger else None
     with ExitStack() as stack:
         workers: list[Worker] = []
@@ -111,6 +114,16 @@ def _attempt(context: Context, news: str) -> Ending:
             workers.append(worker)
         winner, ending = race(context, workers)
         state.tree, state.history, state.feedback = winner.desk.tree, winner.history, ""
+    return ending
+
+
+def _outside(context: Context, role: roles.Role, brief: str) -> Ending:
+    state, budget = context.state, context.switchboard.budget
+    budget.check_time()
+    context.note(outside.credit(context.settings.agent or "", context.switchboard.spec))
+    with open_desk(context.suite, role.policy, state.frozen, state.tree) as desk:
+        ending = outside.work(desk, brief, budget.seconds_left, context.journal.write)
+        state.tree, state.feedback = desk.tree, ""
     return ending
 
 

@@ -1,0 +1,147 @@
+"""An outside command in the coder's place. It gets the coder's desk and policy, and the network."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+
+from truegreen.agent import plain, roles
+from truegreen.agent.desk import Desk
+from truegreen.agent.endings import DisputeTest, Ending, Finish, GiveUp, Stalled
+from truegreen.agent.outside_program import Installation, program_of
+from truegreen.agent.prompting import render
+from truegreen.agent.tools import MAX_OUTPUT_CHARS
+from truegreen.errors import ProviderError, SetupError, UsageError
+from truegreen.record.events import Event, ToolUsed
+from truegreen.sandbox import Completed, Mount
+from truegreen.sandbox import Ending as Limit
+from truegreen.settings import Settings, mask_secrets
+from truegreen.text import clip
+from truegreen.workspace import Tree
+
+PREFIX = "agent:"  # of the name that stands for the model in a run that has none
+
+_BRIEF = Path("/opt/truegreen/brief.md")
+_CANNOT_START = (126, 127)  # the shell's codes
+# What agents keep about their own session, in the folder where they work.
+_HOUSEKEEPING = (".aider", ".claude", ".codex", ".gemini")
+_LAST_LINES = 30
+# A shorter value, such as a flag or a region, may well appear in honest code.
+_SHORTEST_CREDENTIAL = 16
+
+
+def name(command: str) -> str:
+    return PREFIX + os.path.basename(program_of(command))
+
+
+def credit(command: str, model: str) -> str:
+    """For the receipt."""
+    note = f"The coder is {name(command)}. Its tokens and cost are not counted or capped."
+    return f"{note} With no model named, rigor is quick." if model.startswith(PREFIX) else note
+
+
+def credentials(settings: Settings) -> dict[str, str]:
+    given = {name: settings.variable(name) or "" for name in settings.agent_env}
+    if missing := [name for name, value in given.items() if not value]:
+        raise UsageError(
+            f"The agent is to see {', '.join(missing)}, which is not set.",
+            "Set it in the environment or in .env. --agent-env takes a name, not a value.",
+        )
+    return given
+
+
+def work(desk: Desk, brief: str, seconds: float, record: Callable[[Event], None]) -> Ending:
+    """One attempt. The agent's word decides nothing: the loop tests the files that it leaves."""
+    settings, before = desk.suite.lab.settings, desk.tree
+    command, given = settings.agent or "", credentials(settings)
+    prompt = mask_secrets(render("outside", brief=brief), settings)
+    done, refused = _execute(desk, command, prompt, given, seconds)
+    refused += _tidy(desk, before, given)
+    output = _masked(done.output.strip(), given)
+    used = partial(ToolUsed, role="coder", name="agent", subject=program_of(command))
+    record(used(output=clip(output, MAX_OUTPUT_CHARS), tree=desk.tree if desk.tree != before else None))
+    if refused:
+        record(used(output=clip(" ".join(refused), MAX_OUTPUT_CHARS), refused=True))
+    if done.ending is not Limit.EXITED:
+        return Stalled(reason=f"the agent reached its limit on {done.ending}")
+    if said := _objection(desk, output, prompt):
+        return said
+    if refused:
+        return Stalled(reason=f"some of the agent's changes were undone: {' '.join(refused).rstrip('.')}")
+    if done.exit_code and desk.tree == before:
+        raise _failure(done.exit_code, output)
+    return Finish(summary=output.rpartition("\n")[2])
+
+
+def _execute(
+    desk: Desk, command: str, prompt: str, given: Mapping[str, str], seconds: float
+) -> tuple[Completed, list[str]]:
+    lab = desk.suite.lab
+    brief = lab.new_folder("agent") / _BRIEF.name
+    brief.write_text(prompt + "\n", encoding="utf-8", errors="replace")
+    found = Installation.of(command, lab.root) if lab.sandbox.shares_system else Installation()
+    # Last, so that the project's own tools keep their names.
+    path = shlex.quote("".join(f":{folder}" for folder in found.search_path))
+    return desk.execute(
+        f'PATH="$PATH"{path}; exec <"$TRUEGREEN_BRIEF"\n{command}',
+        seconds=seconds,
+        network=True,
+        env={**given, "TRUEGREEN_BRIEF": str(_BRIEF)},
+        mounts=[*(Mount(path, path) for path in found.paths), Mount(brief, _BRIEF)],
+    )
+
+
+def _tidy(desk: Desk, before: Tree, given: Mapping[str, str]) -> list[str]:
+    """Takes the agent's own files out of the change, and undoes any that holds one of its credentials."""
+    store = desk.suite.store
+    changes = store.changes(before, desk.tree)
+    own = [change.path for change in changes if not change.before and _is_housekeeping(change.path)]
+    leaks = {
+        change.path: f"{change.path} holds the value of {name}."
+        for change in changes
+        for name, value in _secrets(given)
+        if change.path not in own
+        and value.encode() in (desk.read(change.path) or b"")
+        and value.encode() not in (store.read(before, change.path) or b"")
+    }
+    desk.tree = store.take(desk.tree, before, [*own, *leaks])
+    return list(leaks.values())
+
+
+def _is_housekeeping(path: str) -> bool:
+    return any(part.startswith(_HOUSEKEEPING) for part in path.split("/"))
+
+
+def _secrets(given: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    return ((name, value) for name, value in given.items() if len(value) >= _SHORTEST_CREDENTIAL)
+
+
+def _masked(text: str, given: Mapping[str, str]) -> str:
+    for name, value in _secrets(given):
+        text = text.replace(value, f"[masked {name}]")
+    return text
+
+
+def _objection(desk: Desk, output: str, prompt: str) -> GiveUp | DisputeTest | None:
+    """Said as in the plain protocol. Some agents print their prompt again, which says nothing."""
+    lines = [line for line in output.split("\n")[-_LAST_LINES:] if line.strip() not in prompt]
+    for call in plain.parse_reply("\n".join(lines), roles.CODER, desk, []):
+        for kind in (GiveUp, DisputeTest):
+            if call.name == kind.name:
+                return kind.model_validate(call.arguments)
+    return None
+
+
+def _failure(code: int, output: str) -> SetupError | ProviderError:
+    if code in _CANNOT_START:
+        return SetupError(
+            f"The agent does not start in the sandbox: {clip(output, 1000)}",
+            "Give its full path, and add the folders that it needs to the `mounts` setting.",
+        )
+    return ProviderError(
+        f"The agent exited with {code} and changed nothing: {clip(output, 1000)}",
+        "It has a home folder of its own, so name its key with --agent-env. Then resume the run.",
+    )
