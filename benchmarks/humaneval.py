@@ -58,6 +58,12 @@ def add_data_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", type=folder, required=True, metavar="DIR", help="the recorded data")
 
 
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("it must be 1 or more")
+    return int(text)
+
+
 def read(data: Path, name: str) -> list[Record]:
     """The records of one file, such as `ldb/humaneval_seed_starcoder`."""
     path = data / f"{name.removesuffix('.jsonl.gz')}.jsonl.gz"
