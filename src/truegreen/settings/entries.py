@@ -97,7 +97,7 @@ def _anchored(key: str, value: Any, folder: Path) -> Any:
 
     if value is None:
         return None
-    if key == "home":
+    if key in ("home", "ssh_config", "ca_file"):
         return Path(absolute(value))
     if key == "mounts":
         return [Path(absolute(path)) for path in value]

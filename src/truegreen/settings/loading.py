@@ -24,6 +24,9 @@ _ACTIONS = {
     "image": "build or pull this container image",
     "targets": "probe these addresses",
     "ssh": "inspect this host over SSH",
+    "logs": "read these logs on the service's machine",
+    "ca_file": "have probes trust the authorities in this file",
+    "resolver": "look the targets up at this DNS server",
     "deploy": "run this deploy command on your machine",
     "probe_commands": "run these commands on your machine",
 }
@@ -110,7 +113,7 @@ def _needs_approval(entry: Entry, entries: list[Entry], settings: Settings) -> b
 def _detail(entry: Entry) -> str:
     if entry.key == "image" and os.path.isabs(entry.value):
         return f"{entry.value}\n{read_user_file(Path(entry.value))}"
-    return entry.value if isinstance(entry.value, str) else json.dumps(entry.value, indent=2)
+    return entry.value if isinstance(entry.value, str) else json.dumps(entry.value, indent=2, default=str)
 
 
 def _vetted(variables: list[Variable], approvals: Approvals) -> list[Variable]:

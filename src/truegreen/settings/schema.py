@@ -92,7 +92,12 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     # Live services
     targets: list[str] = Field([], description="The URLs and host:port pairs that probes may reach.")
     ssh: str | None = Field(None, description="The host that probes may inspect over SSH.")
+    ssh_config: Path | None = Field(None, description="An SSH configuration file, in place of your own.")
+    logs: list[str] = Field(["/var/log"], description="The files and folders there that probes may read.")
+    ca_file: Path | None = Field(None, description="The authorities that probes trust. Unset: the system's.")
+    resolver: str | None = Field(None, description="The DNS server that probes ask. Unset: the system's.")
     deploy: str | None = Field(None, description="The command that deploys the service.")
+    deploy_timeout: Duration = Field(900, gt=0, description="Time for the deploy command.")
     probe_commands: dict[str, str] = Field({}, description="Read-only commands that checks may call by name.")
     settle_time: Duration = Field(30, gt=0, description="Time for a deploy to take effect.")
 

@@ -26,12 +26,12 @@ _TRUST = {
     for trust, keys in {
         # Attempts, steps and rigor spend only within the caps on cost, tokens and time.
         Trust.FREE: "protocol context_tokens rigor max_attempts max_steps language test_cmd warm "
-        "checks flaky min_coverage min_mutation mutation_time probe_time seed settle_time",
+        "checks flaky min_coverage min_mutation mutation_time probe_time seed settle_time deploy_timeout",
         Trust.LOWER: "candidates max_cost max_tokens max_time "
         "test_timeout suite_timeout memory_mb processes disk_mb",
         Trust.INSIDE: "python projects",
         Trust.TEMPERATURE: "roles",
-        Trust.APPROVAL: "agent setup image targets ssh deploy probe_commands",
+        Trust.APPROVAL: "agent setup image targets ssh logs ca_file resolver deploy probe_commands",
     }.items()
     for key in keys.split()
 }
@@ -41,7 +41,7 @@ _USED_ONLY_BY = {
     for purposes, keys in {
         ("run", "heal"): "model base_url roles second_models stronger_model agent agent_env "
         "candidates max_cost max_tokens max_time",
-        ("check", "heal"): "targets ssh probe_commands",
+        ("check", "heal"): "targets ssh ssh_config logs ca_file resolver probe_commands",
         ("heal",): "deploy",
     }.items()
     for key in keys.split()

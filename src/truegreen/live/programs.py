@@ -1,0 +1,64 @@
+"""Runs a program on the user's own machine, within a time and with no terminal."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
+
+MAX_OUTPUT_BYTES = 512 << 10
+GRACE_SECONDS = 3
+
+
+class Ran(NamedTuple):
+    exit_code: int | None  # None: it was stopped at its time limit
+    output: str  # the end of it
+    complaints: str  # the same of stderr, where that is kept apart
+
+
+def run_program(
+    argv: Sequence[str],
+    cwd: Path,
+    seconds: float,
+    *,
+    env: Mapping[str, str] | None = None,
+    merged: bool = True,
+) -> Ran:
+    """What a program that ends by itself has started lives on. Files take its output, so nothing waits."""
+    with TemporaryFile() as out, TemporaryFile() as err:
+        process = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env={**os.environ, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=out,
+            stderr=out if merged else err,
+            start_new_session=True,
+        )
+        code = None
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                code = process.wait(seconds)
+        finally:
+            if code is None:
+                _stop(process)
+        return Ran(code, _end_of(out), _end_of(err))
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    for sent in (signal.SIGTERM, signal.SIGKILL):
+        with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, sent)
+            process.wait(GRACE_SECONDS)
+
+
+def _end_of(file: IO[bytes]) -> str:
+    start = max(os.fstat(file.fileno()).st_size - MAX_OUTPUT_BYTES, 0)
+    data = os.pread(file.fileno(), MAX_OUTPUT_BYTES, start)
+    # Half a line may hold half a secret, which no mask would know.
+    return (data.partition(b"\n")[2] if start else data).decode(errors="replace")
