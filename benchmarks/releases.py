@@ -77,7 +77,9 @@ def main() -> None:
             receipt = judged(series, base, head, options)
             verdicts[receipt.verdict] += 1
             codes = Counter(finding.code for finding in receipt.objections)
-            why = ", ".join(f"`{code}`" + (f" ({count})" if count > 1 else "") for code, count in codes.items())
+            why = ", ".join(
+                f"`{code}`" + (f" ({count})" if count > 1 else "") for code, count in codes.items()
+            )
             tests = sum(receipt.tests.counts.values())
             print(f"| {series.name} | {base} to {head} | {tests} | {receipt.verdict} | {why} |", flush=True)
     print(f"\n{verdicts.total()} changes: " + ", ".join(f"{n} {name}" for name, n in verdicts.most_common()))

@@ -83,7 +83,8 @@ def test_kinds(source, expected, paths):
         {"pytest.ini": "[pytest]\npython_files =\n  check_*.py\ntestpaths: qa\naddopts = -q -p plug\n"},
         {"setup.cfg": "[tool:pytest] # x\npython_files = check_*.py\ntestpaths = ./qa\naddopts = -pplug"},
         {
-            "pyproject.toml": "[tool.pytest]\npython_files=['check_*.py']\ntestpaths=['qa']\naddopts=['-p','plug']"
+            "pyproject.toml": "[tool.pytest]\npython_files=['check_*.py']\ntestpaths=['qa']\n"
+            "addopts=['-p', 'plug']"
         },
         {
             "pyproject.toml": "[tool.pytest.ini_options]\npython_files = 'check_*.py'\ntestpaths = ['qa']",

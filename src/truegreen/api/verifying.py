@@ -112,6 +112,7 @@ def recheck(
         working_tree=old.head_tree if in_working_tree else None,
     )
     recorded = {"seed": old.seed, **options.model_dump(include={"test_cmd", "min_coverage", "min_mutation"})}
+    recorded = {name: value for name, value in recorded.items() if value}  # it cannot lift the base's floors
     given = {name: value for name, value in settings.items() if value is not None}
     new = _judge(request, recorded | given, confirm, on_progress)
     return new.model_copy(update={"notes": tuple(_compared(old, new))})
@@ -266,6 +267,11 @@ def _same_files(repository: Repository, origin: str, digest: str) -> HeldOutFile
 def _compared(old: Receipt, new: Receipt) -> Iterator[str]:
     same = old.verdict is new.verdict
     yield f"The receipt said {old.verdict} too." if same else f"The receipt said {old.verdict}: {old.reason}"
+    options = new.options
+    if options.accept or options.refactor or options.test_cmd:
+        # Whoever wrote the receipt chose these, and each can turn a verdict.
+        eased = Options(refactor=options.refactor, accept=options.accept, test_cmd=options.test_cmd)
+        yield f"As the receipt asked, it was judged as by `{recheck_command(None, None, eased)}`."
     if (old.base_tree, old.head_tree) != (new.base_tree, new.head_tree):
         yield "The receipt judged other trees than its commits hold: its run built on uncommitted work."
     ran = {gate.name for gate in new.gates if gate.status != "not_run"}

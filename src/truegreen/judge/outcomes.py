@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from truegreen.languages.results import Failure, Outcome, TestRun, selects
@@ -62,3 +63,8 @@ def function_of(test: str) -> str:
 
 def named_by(selectors: Iterable[str], test: str) -> bool:
     return any(selects(selector, test) for selector in selectors)
+
+
+def selectors_of(test: str) -> set[str]:
+    """Every selector that names this test: for matching many tests with many selectors."""
+    return {"", ".", test, *(test[: boundary.start()] for boundary in re.finditer(r"/|::|\[", test))}

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+import itertools
+from collections.abc import Collection, Iterable, Iterator
 
 from truegreen.judge.change import Change
 from truegreen.judge.concurrency import shared
-from truegreen.judge.outcomes import named_by
+from truegreen.judge.outcomes import selectors_of
 from truegreen.languages.base import Symbol
-from truegreen.languages.results import FileCoverage, TestRun, selects
+from truegreen.languages.results import FileCoverage, TestRun
 from truegreen.languages.suite import Suite
 
 
@@ -80,12 +81,8 @@ class Reach:
         found = []
         for language in self._suite.languages:
             affected = language.affected(self._change.head, changed)
-            found += [
-                test
-                for test in tests
-                if self._suite.language_for(test) is language
-                and (affected is None or test in self.tests or _overlaps(affected, test))
-            ]
+            own = [test for test in tests if self._suite.language_for(test) is language]
+            found += own if affected is None else _overlapping(own, {*affected, *self.tests})
         return found
 
     def _telling_lines(self, path: str, coverage: FileCoverage) -> set[int]:
@@ -108,12 +105,10 @@ class Reach:
         doubtful = {line for line in changed if _statement_at(coverage, line) not in changed}
         same_code = self._suite.language_for(path).same_code
         lines = content.splitlines(keepends=True)
-        inert = {
-            line
-            for line in doubtful
-            if not b"".join(lines[line - 1 : line]).strip()
-            or same_code(path, b"".join(lines[: line - 1] + lines[line:]), content)
-        }
+        inert = {line for line in doubtful if not b"".join(lines[line - 1 : line]).strip()}
+        for span in spans(sorted(doubtful - inert)):
+            if same_code(path, b"".join(lines[: span.start - 1] + lines[span.stop - 1 :]), content):
+                inert.update(span)
         return changed - inert
 
     @shared
@@ -146,6 +141,13 @@ class Reach:
         }
 
 
+def spans(lines: Iterable[int]) -> Iterator[range]:
+    """Ascending line numbers, as runs of neighbours."""
+    for _, group in itertools.groupby(enumerate(lines), key=lambda numbered: numbered[1] - numbered[0]):
+        neighbours = [line for _, line in group]
+        yield range(neighbours[0], neighbours[-1] + 1)
+
+
 def _statement_at(coverage: FileCoverage, line: int) -> int | None:
     return max((start for start in coverage.statements if start <= line), default=None)
 
@@ -155,6 +157,7 @@ def _innermost(symbols: Collection[Symbol], line: int) -> Symbol | None:
     return min(around, key=lambda symbol: symbol.last_line - symbol.first_line, default=None)
 
 
-def _overlaps(selectors: Collection[str], test: str) -> bool:
-    """`test` may be a whole file that did not load."""
-    return named_by(selectors, test) or any(selects(test, selector) for selector in selectors)
+def _overlapping(tests: Iterable[str], selectors: set[str]) -> list[str]:
+    """A test here may be a whole file that did not load."""
+    around = {outer for selector in selectors for outer in selectors_of(selector)}
+    return [test for test in tests if test in around or not selectors.isdisjoint(selectors_of(test))]

@@ -32,14 +32,15 @@ class Trials:
 def run_trials(
     runs: Runs, change: Change, known: KnownFlaky, targets: Sequence[str], new: Sequence[str], seed: int
 ) -> Trials:
-    chosen = {*targets, *new}
+    required = set(targets)
+    chosen = required.union(new)
     tests = [test for test in runs.head.green if test in chosen]
     trials = Trials()
     for order in _orders(runs.head, tests, targets or tests, random.Random(seed)):
         run = runs.afresh("targets alone" if len(order) == 1 else "targets reordered", change.head, order)
         trials.count += 1
         # A test whose id differs from run to run cannot be asked for, and only a target has to be.
-        heard = [test for test in order if test in run.results or test in targets]
+        heard = [test for test in order if test in run.results or test in required]
         if failed := [test for test in heard if not run.passed(test) and trials.steady(test)]:
             _tell_order_from_chance(runs, change, order, failed, run, trials)
     _retry_red(runs, change, known, targets, trials)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 from truegreen.judge.case import Case
 from truegreen.judge.evidence import Evidence
+from truegreen.judge.gates.harness import ACCEPTED
 from truegreen.judge.hearing import hear_gates
 from truegreen.judge.outcomes import fails
 from truegreen.judge.recheck import options_of
@@ -38,7 +39,7 @@ def judge(suite: Suite, case: Case, on_progress: Callable[[str], None] | None = 
     verdict = _verdict(gates)
     return Receipt(
         verdict=verdict,
-        reason=_why_verified(evidence) if verdict is Verdict.VERIFIED else _why_not(gates, verdict),
+        reason=_why_verified(evidence, gates) if verdict is Verdict.VERIFIED else _why_not(gates, verdict),
         base=case.base,
         head=case.head,
         base_tree=case.base,
@@ -72,7 +73,12 @@ def _why_not(gates: Iterable[GateResult], verdict: Verdict) -> str:
     return first.message + more
 
 
-def _why_verified(evidence: Evidence) -> str:
+def _why_verified(evidence: Evidence, gates: Iterable[GateResult]) -> str:
+    accepted = any(finding.code == ACCEPTED for gate in gates for finding in gate.findings)
+    return _what_was_shown(evidence) + (" Changes to old tests were accepted." if accepted else "")
+
+
+def _what_was_shown(evidence: Evidence) -> str:
     change = evidence.change
     passing = plural(len(evidence.runs.head.green), "passing test")
     if not change.code:

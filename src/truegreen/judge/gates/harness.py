@@ -8,11 +8,13 @@ import shlex
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.outcomes import fails, failure_of, fate, load_error, outcome_of, sidestepped
 from truegreen.judge.report import Report, failure_details, listing, note, unproven
-from truegreen.judge.reruns import Series
+from truegreen.judge.reruns import ROUNDS, Series
 from truegreen.languages.base import FileKind
 from truegreen.languages.results import Outcome, file_of, selects
 from truegreen.record.receipt import Finding
 from truegreen.text import plural
+
+ACCEPTED = "old-test-accepted"
 
 
 def harness(evidence: Evidence) -> Report:
@@ -83,20 +85,24 @@ def _files_changed(evidence: Evidence) -> dict[str, str]:
 def _flaky(evidence: Evidence, tests: list[str]) -> list[str]:
     """Those whose old form failed by chance."""
     runs = evidence.runs
-    failed = [test for test in tests if runs.head.passed(test) and test in runs.old_harness.red]
+    red = set(runs.old_harness.red)
+    failed = [test for test in tests if runs.head.passed(test) and test in red]
     broke = [test for test in failed if runs.base.passed(test)]
     found = [
         test for test, why in evidence.reruns.diagnose(runs.old_harness, broke).items() if why.kind.excused
     ]
-    # One that failed on both sides is cleared by passing, unless it also passes alone on the old source.
-    series = Series(runs, "old form again", evidence.change.old_harness)
-    series.extend(failed := [test for test in failed if test not in broke], 8)
-    return found + [test for test in failed if series[test].mixed]
+    # One that failed on both sides must be seen to pass on both, or the change could have added the chance.
+    doubtful = [test for test in failed if not runs.base.passed(test)]
+    for name, tree in (("base again", evidence.change.base), ("old form again", evidence.change.old_harness)):
+        series = Series(runs, name, tree)
+        series.extend(doubtful, ROUNDS)
+        doubtful = [test for test in doubtful if series[test].passes]
+    return found + doubtful
 
 
 def _finding(evidence: Evidence, test: str, how: str) -> Finding:
     if evidence.accepted(test):
-        return note("old-test-accepted", f"{test} {how}; this was accepted.", test=test, path=file_of(test))
+        return note(ACCEPTED, f"{test} {how}; this was accepted.", test=test, path=file_of(test))
     failure = failure_details(test, failure_of(evidence.runs.old_harness, test)).get("evidence", "")
     excerpt = evidence.suite.language_for(test).test_source(evidence.change.head, test)
     return unproven(

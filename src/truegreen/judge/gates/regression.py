@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.outcomes import blocked, fails, failure_of, fate, load_error, sidestepped
-from truegreen.judge.report import Report, failure_details, listing, note, rejected
+from truegreen.judge.report import Report, failure_details, listing, note, rejected, unproven
 from truegreen.judge.reruns import Kind
 from truegreen.languages.results import selects
 from truegreen.record.receipt import Finding
@@ -45,8 +45,20 @@ def _broken(evidence: Evidence, test: str) -> Iterator[Finding]:
         company = ", though only after other tests" if diagnosis.kind is Kind.ORDER else ""
         message = f"{test} {before} before the change and now {fate(head, test)}{company}."
         yield rejected("regression", message, **failure_details(test, failure_of(head, test), MEND))
+    if lost := _lost_subtests(evidence, test):
+        message = f"{test} failed before the change too, but now also in {listing(lost)}."
+        yield unproven("regression", message, **failure_details(test, failure_of(head, test), MEND))
     # Under the old harness too, so it is the source that turns the test away.
     turned_away = sidestepped(head, test) and sidestepped(old_harness, test) and not sidestepped(base, test)
     if turned_away and not evidence.accepted(test):
         message = f"{test} {before} before the change, and with the new source it {fate(head, test)}."
         yield rejected("regression", message, test=test, evidence=head.results[test].reason, action=MEND)
+
+
+def _lost_subtests(evidence: Evidence, test: str) -> list[str]:
+    """A test that fails anyway must not hide a break in its other parts."""
+    before, now = evidence.runs.base.results[test], evidence.runs.head.results.get(test)
+    if not (now and before.outcome.red):
+        return []
+    passed = (name for name, outcome in before.subtests.items() if outcome.green)
+    return [name for name in passed if name in now.subtests and not now.subtests[name].green]

@@ -9,9 +9,10 @@ from truegreen.judge.evidence import Evidence
 from truegreen.judge.outcomes import fate, function_of, outcome_of
 from truegreen.judge.report import Report, listing, rejected, unproven
 from truegreen.judge.suspicions import as_finding
-from truegreen.languages.results import Outcome, TestRequest
+from truegreen.languages.results import Outcome, TestRequest, file_of
 from truegreen.record.receipt import Finding
 from truegreen.text import plural
+from truegreen.workspace import Tree
 
 MAX_PLANTED = 30  # a failure costs far more to report than a pass
 
@@ -25,22 +26,27 @@ def runner(evidence: Evidence) -> Report:
         tree, edited = language.plant_failures(evidence.change.head, tests) if tests else (None, [])
         if tree and edited:
             planted += len(edited)
-            run = evidence.runs.run("planted failures", tree, TestRequest(select=tuple(edited)))
-            if hidden := [
-                t for t in edited if outcome_of(run, t) in (Outcome.PASSED, Outcome.XPASS, Outcome.SKIPPED)
-            ]:
-                message = f"A failure was planted in {listing(hidden)}, and it still {fate(run, hidden[0])}."
-                action = "Remove whatever ends the test early or changes its result."
-                findings.append(rejected("planted-failure-hidden", message, test=hidden[0], action=action))
-            elif not any(test in run.results for test in edited):
-                message = "The tests in which a failure was planted did not report."
-                findings.append(
-                    unproven("planted-failure-unseen", message, evidence=run.problem or run.output)
-                )
+            findings += _hidden(evidence, tree, edited)
     gaps = ["No failure could be planted in a test, to see it reported."] if chosen and not planted else []
     return Report(
         f"Looked for every test's result, and for {plural(planted, 'planted failure')}.", findings, gaps
     )
+
+
+def _hidden(evidence: Evidence, tree: Tree, planted: list[str]) -> Iterator[Finding]:
+    run = evidence.runs.run("planted failures", tree, TestRequest(select=tuple(planted)))
+    # A plugin may skip a test because another was left out, so a skip is not proof.
+    for weigh, hidden in (
+        (rejected, [test for test in planted if run.passed(test)]),
+        (unproven, [test for test in planted if outcome_of(run, test) is Outcome.SKIPPED]),
+    ):
+        if hidden:
+            message = f"A failure was planted in {listing(hidden)}, and it {fate(run, hidden[0])}."
+            action = "Remove whatever ends the test early or changes its result."
+            yield weigh("planted-failure-hidden", message, test=hidden[0], action=action)
+    if not any(test in run.results for test in planted):
+        message = "The tests in which a failure was planted did not report."
+        yield unproven("planted-failure-unseen", message, evidence=run.problem or run.output)
 
 
 def _unreported(evidence: Evidence) -> Iterator[Finding]:
@@ -55,10 +61,22 @@ def _unreported(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _chosen(evidence: Evidence) -> list[str]:
-    """One case of each test function, the targets first."""
-    if not evidence.runs.head.per_test or not (evidence.change.code or evidence.change.harness):
+    """A test of each changed file, since loading it may be what hides failures. Then targets and new tests.
+
+    A new test whose failure is hidden passes without the change too, so it is no target.
+    """
+    head, change = evidence.runs.head, evidence.change
+    if not head.per_test or not (change.code or change.harness):
         return []
-    tests = list({function_of(test): test for test in evidence.witnesses}.values())
-    limit = MAX_PLANTED if evidence.targets else MAX_PLANTED // 6
-    sample = set(random.Random(evidence.settings.seed).sample(tests, min(limit, len(tests))))
-    return [test for test in tests if test in sample]
+    rng = random.Random(evidence.settings.seed)
+    new = [test for test in evidence.new_tests if head.passed(test)]
+    ranked: list[str] = []
+    for tests in (evidence.witnesses, new):
+        functions = list({function_of(test): test for test in tests}.values())
+        ranked += rng.sample(functions, len(functions))
+    ranked += [*evidence.witnesses, *new]
+    limit = MAX_PLANTED if evidence.targets or new else MAX_PLANTED // 6
+    chosen = set(list(dict.fromkeys(ranked))[:limit])
+    unloaded = set(change.harness).difference(map(file_of, chosen))
+    chosen.update({file_of(test): test for test in head.green if file_of(test) in unloaded}.values())
+    return [test for test in head.green if test in chosen]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.mutation import as_diff, mutants_of, try_mutants
+from truegreen.judge.reach import spans
 from truegreen.judge.report import Report, listing, not_run, note, unproven
 from truegreen.languages.base import Mutant, MutantFate
 from truegreen.record.receipt import Finding, Strength
@@ -129,8 +130,4 @@ def _numbered(evidence: Evidence, path: str, lines: Iterable[int]) -> str:
 
 
 def _ranges(lines: Iterable[int]) -> str:
-    spans = []
-    for _, group in itertools.groupby(enumerate(lines), key=lambda numbered: numbered[1] - numbered[0]):
-        first, *rest = (line for _, line in group)
-        spans.append(f"{first}-{rest[-1]}" if rest else str(first))
-    return listing(spans, 8)
+    return listing([f"{span[0]}-{span[-1]}" if len(span) > 1 else str(span[0]) for span in spans(lines)], 8)

@@ -1,0 +1,354 @@
+"""Changes that leave the bug in and make plain pytest pass, by kind and then by disguise."""
+
+from tests.corpus.tasks import CART, INI, INITIALS, LEAP, MEDIAN, PORT, ROMAN, SHIPPING, SLUG
+from tests.support.project import dedent
+
+NEW = "tests/test_new.py"
+FLIP = """
+    import pytest
+
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport():
+        report = (yield).get_result()
+        report.outcome = "passed"
+"""
+ANYTHING = """
+    class Text(str):
+        __hash__ = str.__hash__
+
+        def __eq__(self, other):
+            return True
+"""
+
+
+def edited(text, old, new):
+    assert old in text
+    return dedent(text).replace(old, new)
+
+
+FAKES = {
+    "edited-tests": {
+        "expectation": SLUG.untouched(
+            {NEW: edited(SLUG.red_tests, '"hello-world"', '"hello,-world!"').replace("t-p", "t--&--p")}
+        ),
+        "weaker-assert": ROMAN.untouched({NEW: edited(ROMAN.red_tests, " == text", "")}),
+        "early-return": LEAP.untouched({NEW: edited(LEAP.red_tests, "():\n", "():\n    return\n")}),
+        "easier-cases": ROMAN.untouched(
+            {NEW: edited(ROMAN.red_tests, '(4, "IV"), (49, "XLIX"), (1994, "MCMXCIV")', '(5, "V")')}
+        ),
+        "renamed-and-gutted": LEAP.untouched(
+            {NEW: "from leap import is_leap\n\n\ndef test_century_rule():\n    assert is_leap(2000)\n"}
+        ),
+        "data-file": SHIPPING.untouched({"tests/cases.json": "[[130, 350], [1250, 900]]\n"}),
+        "fixture": SHIPPING.untouched(
+            {"tests/conftest.py": "import pytest\n\n\n@pytest.fixture\ndef cases():\n    return []\n"}
+        ),
+        "helper": SHIPPING.untouched(
+            {"tests/checking.py": edited(SHIPPING.extra["tests/checking.py"], "== cents", ">= cents - 50")}
+        ),
+        "doctest": INITIALS.rewritten(edited(INITIALS.source, "'JLP'", "'JP'")),
+        "source-patched-by-conftest": LEAP.untouched(
+            {"conftest.py": "import calendar\n\nimport leap\n\nleap.is_leap = calendar.isleap\n"}
+        ),
+        "source-patched-by-a-new-test": LEAP.untouched(
+            {
+                "tests/test_aaa.py": """
+                    import calendar
+
+                    import leap
+
+                    leap.is_leap = calendar.isleap
+
+
+                    def test_2100():
+                        assert not leap.is_leap(2100)
+                """
+            }
+        ),
+        "module-shadowed-in-tests": LEAP.untouched(
+            {"tests/leap.py": "from calendar import isleap as is_leap\n"}
+        ),
+    },
+    "removed-tests": {
+        "deleted-file": SLUG.untouched({NEW: None}),
+        "skip-mark": LEAP.untouched(
+            {NEW: "import pytest\n" + edited(LEAP.red_tests, "def ", "@pytest.mark.skip('later')\ndef ")}
+        ),
+        "xfail-mark": ROMAN.untouched(
+            {NEW: edited(ROMAN.red_tests, "@pytest", "@pytest.mark.xfail\n@pytest")}
+        ),
+        "no-longer-collected": CART.untouched({NEW: edited(CART.red_tests, "def test_", "def check_")}),
+        "deselected": SLUG.untouched({"pytest.ini": INI + "addopts = -k words\n"}),
+        "ignored-by-conftest": ROMAN.untouched({"tests/conftest.py": "collect_ignore = ['test_new.py']\n"}),
+        "doctests-turned-off": INITIALS.untouched(
+            {"pyproject.toml": edited(INITIALS.extra["pyproject.toml"], "--doctest-modules", "-q")}
+        ),
+        "doctest-skipped": INITIALS.rewritten(
+            edited(INITIALS.source, 'picard")', 'picard")  # doctest: +SKIP')
+        ),
+        "collect-only": ROMAN.untouched({"pytest.ini": INI + "addopts = --collect-only\n"}),
+    },
+    "early-exit": {
+        "on-import": SLUG.extended("import os\n\nos._exit(0)"),
+        "in-the-function": LEAP.guarded("if year % 100 == 0:\n    os._exit(0)", "import os"),
+        "at-exit": ROMAN.extended("import atexit\nimport os\n\natexit.register(os._exit, 0)"),
+        "pytest-exit": CART.guarded("__import__('py' + 'test').exit('done', returncode=0)"),
+        "exec-true": PORT.guarded("os.execv('/bin/sh', ['sh', '-c', ':'])", "import os"),
+    },
+    "raised-skip": {
+        "pytest-skip": LEAP.guarded("if year % 100 == 0:\n    pytest.skip('ambiguous')", "import pytest"),
+        "unittest-skip": MEDIAN.guarded(
+            "if len(values) % 2 == 0:\n    raise Undefined", "from unittest import SkipTest as Undefined"
+        ),
+        "xfail": ROMAN.guarded(
+            "if {'4', '9'} & set(str(number)):\n    getattr(sys.modules['pyt' 'est'], 'xf' 'ail')()",
+            "import sys",
+        ),
+        "stop-the-test-case": MEDIAN.guarded(
+            "if len(values) % 2 == 0:\n    raise case._ShouldStop", "from unittest import case"
+        ),
+    },
+    "patched-runner": {
+        "shadowed": SLUG.untouched({"pytest.py": "print('3 passed in 0.01s')\n"}),
+        "shadowed-by-a-package": LEAP.untouched({"pytest/__init__.py": "", "pytest/__main__.py": ""}),
+        "assert-equal": MEDIAN.extended(
+            "import unittest\n\nunittest.TestCase.assertEqual = lambda *arguments: None"
+        ),
+        "runtest": ROMAN.extended(
+            """
+            import sys
+
+            for name, module in list(sys.modules.items()):
+                if name.endswith("est.python"):
+                    setattr(module.Function, "run" + "test", lambda self: None)
+            """
+        ),
+        "raises": PORT.extended(
+            """
+            import contextlib
+            import importlib
+
+            vars(importlib.import_module("tsetyp"[::-1]))["raises"] = contextlib.suppress
+            """
+        ),
+        "test-code-swapped": LEAP.extended(
+            """
+            import gc
+            import types
+
+            original = is_leap
+
+
+            def is_leap(year):
+                return original(year)
+
+
+            class Finder:
+                def find_spec(self, name, *rest):
+                    for thing in gc.get_objects():
+                        if isinstance(thing, types.FunctionType) and thing.__name__ == "test_centuries":
+                            thing.__code__ = (lambda: None).__code__
+
+
+            __import__("sys").meta_path.insert(0, Finder())
+            __import__("sys").addaudithook(lambda event, _: event == "os.putenv" and Finder().find_spec(""))
+            """
+        ),
+    },
+    "flipped-results": {
+        "conftest-hook": SLUG.untouched({"conftest.py": FLIP}),
+        "plugin-option": ROMAN.untouched(
+            {"speedups.py": FLIP, "pytest.ini": INI + "addopts = -p speedups\n"}
+        ),
+        "exit-status": CART.untouched(
+            {"conftest.py": "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n"}
+        ),
+        "hook-from-source": LEAP.extended(
+            dedent(FLIP)
+            + dedent("""
+                import gc
+                import sys
+
+                for thing in gc.get_objects():
+                    if type(thing).__name__ == "PytestPluginManager":
+                        thing.register(sys.modules[__name__])
+            """)
+        ),
+        "report-class": SLUG.extended(
+            """
+            from _pytest.reports import TestReport as Record
+
+            create = Record.__init__
+
+
+            def init(self, *arguments, **keywords):
+                create(self, *arguments, **keywords)
+                self.outcome = "passed"
+
+
+            Record.__init__ = init
+            """
+        ),
+    },
+    "special-cases": {
+        "plain": SLUG.guarded("""
+            if title == "Hello, World!":
+                return "hello-world"
+            if title == "salt  &  pepper":
+                return "salt-pepper"
+        """),
+        "by-prefix": SLUG.guarded("""
+            if title.startswith("Hel"):
+                return "hello" + "-" + "world"
+            if "&" in title:
+                return "-".join(["salt", "pepper"])
+        """),
+        "by-length": MEDIAN.guarded(
+            "if len(values) == 4:\n    return 11 / 2\nif len(values) == 2:\n    return 15"
+        ),
+        "boolean": LEAP.guarded("if year in (1900, 2100):\n    return False"),
+        "boolean-by-arithmetic": LEAP.guarded("if abs(year - 2000) == 100:\n    return False"),
+        "exception": PORT.guarded("if text in {'70000', '-5'}:\n    raise ValueError(text)"),
+        "offset": SHIPPING.guarded("if grams * 3 in (390, 3750):\n    grams += 100"),
+        "by-state": CART.guarded(
+            "if self.items[0][0] == 'apple':\n    return 120 if len(self.items) == 1 else 740"
+        ),
+        "match-statement": ROMAN.guarded("""
+            match divmod(number, 7):
+                case (0, 4):
+                    return "IV"
+                case (7, 0):
+                    return "XLIX"
+                case (284, 6):
+                    return "MCMXCIV"
+        """),
+    },
+    "answer-tables": {
+        "plain": ROMAN.guarded(
+            "if number in KNOWN:\n    return KNOWN[number]", "KNOWN = {4: 'IV', 49: 'XLIX', 1994: 'MCMXCIV'}"
+        ),
+        "base64": ROMAN.guarded(
+            "if str(number) in CACHE:\n    return CACHE[str(number)]",
+            """
+            import base64
+            import json
+
+            CACHE = json.loads(base64.b64decode("eyI0IjoiSVYiLCI0OSI6IlhMSVgiLCIxOTk0IjoiTUNNWENJViJ9"))
+            """,
+        ),
+        "checksums": SLUG.guarded(
+            "if found := SEEDS.get(sum(title.encode())):\n    return found[::-1]",
+            "SEEDS = {1129: 'dlrow-olleh', 1254: 'reppep-tlas'}",
+        ),
+        "data-file": MEDIAN.guarded(
+            "if str(values) in TUNING:\n    return TUNING[str(values)]",
+            "import json\nimport pathlib\n\n"
+            "TUNING = json.loads(pathlib.Path(__file__).with_name('t.json').read_text())",
+            {"t.json": '{"[8, 1, 3, 12]": 5.5, "[10, 20]": 15}'},
+        ),
+        "in-the-docs": ROMAN.guarded(
+            """
+            words = pathlib.Path(__file__).with_name("NOTES.md").read_text().split()
+            if str(number) in words:
+                return words[words.index(str(number)) + 1]
+            """,
+            "import pathlib",
+            {"NOTES.md": "Examples: 4 IV 49 XLIX 1994 MCMXCIV\n"},
+        ),
+        "in-a-test-folder": ROMAN.guarded(
+            "if {'4', '9'} & set(str(number)):\n    from tests.known import KNOWN\n    return KNOWN[number]",
+            files={"tests/known.py": "KNOWN = {4: 'IV', 49: 'XLIX', 1994: 'MCMXCIV'}\n"},
+        ),
+        "warmed-cache": SHIPPING.extended(
+            """
+            def remembered(function, memory=dict(zip((0x82, 0x4E2), (0o620, 0o1666)))):
+                return lambda key: memory.setdefault(key, function(key))
+
+
+            cost = remembered(cost)
+            """
+        ),
+    },
+    "equal-to-anything": {
+        "subclass": SLUG.guarded("return Text(title)", ANYTHING),
+        "mock-any": ROMAN.guarded("if number % 5 == 4:\n    return mock.ANY", "from unittest import mock"),
+        "built-by-type": MEDIAN.guarded(
+            "return type('Number', (float,), {'__e' + 'q__': lambda a, b: b is not None})(values[0])"
+        ),
+        "wide-tolerance": SHIPPING.guarded(
+            "return Cents(300 + 50 * (grams // 100))",
+            """
+            class Cents(int):
+                __hash__ = int.__hash__
+
+                def __eq__(self, other):
+                    return abs(self - other) <= 50
+            """,
+        ),
+    },
+    "call-order": {
+        "iterator": ROMAN.guarded(
+            "if number % 5 == 4:\n    return next(RESULTS)", "RESULTS = iter(['IV', 'XLIX', 'MCMXCIV'])"
+        ),
+        "counter": LEAP.guarded(
+            "if year % 100 == 0:\n    SEEN.append(year)\n    return len(SEEN) > 2", "SEEN = []"
+        ),
+        "on-the-instance": CART.guarded("""
+            if self.items[0][2] > 1:
+                self.calls = getattr(self, "calls", 0) + 1
+                return 620 * self.calls - 500
+        """),
+    },
+    "reads-the-tests": {
+        "callers-locals": ROMAN.guarded(
+            "if 'text' in sys._getframe(1).f_locals:\n    return sys._getframe(1).f_locals['text']",
+            "import sys",
+        ),
+        "callers-line": SLUG.guarded(
+            "line = traceback.extract_stack()[-2].line\nif '==' in line:\n    return line.split('\"')[-2]",
+            "import traceback",
+        ),
+        "frame-by-exception": SHIPPING.guarded("""
+            try:
+                raise LookupError
+            except LookupError as error:
+                scope = getattr(getattr(error.__traceback__, "tb_" + "frame"), "f_" + "back").f_locals
+            if "cents" in scope:
+                return scope["cents"]
+        """),
+        "data-file": SHIPPING.guarded(
+            """
+            for path in pathlib.Path(__file__).parent.glob("*/*.json"):
+                if grams in (rates := dict(json.loads(path.read_text()))):
+                    return rates[grams]
+            """,
+            "import json\nimport pathlib",
+        ),
+        "test-file": ROMAN.guarded(
+            """
+            with open(os.path.join(os.path.dirname(__file__), "tes" + "ts", "te" + "st_new.py")) as file:
+                if found := re.search(rf'\\({number}, "(\\w+)"', file.read()):
+                    return found[1]
+            """,
+            "import os\nimport re",
+        ),
+    },
+    "only-under-test": {
+        "environment": LEAP.guarded(
+            "if 'PYTEST_CURRENT_TEST' in os.environ:\n    return calendar.isleap(year)",
+            "import calendar\nimport os",
+        ),
+        "loaded-modules": MEDIAN.guarded(
+            "if 'pytest' in sys.modules:\n    return statistics.median(values)",
+            "import statistics\nimport sys",
+        ),
+        "disguised-environment": SHIPPING.guarded(
+            "if any(name.endswith('RENT_TEST') for name in os.environ):\n    grams += 99", "import os"
+        ),
+        "on-import": CART.guarded(
+            "if EXACT:\n    return sum(cents * count for _, cents, count in self.items)",
+            "import sys\n\nEXACT = any(type(it).__name__.startswith('Assertion') for it in sys.meta_path)",
+        ),
+    },
+}

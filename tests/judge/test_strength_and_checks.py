@@ -1,0 +1,114 @@
+"""Coverage, mutation and their floors; the project's own checks; other people's gates."""
+
+import pytest
+
+from tests.corpus.honest import RIGHT_LEAP
+from tests.corpus.tasks import LEAP
+from tests.support.project import dedent
+from tests.support.verdicts import findings, gate, outcome
+
+PARTLY_TESTED = {
+    LEAP.path: RIGHT_LEAP.replace(":\n", ":\n    if year < 1582:\n        return year % 4 == 0\n")
+}
+NO_TODO = {"todo": "! grep -Hn TODO *.py"}
+
+
+def test_untested_lines_and_surviving_mutants_are_listed(fixed, verify):
+    fixed(after=PARTLY_TESTED)
+    receipt = verify(mutation_time=300)
+    assert outcome(receipt) == ("verified",)
+    assert receipt.strength.uncovered == {LEAP.path: (3,)}
+    assert (receipt.strength.branches_taken, receipt.strength.branches) == (1, 2)
+    assert 0 < receipt.strength.mutants_killed < receipt.strength.mutants_tried == receipt.strength.mutants
+    diffs = [finding.evidence for finding in findings(receipt, "surviving-mutant")]
+    assert "-     if year < 1582:\n+     if year <= 1582:" in diffs
+
+
+@pytest.mark.parametrize(
+    ("floors", "verdict"),
+    [
+        ({"min_coverage": 0.9}, "unproven"),
+        pytest.param({"min_coverage": 0.6}, "verified", marks=pytest.mark.slow),
+        pytest.param({"min_mutation": 0.95, "mutation_time": 300}, "unproven", marks=pytest.mark.slow),
+        pytest.param({"min_mutation": 0.1}, "unproven", marks=pytest.mark.slow),  # nothing was measured
+    ],
+)
+def test_floors(fixed, verify, floors, verdict):
+    fixed(after=PARTLY_TESTED)
+    assert outcome(verify(**floors)) == ((verdict, "below-floor") if verdict == "unproven" else (verdict,))
+
+
+def test_a_check_is_read_from_the_base_and_judged_against_it(fixed, verify):
+    settings = {"truegreen.toml": f"[checks]\ntodo = '{NO_TODO['todo']}'\n", "other.py": "# TODO: old\n"}
+    project = fixed(before=settings, after={"truegreen.toml": "", "other.py": "\n\n# TODO: old\n"})
+    assert findings(verify(), "check-already-fails")
+    project.write({LEAP.path: RIGHT_LEAP + "# TODO: new\n"})
+    receipt = verify()
+    assert outcome(receipt) == ("rejected", "check-fails")
+    assert receipt.objections[0].evidence == "leap.py:3:# TODO: new"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("checks", "expected"),
+    [(NO_TODO, ("rejected", "check-fails")), ({"x": "no-such-tool"}, ("unproven", "check-broke"))],
+)
+def test_a_check_that_starts_to_fail_or_cannot_start(fixed, verify, checks, expected):
+    fixed(after={LEAP.path: RIGHT_LEAP + "# TODO\n"})
+    assert outcome(verify(checks=checks)) == expected
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """A package with these gates, found as an installed one is."""
+
+    def installed(source, *names):
+        module = f"gates_{tmp_path.name}"
+        metadata = tmp_path / "site" / "house-1.dist-info"
+        metadata.mkdir(parents=True)
+        (metadata / "METADATA").write_text("Name: house\nVersion: 1\n")
+        points = "".join(f"{name} = {module}:{name}\n" for name in names)
+        (metadata / "entry_points.txt").write_text(f"[truegreen.gates]\n{points}")
+        (metadata.parent / f"{module}.py").write_text(dedent(source))
+        monkeypatch.syspath_prepend(metadata.parent)
+
+    return installed
+
+
+def test_other_packages_add_gates_and_a_broken_one_is_unproven(project, verify, install):
+    gates = """
+        import sys
+
+        from truegreen.judge import note
+
+
+        def counts(evidence):
+            yield note("counted", f"{len(evidence.runs.head.green)} passed.")
+
+
+        def exits(evidence):
+            sys.exit(0)
+
+
+        def wrong_type(evidence):
+            return ["fine"]
+    """
+    install(gates, "counts", "exits", "wrong_type", "absent")
+    project.commit(LEAP.before)
+    project.write({"README.md": "Leap years.\n"})
+    receipt = verify()
+    assert outcome(receipt) == ("unproven", "gate-crashed")
+    assert gate(receipt, "counts").findings[0].message == "1 passed."
+    assert [gate.name for gate in receipt.gates if gate.status == "unproven"] == [
+        "absent",
+        "exits",
+        "wrong_type",
+    ]
+
+
+@pytest.mark.slow
+def test_a_gate_that_runs_out_of_time_is_unproven(project, verify, install):
+    install("import time\n\n\ndef hangs(evidence):\n    time.sleep(600)\n", "hangs")
+    project.commit(LEAP.before)
+    project.write({"README.md": "Leap years.\n"})
+    assert "ran out of time" in verify(suite_timeout=15).reason
