@@ -111,7 +111,14 @@ def test_files_as_people_save_them(repo, load, save):
         ("truegreen.toml", "max_cost = nan", r"line 1: `max_cost` cannot be nan"),
         ("truegreen.toml", "max_steps = true", r"cannot be true or false"),
         ("truegreen.toml", "max_steps = 1\nmax-steps = 2", r"line 2: `max_steps` is set twice"),
-        ("truegreen.toml", "seed = 1\nrigor = “quick”\n", r"line 2: this is not valid TOML"),
+        (
+            "truegreen.toml",
+            "seed = 1\nrigor = “quick”\n",
+            r"line 2: this is not valid TOML.*\n.*left double quotation mark",
+        ),
+        ("truegreen.toml", "seed\xa0= 1", r"line 1: .*\n.*no-break space"),
+        ("truegreen.toml", "seed = 1\nflaky = [\n\n", r"line 2: this is not valid TOML"),
+        ("truegreen.toml", 'python = "a\\u0000/b"', r"line 1: `python` holds a NUL"),
         ("truegreen.toml", b"seed = 1\n# caf\xe9", r"line 2: the text is not valid utf-8"),
         ("truegreen.toml", b"#" * (2 << 20), r"larger than 1,048,576 bytes"),
         ("truegreen.toml", "a = " + "[" * 5000, r"nested too deeply"),
@@ -129,6 +136,11 @@ def test_a_mistake_is_named_with_its_place(repo, load, name, content, expected):
     repo.write({name: content})
     with pytest.raises(UsageError, match=expected):
         load()
+
+
+def test_an_empty_value_is_no_value(repo, load):
+    repo.write({"truegreen.toml": 'test_cmd = " "\npython = ""'})
+    assert (load().test_cmd, load().python) == (None, None)
 
 
 def test_a_bad_flag_is_named(load):

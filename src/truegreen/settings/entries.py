@@ -37,6 +37,10 @@ def make_entry(key: str, value: object, place: str, folder: Path, *, shipped: bo
     if key not in KEYS:
         raise UsageError(f"{place}: there is no setting `{key}`.", _suggestion(key, KEYS))
     value = os.fspath(value) if isinstance(value, Path) else value
+    if isinstance(value, str) and not value.strip() and Settings.model_fields[key].default is None:
+        value = None
+    if _holds_nul(value):
+        raise UsageError(f"{place}: `{key}` holds a NUL character.", "Type the value again.")
     if isinstance(value, bool) and not isinstance(Settings.model_fields[key].default, bool):
         raise UsageError(f"{place}: `{key}` cannot be true or false.", _description(key))
     try:
@@ -48,6 +52,13 @@ def make_entry(key: str, value: object, place: str, folder: Path, *, shipped: bo
 
 def closest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     return next(iter(difflib.get_close_matches(name.lower(), list(known), 1, cutoff)), None)
+
+
+def _holds_nul(value: object) -> bool:
+    """No command or path can hold one."""
+    if isinstance(value, dict | list):
+        return any(map(_holds_nul, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and "\0" in value
 
 
 def _suggestion(name: str, known: Iterable[str]) -> str:

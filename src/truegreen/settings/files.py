@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -15,6 +16,9 @@ from truegreen.settings.entries import Entry, make_entry
 from truegreen.text import MAX_USER_FILE_BYTES, decode_user_file, read_user_file
 
 PROJECT_FILE = "truegreen.toml"
+
+# Spaces and quotes that come with text copied from a web page or a word processor.
+_LOOKALIKE = re.compile("[\xa0\u2000-\u200b\u202f\u2018\u2019\u201c\u201d\ufeff]")
 
 ReadFile = Callable[[str], bytes | None]
 
@@ -79,11 +83,12 @@ def _parse(text: str, name: str) -> dict[str, Any]:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         cause, _, position = str(error).partition(" (at ")
-        line = match[1] if (match := re.match(r"line (\d+)", position)) else len(text.splitlines())
-        raise UsageError(
-            f"{name}, line {line}: this is not valid TOML: {cause}.",
-            'Set each key once, and put text in straight quotes, as in max_time = "1h30m".',
-        ) from None
+        match = re.match(r"line (\d+)", position)
+        line = int(match[1]) if match else text.rstrip().count("\n") + 1
+        fix = 'Set each key once, and put text in straight quotes, as in max_time = "1h30m".'
+        if lookalike := _LOOKALIKE.search(text.split("\n")[line - 1]):
+            fix = f"The line holds a {unicodedata.name(lookalike[0]).lower()}: type it again in plain ASCII."
+        raise UsageError(f"{name}, line {line}: this is not valid TOML: {cause}.", fix) from None
     except RecursionError:
         raise UsageError(f"{name} is nested too deeply.", "Check that it is a settings file.") from None
 

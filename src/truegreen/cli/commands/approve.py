@@ -42,11 +42,13 @@ def command(purpose: Purpose, base: str | None, yes: bool, repo: str) -> None:
         return True
 
     repository = Repository.discover(Path(repo))
-    with (
-        working() as progress,
-        TemporaryDirectory() as scratch,
-        closing(Store(Path(scratch), repository)) as store,
-    ):
-        read = partial(store.read, store.tree_of(base)) if base else None
-        load_settings(repository.root, repository.folder, {}, read=read, confirm=confirm, purpose=purpose)
+    # `verify` reads the settings of its base, and other commands those of the working tree.
+    commit = base or (repository.default_base() if purpose == "verify" else None)
+    load = partial(load_settings, repository.root, repository.folder, {}, confirm=confirm, purpose=purpose)
+    with working() as progress:
+        if commit:
+            with TemporaryDirectory() as scratch, closing(Store(Path(scratch), repository)) as store:
+                load(read=partial(store.read, store.tree_of(commit)))
+        if not base:
+            load()
     Screen().say(f"All that `truegreen {purpose}` needs is approved.")

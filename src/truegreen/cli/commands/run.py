@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from truegreen.cli import options
+from truegreen.errors import UsageError
 
 
 @click.command()
@@ -57,4 +58,8 @@ def _read_task(name: str) -> str:
 
     from truegreen.text import read_user_file
 
-    return read_user_file(Path("/dev/stdin" if name == "-" else name))
+    lines = read_user_file(Path("/dev/stdin" if name == "-" else name)).split("\n")
+    for number, line in enumerate(lines, start=1):
+        if "\0" in line:
+            raise UsageError(f"{name}, line {number}: this is not plain text.", "Save the request as UTF-8.")
+    return "\n".join(line.rstrip() for line in lines)
