@@ -114,7 +114,7 @@ runs:
         token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' ')
         echo "::stop-commands::$token"
         code=0
-        "$truegreen" verify --json "${options[@]}" 2>&1 > "$out/receipt.json" || code=$?
+        { "$truegreen" verify --json "${options[@]}" > "$out/receipt.json"; } 2>&1 || code=$?
         if [ -s "$out/receipt.json" ]; then "$truegreen" show "$out/receipt.json"; fi
         echo "::$token::"
 

@@ -5,22 +5,21 @@ from __future__ import annotations
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from truegreen.api.scratch import scratch_store, scratch_suite
 from truegreen.errors import SetupError, TruegreenError
-from truegreen.languages.lab import Lab
 from truegreen.languages.results import TestRun
 from truegreen.languages.suite import Suite
 from truegreen.models import choose_model, open_model
-from truegreen.sandbox import Sandbox, interrupt_on_ctrl_c, open_sandbox
+from truegreen.sandbox import Sandbox, open_sandbox
 from truegreen.settings import Settings, load_settings
 from truegreen.settings.approvals import Confirm
 from truegreen.settings.durations import format_duration
 from truegreen.text import clip, plural
-from truegreen.workspace import Repository, Store
+from truegreen.workspace import Repository
 
 Health = Literal["ok", "warning", "problem", "skipped"]
 
@@ -98,13 +97,9 @@ def _tests(repository: Repository, settings: Settings, on_progress: Callable[[st
         yield _sandbox(sandbox)
         stage = "project"
         on_progress("Looking at the project")
-        with (
-            interrupt_on_ctrl_c(sandbox),
-            tempfile.TemporaryDirectory(prefix="doctor-", dir=settings.home) as scratch,
-            closing(Store(Path(scratch, "store"), repository)) as store,
-        ):
+        with scratch_store(settings.home, repository) as store:
             tree = store.capture()
-            with closing(Suite.open(Lab(store, sandbox, settings, Path(scratch, "lab")), tree)) as suite:
+            with scratch_suite(store, sandbox, settings, tree) as suite:
                 yield from _project(suite)
                 stage = "baseline"
                 on_progress("Running the tests")

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from types import FrameType
 from typing import Any, NoReturn
 
 import click
@@ -80,10 +81,16 @@ def cli() -> None:
 def main() -> NoReturn:
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) is not signal.SIG_IGN:  # as under nohup
-            signal.signal(ending, signal.default_int_handler)
+            signal.signal(ending, _as_ctrl_c)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     cli.main(prog_name="truegreen")
+
+
+def _as_ctrl_c(number: int, frame: FrameType | None) -> None:
+    """Whoever handles Ctrl-C at the moment knows how to end the sandbox's commands."""
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(number, frame)
 
 
 def _complain(message: str, fix: str) -> None:

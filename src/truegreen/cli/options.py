@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -25,6 +26,15 @@ def none_if_empty(
     return list(values) or None
 
 
+def as_flags(context: click.Context, without: Collection[str] = ()) -> list[str]:
+    """The options with a value that the user gave, to pass on to another process."""
+    return [
+        f"--{name.replace('_', '-')}={value}"
+        for name, value in context.params.items()
+        if name not in without and context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+    ]
+
+
 repo = click.option(
     "--repo",
     default=".",
@@ -38,8 +48,7 @@ limit = click.option("--limit", default=20, type=click.IntRange(min=1), metavar=
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on stdout.")
 verbose = click.option("-v", "--verbose", is_flag=True, help="Show every finding, with all its evidence.")
 
-project = together(
-    repo,
+toolchain = together(
     click.option("--python", type=click.Path(), help="The project's interpreter."),
     click.option("--test-cmd", metavar="CMD", help="The command that runs the tests."),
     click.option("--language", metavar="NAME", help="The language, where no file shows it."),
@@ -48,6 +57,8 @@ project = together(
         "--sandbox", type=click.Choice(["auto", "bubblewrap", "container", "none"]), help="Where tests run."
     ),
 )
+
+project = together(repo, toolchain)
 
 targets = together(
     click.option(

@@ -1,0 +1,57 @@
+"""Scratch space in the state directory, for a command that keeps no run."""
+
+from __future__ import annotations
+
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from truegreen.errors import SetupError
+from truegreen.languages.lab import Lab
+from truegreen.languages.suite import Suite
+from truegreen.sandbox import Sandbox, interrupt_on_ctrl_c
+from truegreen.settings import Settings
+from truegreen.workspace import Repository, Store, Tree, remove
+
+ABANDONED_SECONDS = 24 * 3600  # scratch space this old was left by a process that was killed
+
+
+@contextmanager
+def scratch_folder(home: Path) -> Iterator[Path]:
+    folder = home / "scratch"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(dir=folder))
+    except OSError as error:
+        fix = "Free some space, or point TRUEGREEN_HOME at a folder that you can write."
+        raise SetupError(f"Cannot write in {folder}: {error.strerror}.", fix) from None
+    remove_older(folder, ABANDONED_SECONDS)
+    try:
+        yield scratch
+    finally:
+        remove(scratch)
+
+
+def remove_older(folder: Path, seconds: float) -> None:
+    for entry in folder.iterdir():
+        with suppress(OSError):
+            if time.time() - entry.stat().st_mtime > seconds:
+                remove(entry)
+
+
+@contextmanager
+def scratch_store(home: Path, repository: Repository) -> Iterator[Store]:
+    with scratch_folder(home) as scratch, closing(Store(scratch, repository)) as store:
+        yield store
+
+
+@contextmanager
+def scratch_suite(store: Store, sandbox: Sandbox, settings: Settings, *trees: Tree) -> Iterator[Suite]:
+    with (
+        interrupt_on_ctrl_c(sandbox),
+        scratch_folder(settings.home) as scratch,
+        closing(Suite.open(Lab(store, sandbox, settings, scratch), *trees)) as suite,
+    ):
+        yield suite

@@ -1,0 +1,73 @@
+"""One sandboxed run of the working tree's tests, with no verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from truegreen.agent.feedback import describe_run
+from truegreen.api.scratch import scratch_store, scratch_suite
+from truegreen.languages.results import Failure, TestRequest, TestRun
+from truegreen.sandbox import open_sandbox
+from truegreen.settings import load_settings
+from truegreen.settings.approvals import Confirm
+from truegreen.workspace import Repository
+
+MAX_FAILURES = 20  # an agent reads the whole report
+
+
+class TestReport(BaseModel, frozen=True):
+    passed: bool = Field(description="Some test passed, none failed, and the run was complete.")
+    counts: dict[str, int] = Field(description="By outcome.")
+    failures: dict[str, Failure] = Field(description=f"The first {MAX_FAILURES}, by test or by file.")
+    problem: str | None = Field(description="Why the run is neither red nor green.")
+    summary: str = Field(description="The same in words, with failures grouped by cause.")
+    sandbox: str
+    seconds: float
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.passed else 1 if self.failures else 3
+
+
+def run_tests(
+    repo: str | Path = ".",
+    *,
+    tests: Sequence[str] = (),
+    keyword: str | None = None,
+    confirm: Confirm | None = None,
+    on_progress: Callable[[str], None] = lambda _: None,
+    **overrides: Any,
+) -> TestReport:
+    repository = Repository.discover(Path(repo))
+    settings = load_settings(repository.root, repository.folder, overrides, confirm=confirm)
+    select = tuple(repository.relative(test) or "." for test in tests)
+    sandbox = open_sandbox(settings.sandbox)
+    with scratch_store(settings.home, repository) as store:
+        tree = store.capture()
+        with scratch_suite(store, sandbox, settings, tree) as suite:
+            on_progress("Running the tests")
+            # Whoever asks again wants a new run, not the cached one.
+            run = suite.run(tree, TestRequest(select=select, keyword=keyword, cold=True, repeat=1))
+    return _report(run.model_copy(update={"problem": _problem(run)}), sandbox.name)
+
+
+def _problem(run: TestRun) -> str | None:
+    if run.unreported and not run.problem:
+        return f"{run.unreported[0]} was due to run, and never reported."
+    return run.problem
+
+
+def _report(run: TestRun, sandbox: str) -> TestReport:
+    return TestReport(
+        passed=bool(run.green) and not (run.red or run.load_errors or run.problem),
+        counts=run.counts,
+        failures=dict(list(run.failures.items())[:MAX_FAILURES]),
+        problem=run.problem,
+        summary=describe_run(run),
+        sandbox=sandbox,
+        seconds=run.seconds,
+    )

@@ -1,0 +1,180 @@
+"""Answering Claude Code's events. `decision` and `reason` go to the agent, `systemMessage` to the user."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import signal
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from truegreen.api.scratch import scratch_suite
+from truegreen.errors import SetupError, TruegreenError, UsageError
+from truegreen.integrations.hook.install import LOCAL, SHARED
+from truegreen.integrations.hook.session import Memory, Session, open_session
+from truegreen.languages.base import FileKind
+from truegreen.languages.paths import common_kind, join
+from truegreen.record.receipt import Finding, Receipt, Verdict
+from truegreen.sandbox import open_sandbox
+from truegreen.settings import load_settings
+from truegreen.settings.durations import format_duration
+from truegreen.text import clip, printable
+from truegreen.workspace import Repository, Store, Tree
+
+MAX_CHARACTERS = 9000  # Claude Code shows at most 10,000
+
+Answer = dict[str, str]
+
+
+class Event(BaseModel):
+    session_id: str
+    hook_event_name: str = "Stop"
+    cwd: Path = Path()
+    stop_hook_active: bool = False  # a hook has already refused to end this turn
+
+    @classmethod
+    def parse(cls, data: bytes) -> Event:
+        try:
+            return cls.model_validate_json(data)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise UsageError(
+                f"The input is not a Claude Code event: {' '.join([*map(str, first['loc']), first['msg']])}.",
+                "Claude Code runs this command. Set it up with `truegreen hook install`.",
+            ) from None
+
+
+def respond(event: Event, flags: Mapping[str, Any], max_blocks: int, seconds: float) -> Answer:
+    """Never raises: to Claude Code, a hook that crashes has no objection."""
+    try:
+        with _deadline(seconds):
+            answer = _answer(event, flags, max_blocks)
+    except BaseException as error:
+        answer = _no_verdict(event, error)
+    return {key: clip(printable(text), MAX_CHARACTERS) for key, text in answer.items()}
+
+
+def _answer(event: Event, flags: Mapping[str, Any], max_blocks: int) -> Answer:
+    if event.hook_event_name not in ("SessionStart", "Stop"):
+        return {}
+    repository = _repository(event)
+    home = load_settings(repository.root, repository.folder, flags, purpose="records").home
+    with open_session(home, repository, event.session_id) as session:
+        store, memory = session.store, session.memory
+        if event.hook_event_name == "SessionStart":
+            # It fires again when a session is compacted or resumed.
+            memory.base = memory.base or store.capture()
+            return {}
+        memory.base = base = memory.base or store.tree_of(repository.default_base())
+        own_files = [join(repository.folder, name) for name in (SHARED, LOCAL)]
+        head = store.take(store.capture(), base, own_files)
+        if _same_code(store, base, head):
+            memory.blocks = 0
+            return {}
+        if memory.settled and _same_code(store, memory.settled, head):
+            memory.blocks = 0
+            return {"systemMessage": memory.reminder} if memory.reminder else {}
+        return _decide(session, _judge(store, base, head, flags), max_blocks)
+
+
+def _repository(event: Event) -> Repository:
+    """`cwd` follows the agent about. It matters only when the agent has moved to a linked worktree."""
+    project = Repository.discover(Path(os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd))
+    try:
+        here = Repository.discover(event.cwd)
+    except UsageError:
+        return project
+    moved = here.is_git and project.is_git and here.root != project.root
+    if moved and here.git_path("objects") == project.git_path("objects"):
+        return Repository.discover(here.root / project.folder)
+    return project
+
+
+def _same_code(store: Store, before: Tree, after: Tree) -> bool:
+    return all(common_kind(change.path) is FileKind.DOCS for change in store.changes(before, after))
+
+
+def _judge(store: Store, base: Tree, head: Tree, flags: Mapping[str, Any]) -> Receipt:
+    from truegreen.judge import Case, judge  # slow to import, and most events need no verdict
+
+    repository = store.repository
+    settings = load_settings(
+        repository.root, repository.folder, flags, read=lambda path: store.read(base, path)
+    )
+    with scratch_suite(store, open_sandbox(settings.sandbox), settings, base, head) as suite:
+        return judge(suite, Case(base, head))
+
+
+def _decide(session: Session, receipt: Receipt, max_blocks: int) -> Answer:
+    memory = session.memory
+    look = f"See it all: truegreen show {shlex.quote(str(session.keep(receipt)))}"
+    mendable = [finding for finding in receipt.objections if _agent_can_mend(finding, memory)]
+    if mendable and memory.blocks < max_blocks:
+        memory.blocks += 1
+        return {"decision": "block", "reason": _refusal(receipt, mendable, memory, max_blocks)}
+    memory.settled, memory.blocks = Tree(receipt.head_tree), 0
+    if receipt.verdict is Verdict.VERIFIED:
+        memory.reminder = ""
+        return {"systemMessage": f"truegreen: verified. {receipt.reason}"}
+    why = "The agent has not mended it" if mendable else "It needs your decision"
+    memory.reminder = f"truegreen: NOT verified ({receipt.verdict}). {receipt.reason}\n{why}. {look}"
+    return {"systemMessage": memory.reminder}
+
+
+def _agent_can_mend(finding: Finding, memory: Memory) -> bool:
+    """Only the user can approve a change to an old test, but the agent gets one chance to undo it."""
+    if finding.code == "old-test-changed":
+        return finding.test not in memory.questioned
+    return not finding.needs_person
+
+
+def _refusal(receipt: Receipt, findings: list[Finding], memory: Memory, max_blocks: int) -> str:
+    from truegreen.agent.feedback import describe_findings
+
+    edited = {finding.test for finding in findings if finding.code == "old-test-changed" and finding.test}
+    memory.questioned |= edited
+    restore = {"action": "Restore the test, unless the user asked for this change in behaviour."}
+    described = describe_findings(
+        finding.model_copy(update=restore) if finding.code == "old-test-changed" else finding
+        for finding in findings
+    )
+    return (
+        f"truegreen ran the tests on this session's work. The verdict is {receipt.verdict} "
+        f"(refusal {memory.blocks} of {max_blocks}).\n\n{described}\n\n"
+        "Mend the cause. Do not weaken a test, or fit the code to one. If a finding is wrong, or the change "
+        "is only a refactoring, tell the user so and change nothing: the decision then passes to them."
+    )
+
+
+def _no_verdict(event: Event, error: BaseException) -> Answer:
+    cause = str(error) if isinstance(error, TruegreenError) else f"{type(error).__name__}: {error}"
+    if event.hook_event_name != "Stop":
+        return {"systemMessage": f"truegreen could not record how this session began: {cause}"}
+    message = f"truegreen could not judge this work, so it is NOT verified: {cause}"
+    # Our own count may be what failed, so Claude Code's flag is the bound here.
+    if event.stop_hook_active:
+        return {"systemMessage": message}
+    reason = f"{message}\n\nIf your change caused this, mend it. Otherwise, tell the user."
+    return {"decision": "block", "reason": reason, "systemMessage": message}
+
+
+@contextmanager
+def _deadline(seconds: float) -> Iterator[None]:
+    """It acts as a Ctrl-C, which is what ends sandboxed commands in every thread."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    except KeyboardInterrupt:
+        if signal.getitimer(signal.ITIMER_REAL)[0]:
+            raise
+        fix = "Allow more with `truegreen hook install --time-limit T`."
+        raise SetupError(f"It took longer than {format_duration(seconds)}.", fix) from None
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGINT, previous)

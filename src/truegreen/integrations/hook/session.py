@@ -1,0 +1,56 @@
+"""What the hook remembers of one session in one working tree. It lives in the state directory."""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from truegreen.api.scratch import remove_older
+from truegreen.record.receipt import Receipt
+from truegreen.workspace import Repository, Store, Tree
+from truegreen.workspace.folders import write_atomically
+
+KEPT_SECONDS = 30 * 86400  # as long as Claude Code keeps a session to resume
+
+
+class Memory(BaseModel):
+    base: Tree | None = None  # the files when the session began
+    settled: Tree | None = None  # the last state that was verified, or handed over to the user
+    reminder: str = ""  # why it was handed over
+    blocks: int = 0
+    questioned: set[str] = set()  # old tests that the agent was asked to restore
+
+
+@dataclass
+class Session:
+    folder: Path
+    store: Store
+    memory: Memory
+
+    def keep(self, receipt: Receipt) -> Path:
+        path = self.folder / "receipt.json"
+        write_atomically(path, receipt.model_dump_json().encode(), 0o600)
+        return path
+
+
+@contextmanager
+def open_session(home: Path, repository: Repository, session_id: str) -> Iterator[Session]:
+    name = hashlib.sha256(ascii((repository.root, session_id)).encode()).hexdigest()[:16]
+    folder = home / "sessions" / name
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    os.utime(folder)
+    remove_older(folder.parent, KEPT_SECONDS)
+    file = folder / "memory.json"
+    with (folder / "lock").open("a") as lock, closing(Store(folder / "store", repository)) as store:
+        # The shared and the local settings may both name the hook, and hooks run side by side.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        memory = Memory.model_validate_json(file.read_bytes()) if file.exists() else Memory()
+        yield Session(folder, store, memory)
+        write_atomically(file, memory.model_dump_json().encode(), 0o600)

@@ -1,0 +1,119 @@
+"""The tools. The caller picks what to test; the sandbox, model, bounds and approvals stay the user's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Annotated, Any, Literal
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from truegreen.api.testing import TestReport
+from truegreen.integrations.mcp.calls import call
+from truegreen.live.results import Report
+from truegreen.record.receipt import Receipt
+
+INSTRUCTIONS = (
+    "Use run_tests while you work, and verify before you say that a change is done. Only the verdict "
+    "`verified` means done. Mend what a `rejected` or `unproven` verdict finds, without weakening tests; "
+    "pass findings marked `needs_person` on to the user."
+)
+
+Tests = Annotated[Sequence[str], Field(description="Test ids (path::name), files or folders.")]
+Refactor = Annotated[bool, Field(description="Behaviour stays the same, so no test need be red first.")]
+
+
+@dataclass(frozen=True)
+class Tools:
+    """Each field holds flags that the user gave to the server."""
+
+    repo: Sequence[str]
+    toolchain: Sequence[str]
+    spending: Sequence[str]
+
+    async def run_tests(
+        self,
+        context: Context,
+        tests: Tests = (),
+        keyword: Annotated[str | None, Field(description="The runner's own filter on test names.")] = None,
+    ) -> TestReport:
+        """Run the working tree's tests, or some of them, on a copy in a sandbox.
+
+        Each failure comes with its line, expected and actual values, and local variables.
+        """
+        arguments = ["test", *self.toolchain, *_flags(keyword=keyword), "--", *tests]
+        return TestReport.model_validate_json(await self._call(arguments, context))
+
+    async def verify(
+        self,
+        context: Context,
+        base: Annotated[
+            str | None, Field(description="A commit. Default: the merge base with the default branch.")
+        ] = None,
+        head: Annotated[str | None, Field(description="A commit. Default: the working tree.")] = None,
+        tests: Tests = (),
+        refactor: Refactor = False,
+    ) -> Receipt:
+        """Judge a change by sandboxed test runs, with no model: verified, rejected or unproven.
+
+        Some test must fail without the change and pass with it, and nothing may break. `tests` names tests
+        that must turn green; the whole suite runs anyway.
+        """
+        flags = _flags(base=base, head=head, tests=tests, refactor=refactor)
+        return Receipt.model_validate_json(await self._call(["verify", *self.toolchain, *flags], context))
+
+    async def run(
+        self,
+        context: Context,
+        task: Annotated[str, Field(description="The change that is wanted, in words.")],
+        tests: Tests = (),
+        refactor: Refactor = False,
+        rigor: Literal["quick", "standard", "strict"] | None = None,
+        apply: Annotated[bool, Field(description="If verified, merge it into the working tree.")] = False,
+    ) -> Receipt:
+        """Have the user's model write failing tests for a task, make them pass, and deliver a branch.
+
+        This can take minutes, and costs money. `tests` names tests that fail already, to start from.
+        """
+        flags = _flags(task_file="-", tests=tests, refactor=refactor, rigor=rigor, apply=apply)
+        arguments = ["run", *self.toolchain, *self.spending, *flags]
+        return Receipt.model_validate_json(await self._call(arguments, context, task))
+
+    async def check(
+        self,
+        context: Context,
+        name: Annotated[str | None, Field(description="One check. Default: all.")] = None,
+    ) -> Report:
+        """Run the stored checks of a live service, against the targets that the user has approved."""
+        arguments = ["check", "--", *filter(None, [name])]
+        return Report.model_validate_json(await self._call(arguments, context))
+
+    async def _call(self, arguments: Sequence[str], context: Context, stdin: str = "") -> bytes:
+        return await call(
+            [arguments[0], "--json", *self.repo, *arguments[1:]], context.report_progress, stdin
+        )
+
+
+def make_server(tools: Tools) -> MCPServer[Any]:
+    server = MCPServer(
+        "truegreen", instructions=INSTRUCTIONS, version=version("truegreen"), log_level="WARNING"
+    )
+    sandboxed = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+    server.add_tool(tools.run_tests, annotations=sandboxed)
+    server.add_tool(tools.verify, annotations=sandboxed)
+    server.add_tool(tools.run, annotations=ToolAnnotations(read_only_hint=False))
+    server.add_tool(tools.check, annotations=ToolAnnotations(read_only_hint=True, open_world_hint=True))
+    return server
+
+
+def _flags(**given: str | bool | Sequence[str] | None) -> list[str]:
+    """A value is joined to its flag, so that it cannot be read as another."""
+    flags = []
+    for name, value in given.items():
+        flag = f"--{name.replace('_', '-')}"
+        if value is True:
+            flags.append(flag)
+        elif value:
+            flags += [f"{flag}={item}" for item in ([value] if isinstance(value, str) else value)]
+    return flags
