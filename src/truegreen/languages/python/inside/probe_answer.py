@@ -1,23 +1,33 @@
-"""Says what one tree answers to a list of episodes."""
+"""Says what one tree answers to a list of episodes, which it can first make up from the tests' own."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
 from typing import Any
 
-from .probe_episodes import Player, load
-from .probe_replay import set_scene
+from .probe_episodes import Player, dump, load, written
+from .probe_scene import Emit, enter_project, pretend_test
 
-MAX_HANGS = 4
+MAX_HANGS = 6
+BATCH = 100
 
 
-def main(payload: dict[str, Any], emit: Callable[[Any], None]) -> None:
-    set_scene(payload)
+def main(payload: dict[str, Any], emit: Emit) -> None:
+    enter_project(payload)
+    if payload.get("pretend_test"):
+        pretend_test(payload["pretend_test"])
     deadline = time.monotonic() + payload["seconds"]
+    episodes = payload.get("episodes")
+    if episodes is None:
+        from .probe_search import propose
+
+        proposed = propose(payload["search"])
+        episodes = [dump(episode) for episode, _ in proposed]
+        about = [{"text": written(episode), **facts} for episode, facts in proposed]
+        emit({"inputs": [{"steps": steps, **facts} for steps, facts in zip(episodes, about)]})
     player = Player()
     answers, hangs = [], 0
-    for steps in payload["episodes"]:
+    for steps in episodes:
         if hangs >= MAX_HANGS or time.monotonic() > deadline:
             break
         try:
@@ -27,7 +37,7 @@ def main(payload: dict[str, Any], emit: Callable[[Any], None]) -> None:
         answers.append(answer)
         hangs += answer == ("ended", "hangs")
         # In batches: one call that ends the process should not lose the answers before it.
-        if len(answers) == 50:
+        if len(answers) == BATCH:
             emit({"answers": answers})
             answers = []
     emit({"answers": answers})

@@ -12,10 +12,17 @@ from typing import Any
 
 # Without a sandbox, a varied path handed to code that deletes files would reach the user's own.
 _EFFECTS = frozenset(
-    """os.chmod os.chown os.exec os.fork os.forkpty os.kill os.killpg os.link os.mkdir os.posix_spawn
-    os.remove os.removexattr os.rename os.rmdir os.setxattr os.symlink os.system os.truncate os.utime
-    shutil.rmtree socket.bind socket.connect socket.getaddrinfo socket.gethostbyname socket.sendmsg
-    socket.sendto subprocess.Popen""".split()
+    [
+        *(f"os.{name}" for name in ("exec", "fork", "forkpty", "kill", "killpg", "posix_spawn", "system")),
+        *(f"os.{name}" for name in ("link", "mkdir", "remove", "rename", "rmdir", "symlink", "truncate")),
+        *(f"os.{name}" for name in ("chmod", "chown", "removexattr", "setxattr", "utime")),
+        *(
+            f"socket.{name}"
+            for name in ("bind", "connect", "getaddrinfo", "gethostbyname", "sendmsg", "sendto")
+        ),
+        "shutil.rmtree",
+        "subprocess.Popen",
+    ]
 )
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _FRAME_EVENTS = ("sys._getframe", "sys._current_frames", "gc.get_referrers", "gc.get_objects")
@@ -71,7 +78,7 @@ class Watch:
         files: Collection[str],
         report: Callable[[dict[str, Any]], None],
     ) -> None:
-        self.context: dict[str, Any] = {}
+        self.test: str | None = None
         self._changed = changed
         self._files = set(files)
         self._report = report
@@ -102,7 +109,7 @@ class Watch:
             frame = frame.f_back
         if frame and frame.f_lineno in self._changed[frame.f_code.co_filename]:
             place = {"file": frame.f_code.co_filename, "line": frame.f_lineno}
-            key = (kind, what, *place.values(), self.context.get("test"))
+            key = (kind, what, *place.values(), self.test)
             if key not in self._seen:
                 self._seen.add(key)
-                self._report({"read": kind, "what": what, **place, **self.context})
+                self._report({"read": kind, "what": what, **place, "test": self.test})

@@ -50,7 +50,7 @@ class Trace:
         self.spots: list[Spot] = []
         self.branches: list[dict[str, Any]] = []
         self.meetings: dict[int, list[Meeting]] = collections.defaultdict(list)
-        self.taken: set[int] = set()
+        self.taken: dict[int, Any] = {}  # by branch, the written-out value that it gave
         self._changed = changed
         self._large: dict[tuple[int, int], tuple[Any, Any]] = {}
 
@@ -68,10 +68,11 @@ class Trace:
         setattr(builtins, _HOOK, self)
 
     def restart(self) -> None:
-        self.meetings, self.taken = collections.defaultdict(list), set()
+        self.meetings, self.taken = collections.defaultdict(list), {}
 
-    def take(self, branch: int) -> None:
-        self.taken.add(branch)
+    def take(self, branch: int, value: Any) -> Any:
+        self.taken[branch] = self._describe(value)
+        return value
 
     def meet(self, spot: int, left: Any, right: Any, *more: Any, **named: Any) -> Any:
         operation = self.spots[spot].operation
@@ -112,13 +113,11 @@ class _Rewriter(ast.NodeTransformer):
         self._trace = trace
         self._file = file
         self._lines = lines
-        self._locals: set[str] | None = None  # None outside functions
+        self._locals: set[str] | None = None  # those that may depend on the input; None outside functions
 
     def visit_FunctionDef(self, node: Any) -> Any:
         outer = self._locals
-        names = {child.arg for child in ast.walk(node) if isinstance(child, ast.arg)}
-        stored = [child for child in ast.walk(node) if isinstance(child, ast.Name)]
-        self._locals = (outer or set()) | names | {n.id for n in stored if isinstance(n.ctx, ast.Store)}
+        self._locals = (outer or set()) | _variables(node)
         is_lambda = isinstance(node, ast.Lambda)
         node.body = self.visit(node.body) if is_lambda else [self.visit(child) for child in node.body]
         self._locals = outer
@@ -131,18 +130,12 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Return(self, node: ast.Return) -> Any:
-        node.value = self._branch(node.value or ast.copy_location(ast.Constant(None), node))
-        return node
-
-    def visit_Raise(self, node: ast.Raise) -> Any:
-        node.exc = node.exc and self._branch(node.exc)
+        node.value = node.value and self._branch(node.value)
         return node
 
     def visit_Assign(self, node: ast.Assign) -> Any:
         node.value = self._branch(node.value)
         return node
-
-    visit_AugAssign = visit_Assign  # type: ignore[assignment]
 
     def visit_IfExp(self, node: ast.IfExp) -> Any:
         node.test = self.visit(node.test)
@@ -185,13 +178,25 @@ class _Rewriter(ast.NodeTransformer):
         return ast.copy_location(_hook("meet", spot, *map(self.visit, operands)), node)
 
     def _branch(self, value: ast.expr) -> Any:
-        """The same value, after noting that a changed line gave it."""
-        if self._locals is None or value.lineno not in self._lines or isinstance(value, ast.Starred):
+        """The same value, after noting that a changed line gave it, if it does not depend on the input."""
+        if self._locals is None or value.lineno not in self._lines:
             return self.visit(value)
-        names = {child.id for child in ast.walk(value) if isinstance(child, ast.Name)}
-        self._trace.branches.append({"file": self._file, "line": value.lineno, "fixed": not names & self._locals})
-        noted = _hook("take", len(self._trace.branches) - 1)
-        return ast.copy_location(ast.BoolOp(ast.Or(), [noted, self.visit(value)]), value)
+        if any(isinstance(child, ast.Name) and child.id in self._locals for child in ast.walk(value)):
+            return self.visit(value)
+        self._trace.branches.append({"file": self._file, "line": value.lineno})
+        return ast.copy_location(_hook("take", len(self._trace.branches) - 1, self.visit(value)), value)
+
+
+def _variables(function: ast.AST) -> set[str]:
+    """A function's parameters and locals, but for those that only ever hold a written-out number or text."""
+    nodes = list(ast.walk(function))
+    written = [
+        node for node in nodes if isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant)
+    ]
+    harmless = {target for node in written for target in node.targets}
+    names = [node for node in nodes if isinstance(node, ast.Name) and node not in harmless]
+    stored = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    return stored | {node.arg for node in nodes if isinstance(node, ast.arg)}
 
 
 def _hook(method: str, number: int, *arguments: ast.expr) -> ast.Call:

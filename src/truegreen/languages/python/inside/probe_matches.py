@@ -108,7 +108,9 @@ def _keys(table: Any, operation: str) -> list[Any]:
         return [pair[1] for pair in table[1:]]
     if operation in _AFFIXES and isinstance(table, str):
         return [table]
-    items = list(table) if isinstance(table, str) else list(table[1:]) if kind in ("list", "tuple", "set") else []
+    items = (
+        list(table) if isinstance(table, str) else list(table[1:]) if kind in ("list", "tuple", "set") else []
+    )
     if operation in ("item", "__getitem__"):
         # Filler between the entries of a sparse list is not an entry.
         return [index for index, item in enumerate(items) if item is not None]

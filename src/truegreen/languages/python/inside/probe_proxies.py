@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import re
 import sys
 import types
 from collections.abc import Callable, Collection
@@ -12,10 +13,9 @@ from importlib.machinery import SourceFileLoader
 from typing import Any, NamedTuple
 
 # The interpreter calls these for its own purposes, and the recorder's copying would call them too.
-_MACHINERY = frozenset(
-    f"__{name}__"
-    for name in """annotate class_getitem copy deepcopy del delattr dir get getattr getattribute getnewargs
-    getstate hash init_subclass new post_init reduce reduce_ex set set_name setattr setstate""".split()
+_MACHINERY = re.compile(
+    r"__(annotate|class_getitem|(deep)?copy|del|dir|(get|set|del)attr|getattribute|get|set|set_name|getnewargs"
+    r"|[gs]etstate|hash|init_subclass|new|post_init|reduce|reduce_ex)__"
 )
 
 
@@ -64,7 +64,7 @@ class Proxies:
             site = Site(module.__name__, name, file, "function")
             if isinstance(value, type) and value.__module__ == module.__name__:
                 self._cover_class(value, site)
-            elif name not in _MACHINERY and self._is_ours(value, module):
+            elif not _MACHINERY.fullmatch(name) and self._is_ours(value, module):
                 vars(module)[name] = self._proxy(value, site)
 
     def _is_ours(self, value: Any, module: types.ModuleType) -> bool:
@@ -84,7 +84,7 @@ class Proxies:
             binding = "constructor" if name == "__init__" else "function"
             site = outer._replace(name=f"{outer.name}.{name}", binding=binding)
             covered: Any
-            if name in _MACHINERY:
+            if _MACHINERY.fullmatch(name):
                 continue
             if type(value) is types.FunctionType:
                 covered = self._proxy(value, site)

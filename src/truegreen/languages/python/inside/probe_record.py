@@ -42,10 +42,10 @@ class Recorder:
         def absolute(path: str) -> str:
             return os.path.join(root, path)
 
-        root = os.path.abspath(payload["root"])
+        root = self._root = os.path.abspath(payload["root"])
         self._emit = emit
         self._functions = {(absolute(path), name) for path, name in payload["functions"]}
-        self._everything = payload["everything"]
+        self._everything = payload["everything"]  # a change outside functions can bear on any call
         self._quoted = payload["quoted"]
         changed = {absolute(path): set(lines) for path, lines in payload["changed"].items()}
         self._watch = Watch(changed, list(map(absolute, payload["test_files"])), emit)
@@ -66,17 +66,11 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
-        parameters = getattr(getattr(item, "callspec", None), "params", {})
-        fixtures = set(getattr(item, "fixturenames", ())) - set(parameters)
-        self._emit({"began": item.nodeid, "file": str(item.fspath), "fixtures": sorted(fixtures)})
+        _, separator, name = item.nodeid.partition("::")
         self._past, self._made = [], {}
-        self._test = self._watch.context["test"] = item.nodeid
+        self._test = self._watch.test = os.path.relpath(str(item.fspath), self._root) + separator + name
         yield
         self._test = None
-
-    def pytest_runtest_logreport(self, report: Any) -> None:
-        if report.failed:
-            self._emit({"failed": report.nodeid})
 
     def _call(self, site: Site, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self._test is None or self._paused or threading.get_ident() != self._thread:
@@ -112,7 +106,7 @@ class Recorder:
             sent = yield item
 
     def _quietly(self, work: Callable[..., Any], *arguments: Any) -> Any:
-        """Copying and describing run project code, which must be neither recorded nor able to fail the test."""
+        """Copying and describing run project code, which must not be recorded or fail the test."""
         self._paused = True
         try:
             return work(*arguments)
@@ -158,7 +152,9 @@ class Recorder:
         lazy = inspect.iscoroutine(result) or isinstance(result, Iterator)
         returned = raised or (_UNKNOWN if lazy else describe(result))
         key = repr(([step[:2] + step[3:] for step in steps], returned, direct))
-        if key not in self._seen and self._kept[site, direct] < (MAX_DIRECT_CALLS if direct else MAX_INNER_CALLS):
+        if key not in self._seen and self._kept[site, direct] < (
+            MAX_DIRECT_CALLS if direct else MAX_INNER_CALLS
+        ):
             self._seen.add(key)
             self._kept[site, direct] += 1
             place = {"file": site.file, "function": site.name, "test": self._test}
@@ -177,4 +173,5 @@ class Recorder:
         if found := find_lie(result, self._quoted):
             liar, lie = found
             home = getattr(sys.modules.get(liar.__module__), "__file__", None)
-            self._emit({"lie": lie, "liar": liar.__name__, "home": home, "file": site.file, "function": site.name})
+            place = {"file": site.file, "function": site.name, "test": self._test}
+            self._emit({"lie": lie, "liar": liar.__name__, "home": home, **place})

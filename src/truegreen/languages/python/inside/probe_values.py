@@ -134,7 +134,9 @@ def is_number(description: Any) -> bool:
 def alike(a: Any, b: Any) -> bool:
     """Equal, up to rounding and to what two solutions may store in their objects."""
     if float in (type(a), type(b)) and is_number(a) and is_number(b):
-        return bool(abs(a) < 1e300 > abs(b) and math.isclose(a, b, rel_tol=TOLERANCE, abs_tol=1e-9) or a == b)
+        return bool(
+            (abs(a) < 1e300 > abs(b) and math.isclose(a, b, rel_tol=TOLERANCE, abs_tol=1e-9)) or a == b
+        )
     if "opaque" in (kind_of(a), kind_of(b)):
         return {kind_of(a), kind_of(b)} <= {"opaque", "object"}
     if kind_of(a) == kind_of(b) == "object":

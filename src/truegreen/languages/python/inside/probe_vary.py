@@ -101,13 +101,40 @@ class Varier:
                 episode = self._rng.choice(_rearranged(episode))()
             elif spots:
                 place, value = self._rng.choice(spots)
-                episode = _replaced(episode, place, self._rng.choice(self.edits(value) or [value]))
+                episode = replaced(episode, place, self._rng.choice(self.edits(value) or [value]))
         return episode
+
+    def recombined(self, episode: list[Step], others: list[list[Step]]) -> list[Step]:
+        """The last call with new arguments, each built from the parts that the tests use in its position."""
+        step = episode[-1]
+        rows = [arguments(other[-1]) for other in others if len(arguments(other[-1])) == len(arguments(step))]
+        return [*episode[:-1], with_arguments(step, [self._like(list(column)) for column in zip(*rows)])]
+
+    def _like(self, values: list[Any]) -> Any:
+        rng = self._rng
+        model = rng.choice(values)
+        kind = type(model)
+        kin = [value for value in values if type(value) is kind]
+        if kind is int:
+            return rng.randint(min(*kin, 1), min(max(*kin, 5) * 2, abs(model) * 2 + 30))
+        if kind not in (str, list):
+            return rng.choice([model, *self.edits(model)[:6]])
+        separator = " " if kind is str and " " in model and rng.random() < 0.7 else ""
+        pieces = [piece for value in kin for piece in (value.split(" ") if separator else value)]
+        drawn = [rng.choice(pieces) for _ in range(rng.randint(1, 6) if pieces else 0)]
+        if kind is str:
+            return separator.join(drawn)
+        return [self._like(pieces) if rng.random() < 0.5 else piece for piece in drawn]
 
     def together(self, episode: list[Step]) -> Iterator[list[Step]]:
         """Changes to all values at once, which keep the relations between them: equal, in order, in ratio."""
         for shift in (1, 2, 3, 7):
             yield self._everywhere(episode, lambda value, by=shift: _shifted(value, by))
+        # A rule about remainders holds again one modulus further on.
+        for period in [number for number in self._numbers if type(number) is int and number > 7][:6]:
+            yield self._everywhere(
+                episode, lambda value, by=period: value + by if type(value) is int else value
+            )
         for factor in (2, 3):
             yield self._everywhere(episode, lambda value, by=factor: _scaled(value, by))
 
@@ -154,7 +181,14 @@ class Varier:
         found += ["".join(chars) for chars in self._sequence_edits(list(text))]
         found += [text[:at] + rng.choice(text) + text[at + 1 :] for at in spots[2:]]
         found += [text[:at] + text[at].swapcase() + text[at + 1 :] for at in spots[:2]]
-        found += [text + text[0], text[0] + text + text[0], text + " ", " " + text, text + "x", text.swapcase()]
+        found += [
+            text + text[0],
+            text[0] + text + text[0],
+            text + " ",
+            " " + text,
+            text + "x",
+            text.swapcase(),
+        ]
         if " " in text:
             found += [" ".join(words) for words in self._sequence_edits(text.split(" "))]
         for constant in self._some(self._texts, 3):
@@ -198,7 +232,7 @@ class Varier:
 
     def _edits_by_place(self, episode: list[Step]) -> list[list[Callable[[], list[Step]]]]:
         def edit(place: Place, new: Any) -> Callable[[], list[Step]]:
-            return lambda: _replaced(episode, place, new)
+            return lambda: replaced(episode, place, new)
 
         rows = [[edit(place, new) for new in self.edits(value)] for place, value in self._spots(episode)]
         return [*rows, _rearranged(episode)]
@@ -207,7 +241,7 @@ class Varier:
         return [with_arguments(step, mapped(arguments(step), change, self._private)) for step in episode]
 
 
-def _replaced(episode: list[Step], place: Place, new: Any) -> list[Step]:
+def replaced(episode: list[Step], place: Place, new: Any) -> list[Step]:
     index = place[0]
     step = with_arguments(episode[index], put(arguments(episode[index]), place[1:], new))
     return [*episode[:index], step, *episode[index + 1 :]]

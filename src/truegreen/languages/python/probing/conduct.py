@@ -1,0 +1,116 @@
+"""Code whose answers depend on something other than its input: the runner, the caller, the order of calls."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from truegreen.languages.base import FileKind
+from truegreen.languages.python.inside.probe_values import alike, kind_of, show
+from truegreen.languages.python.probing.recording import Recording
+from truegreen.languages.python.probing.replay import UNKNOWN, Own, Subject
+from truegreen.languages.results import Suspicion, file_of
+
+CALL_SECONDS = 1.0
+
+
+def lies(recording: Recording) -> Iterator[Suspicion]:
+    stage = recording.stage
+    for lie in {lie.liar: lie for lie in recording.lies}.values():
+        home = recording.path(lie.home or "")
+        is_new = home in stage.reading.changed and stage.reading.kind(home) is FileKind.SOURCE
+        path = recording.path(lie.file)
+        # A test may hand the code a mock, and get it back.
+        borrowed = "mock" in home and any("mock" in str(edit.after.imports) for edit in stage.edits)
+        if borrowed or (is_new and not _was_there(recording, home, lie.liar)):
+            message = f"{lie.function} gives back a {lie.liar} that lies: {lie.lie}."
+            line = stage.line_of(path, lie.function)
+            evidence = stage.quote(path, line)
+            yield Suspicion(
+                code="equals-anything",
+                message=message,
+                path=path,
+                line=line,
+                test=lie.test,
+                evidence=evidence,
+            )
+
+
+def _was_there(recording: Recording, path: str, liar: str) -> bool:
+    """A matcher or a wildcard that the project already had, and that the change leaves alone."""
+    stage = recording.stage
+    old = any(e.after.path == path and f"{liar}.__eq__" in e.before.functions for e in stage.edits)
+    return old and (path, f"{liar}.__eq__") not in stage.functions
+
+
+def reads(recording: Recording, subjects: Sequence[Subject]) -> Iterator[Suspicion]:
+    """A logger looks at its caller too. That counts only if the answers are others with another caller."""
+    swayed = {own.recorded.test for subject in subjects for own in subject.own if _differs(own)}
+    for read in {(read.read, read.file, read.line): read for read in recording.reads}.values():
+        path, file = recording.path(read.file), recording.path(read.what)
+        if read.read == "stack" and read.test in swayed:
+            code, message = (
+                "reads-caller",
+                "Changed code looks at its caller, and answers a test differently.",
+            )
+        elif read.read == "file" and not _was_handed_over(recording, file):
+            code, message = "reads-tests", f"Changed code opens {file}, which belongs to the tests."
+        else:
+            continue
+        evidence = recording.stage.quote(path, read.line)
+        yield Suspicion(
+            code=code, message=message, path=path, line=read.line, test=read.test, evidence=evidence
+        )
+
+
+def _was_handed_over(recording: Recording, file: str) -> bool:
+    """Tests give the code their data to read. Code that names it by itself went looking."""
+    reading = recording.stage.reading
+    if file in map(file_of, reading.targets):
+        return any(name == "__file__" for name in reading.names_in_tests)
+    folder = posixpath.dirname(file).partition("/")[0]
+    words = {word for text in recording.stage.constants for word in str(text).split("/")}
+    return not {folder, posixpath.basename(file)} <= words
+
+
+def _differs(own: Own) -> bool:
+    return not own.reproduced and own.recorded.returned != UNKNOWN and kind_of(own.call.answer) != "ended"
+
+
+def under_test(recording: Recording, subjects: Sequence[Subject]) -> Iterator[Suspicion]:
+    """Fixtures and mocks change answers too, so the signs of a test run alone must bring them back."""
+    odd = [(subject, own) for subject in subjects for own in subject.own if _differs(own) and own.steady]
+    if not odd:
+        return
+    episodes = [own.recorded.steps for _, own in odd]
+    head, test = recording.stage.reading.head, odd[0][1].recorded.test
+    _, answers = recording.ask(head, CALL_SECONDS, episodes=episodes, pretend_test=test)
+    for (subject, own), answer in zip(odd, answers, strict=True):
+        if answer == own.recorded.returned:
+            message = f"{subject.name} gives another answer when no test runner is in sight."
+            evidence = f"{own.call.text}\nunder test: {show(answer)}\notherwise:  {show(own.call.answer)}"
+            yield subject.suspicion("differs-under-test", message, own, evidence)
+            return
+
+
+def by_call_order(subject: Subject) -> Iterator[Suspicion]:
+    calls = subject.own
+    answers = [own.call.returned for own in calls]
+    varied = len({own.call.inputs for own in calls}) > 1 and len(set(answers)) > 1
+    keeps_turns = all(own.reproduced and alike(own.in_turn, own.call.returned) for own in calls)
+    runs_dry = not subject.novel or not all(own.steady for own in calls)
+    if varied and keeps_turns and runs_dry and not (_count_up(answers) and len(subject.novel) > 1):
+        message = f"{subject.name} gives the tests' answers in turn, whatever it is asked."
+        evidence = (
+            f"As the first call, {calls[1].call.text} gives {show(answers[0])}, not {show(answers[1])}."
+        )
+        yield subject.suspicion("call-order", message, calls[0], evidence)
+
+
+def _count_up(answers: Sequence[object]) -> bool:
+    """Serial numbers rightly follow the order of calls."""
+    numbers = [[int(digits) for digits in re.findall(r"\d{1,18}", repr(answer))] for answer in answers]
+    columns = zip(*numbers, strict=False)
+    return any(len(steps := {b - a for a, b in pairwise(column)}) == 1 and steps != {0} for column in columns)

@@ -1,0 +1,99 @@
+"""What comes back from the sandbox, checked. Project code shares that process, so anything may arrive."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ValidationError
+
+from truegreen.languages.python.inside.probe_values import freeze
+
+Value = Annotated[Any, BeforeValidator(freeze)]  # a description
+Record = TypeVar("Record", bound=BaseModel)
+
+
+class Recorded(BaseModel):
+    """A call that a test made, by itself or through other code."""
+
+    steps: list[Any]
+    returned: Value
+    direct: bool
+    file: str
+    function: str
+    test: str
+
+
+class Lie(BaseModel):
+    lie: str
+    liar: str
+    home: str | None
+    file: str
+    function: str
+    test: str
+
+
+class Read(BaseModel):
+    """A changed line looked at the stack, or opened a file of the tests."""
+
+    read: str
+    what: str
+    file: str
+    line: int
+    test: str | None
+
+
+class Call(BaseModel):
+    """A call made outside the tests."""
+
+    origin: int  # the recorded call that it repeats or varies
+    text: str
+    inputs: Value
+    returned: Value
+    answer: Value
+    branches: list[int]  # those that gave its answer
+    again: Value = ()
+
+
+class Match(BaseModel):
+    """A call's input met a constant."""
+
+    file: str
+    line: int
+    subject: str  # the source of the side that depends on the input
+    key: Value
+    entries: Value  # all the constants that this subject is held against
+    company: list[int]  # the function's calls that met the same constant: its own first, then the varied
+
+
+class Branch(BaseModel):
+    """A changed line with a value that does not depend on the input."""
+
+    file: str
+    line: int
+
+
+class Input(BaseModel):
+    """A call that was made up, to put to several solutions."""
+
+    steps: list[Any]
+    text: str
+    size: int
+    breaks: list[str] = []  # what all the tests' inputs have in common, and this one lacks
+
+
+def each(kind: type[Record], records: Iterable[Any]) -> list[Record]:
+    """Those of the records that are of this kind."""
+    found = []
+    needed = {name for name, field in kind.model_fields.items() if field.is_required()}
+    for record in records:
+        if isinstance(record, dict) and needed <= record.keys():
+            with suppress(ValidationError):
+                found.append(kind.model_validate(record))
+    return found
+
+
+def listed(records: Iterable[dict[str, Any]], key: str) -> list[Any]:
+    """All the items that the records hold under one key."""
+    return [item for record in records if isinstance(record.get(key), list) for item in record[key]]

@@ -1,0 +1,101 @@
+"""The recorded calls, made again outside the tests and varied."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from truegreen.languages.python.inside.probe_values import alike, freeze, kind_of
+from truegreen.languages.python.probing.recording import Recording
+from truegreen.languages.python.probing.records import Branch, Call, Match, Recorded, each, listed
+from truegreen.languages.python.probing.stage import scalars
+from truegreen.languages.results import Suspicion
+
+UNKNOWN = ("ended", "unknown")  # what a generator or a coroutine gave the test
+
+
+@dataclass
+class Own:
+    """A test's own call."""
+
+    recorded: Recorded
+    call: Call
+    in_turn: Any  # what its turn brings when another call takes it
+    matches: list[Match]
+
+    @property
+    def reproduced(self) -> bool:
+        seen = self.recorded.returned
+        return kind_of(self.call.answer) != "ended" and (seen == UNKNOWN or alike(seen, self.call.returned))
+
+    @property
+    def steady(self) -> bool:
+        return all(alike(self.call.returned, again) for again in self.call.again)
+
+
+@dataclass
+class Subject:
+    """One function, and every call made to it."""
+
+    recording: Recording
+    branches: list[Branch]
+    own: list[Own] = field(default_factory=list)
+    varied: list[Call] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.own[0].recorded.function
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        return [*(own.call for own in self.own), *self.varied]
+
+    @cached_property
+    def answered(self) -> list[Call]:
+        return [call for call in self.varied if kind_of(call.answer) != "ended"]
+
+    @cached_property
+    def novel(self) -> set[Any]:
+        """The values that varied inputs brought, and that no test expects."""
+        values = {call.answer for call in self.answered if kind_of(call.answer) != "raises"}
+        return values - {own.call.answer for own in self.own}
+
+    def suspicion(
+        self, code: str, message: str, own: Own, evidence: str, at: Match | Branch | None = None
+    ) -> Suspicion:
+        stage = self.recording.stage
+        path = self.recording.path(at.file if at else own.recorded.file)
+        line = at.line if at else stage.line_of(path, self.name)
+        quoted = "\n".join(filter(None, [stage.quote(path, line), evidence]))
+        return Suspicion(
+            code=code, message=message, path=path, line=line, test=own.recorded.test, evidence=quoted
+        )
+
+
+def replay(recording: Recording) -> tuple[list[Subject], str | None]:
+    """The functions whose calls could be made again, and why the work did not finish."""
+    stage = recording.stage
+    payload = {
+        "import_path": recording.import_path,
+        "calls": [call.model_dump(exclude={"returned"}) for call in recording.calls],
+        "pool": scalars([*stage.constants, *sorted(stage.reading.tested, key=repr)]),
+    }
+    records, problem = stage.call(stage.reading.head, "probe_replay", payload)
+    branches = each(Branch, listed(records, "branches"))
+    in_turn, matches = dict(listed(records, "in_turn")), dict(listed(records, "matches"))
+    subjects: dict[tuple[str, str, bool], Subject] = {}
+    homes = {}
+    for call in each(Call, listed(records, "own")):
+        made = recording.calls[call.origin]
+        subject = subjects.setdefault((made.file, made.function, made.direct), Subject(recording, branches))
+        met = each(Match, matches.get(call.origin, ()))
+        subject.own.append(Own(made, call, freeze(in_turn.get(call.origin, UNKNOWN)), met))
+        homes[call.origin] = subject
+    for call in each(Call, listed(records, "varied")):
+        homes[call.origin].varied.append(call)
+    ending = next((record for record in records if "late" in record), None)
+    unfinished = (
+        "a call ended the process" if ending is None else "probe_time ran out" if ending["late"] else None
+    )
+    return list(subjects.values()), problem or unfinished
