@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import fcntl
 import itertools
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 from truegreen.workspace import names
 from truegreen.workspace.conversions import Conversion
+from truegreen.workspace.folders import locked
 from truegreen.workspace.git import Git
 from truegreen.workspace.merging import Conflict, merge
 from truegreen.workspace.repository import NOTES_REF, Repository
@@ -196,13 +195,6 @@ def _as_committer(repository: Repository) -> Git:
     return Git(repository.root, env)
 
 
-@contextmanager
-def _locked(repository: Repository) -> Iterator[None]:
-    """One writer at a time: `git notes` loses a note when two race. A folder's lock leaves no file."""
-    descriptor = os.open(repository.git_path("objects"), os.O_RDONLY)
-    try:
-        with suppress(OSError):  # some network file systems cannot lock
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+def _locked(repository: Repository) -> AbstractContextManager[None]:
+    """One writer at a time: `git notes` loses a note when two race."""
+    return locked(repository.git_path("objects"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import stat
 import subprocess
@@ -61,6 +62,22 @@ def list_folder(path: str) -> dict[str, os.stat_result]:
     descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
         return {name: os.lstat(name, dir_fd=descriptor) for name in os.listdir(descriptor)}
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
+    """A folder's lock leaves no file, and ends with its process. Not waiting raises BlockingIOError."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BlockingIOError:
+            raise
+        except OSError:
+            pass  # some network file systems cannot lock
+        yield
     finally:
         os.close(descriptor)
 

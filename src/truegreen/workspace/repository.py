@@ -63,8 +63,15 @@ class Repository:
             )
         return commit
 
-    def default_base(self) -> str | None:
-        """The merge base with the default branch; HEAD on that branch, or where there is none."""
+    def default_base(self, head: str | None = None) -> str | None:
+        """The merge base with the default branch; HEAD on that branch, or where there is none.
+
+        For a `head` that is not checked out, the point where it left that base.
+        """
+        base = self._base_of_checkout()
+        return (self.git.ask("merge-base", base, head) or base) if base and head else base
+
+    def _base_of_checkout(self) -> str | None:
         if self.head is None:
             return None
         branches = self._default_branches()

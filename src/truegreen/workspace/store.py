@@ -89,6 +89,10 @@ class Store:
             b = self.take(a, b, paths)
         return self._patch(a, b).decode(errors="replace")
 
+    def patch(self, a: Tree, b: Tree) -> bytes:
+        """The exact change, for `git apply`."""
+        return self._make_patch(a, b, "--binary")
+
     def changed_lines(self, a: Tree, b: Tree) -> dict[str, set[int]]:
         """For each changed file that `b` has, its new and altered lines: none if it only lost some."""
         changed: dict[str, set[int]] = {change.path: set() for change in self.changes(a, b) if change.after}

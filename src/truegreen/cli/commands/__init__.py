@@ -7,6 +7,7 @@ COMMANDS = {
     "recheck": "Repeat the judgement on a receipt.",
     "test": "Run the tests in the sandbox.",
     "check": "Run the saved checks of a live service.",
+    "batch": "Do many tasks, on local cores or a cluster.",
     "doctor": "Check the set-up, and name each fix.",
     "runs": "List past runs.",
     "show": "Show a run or a receipt.",

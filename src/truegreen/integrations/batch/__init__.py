@@ -1,0 +1,1 @@
+"""Many `run` and `verify` tasks, on this machine's cores or on a Dask cluster."""
