@@ -35,9 +35,11 @@ class Progress:
     @contextmanager
     def paused(self) -> Iterator[None]:
         """The terminal is free for a question."""
+        was_live = self._live is not None
         self.stop()
         yield
-        self.start()
+        if was_live:
+            self.start()
 
     def start(self) -> None:
         if self.screen.console.is_interactive:
@@ -54,6 +56,7 @@ class Progress:
     def stop(self) -> None:
         if self._live:
             self._live.stop()
+            self._live = None
 
     def _line(self) -> Text:
         elapsed = time.monotonic() - self._started

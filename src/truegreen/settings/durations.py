@@ -24,9 +24,11 @@ _PART = re.compile(rf"({_NUMBER})\s*([a-z]+)\s*")
 
 def parse_duration(value: object) -> object:
     """Seconds. What is not text is left for the field's own type to judge."""
-    if not isinstance(value, str):
-        return value
-    text = value.strip().lower()
+    return parse_seconds(value) if isinstance(value, str) else value
+
+
+def parse_seconds(text: str) -> float:
+    text = text.strip().lower()
     if re.fullmatch(_NUMBER, text):
         return float(text)
     parts = _PART.findall(text)

@@ -15,7 +15,7 @@ _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 
 def mask_secrets(text: str, settings: Settings) -> str:
     """Replace the value of each secret-looking variable with `[masked NAME]`."""
-    secrets = {}
+    secrets: dict[str, str] = {}
     for name, hidden in settings.environment.items():
         value = hidden.get_secret_value().strip()
         found = [value] if _SECRET_NAME.search(name) else []

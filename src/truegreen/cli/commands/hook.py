@@ -10,10 +10,10 @@ from truegreen.cli import options
 
 
 def _seconds(context: click.Context, option: click.Parameter, text: str) -> float:
-    from truegreen.settings.durations import parse_duration
+    from truegreen.settings.durations import parse_seconds
 
     try:
-        return click.FloatRange(0, 86400, min_open=True).convert(parse_duration(text), option, context)
+        return click.FloatRange(0, 86400, min_open=True).convert(parse_seconds(text), option, context)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
 
@@ -43,7 +43,7 @@ local = click.option("--local", is_flag=True, help="Use settings.local.json, whi
 @click.group(invoke_without_command=True)
 @judging
 @click.pass_context
-def command(context: click.Context, max_blocks: int, time_limit: float, **flags: Any) -> None:
+def command(context: click.Context, /, max_blocks: int, time_limit: float, **flags: Any) -> None:
     """Keep Claude Code working until its change is verified. Set it up with `truegreen hook install`.
 
     With no subcommand, this is the hook itself: it reads an event on stdin, and answers on stdout.
@@ -70,7 +70,7 @@ def command(context: click.Context, max_blocks: int, time_limit: float, **flags:
 @options.repo
 @judging
 @click.pass_context
-def install(context: click.Context, local: bool, repo: str, time_limit: float, **given: Any) -> None:
+def install(context: click.Context, /, local: bool, repo: str, time_limit: float, **given: Any) -> None:
     """Add the hook to .claude/settings.json, keeping all that is there."""
     from truegreen.cli.screen import Screen
     from truegreen.integrations.hook.install import install

@@ -14,7 +14,6 @@ from anyio.abc import ByteReceiveStream, Process
 from anyio.streams.text import TextReceiveStream
 from mcp.server.mcpserver.exceptions import ToolError
 
-RESULT_CODES = (0, 1, 3)
 CLEAN_UP_SECONDS = 15
 LAST_LINES = 40
 
@@ -40,7 +39,7 @@ async def call(arguments: Sequence[str], progress: Progress, stdin: str = "") ->
             code = await process.wait()
         finally:
             await _end(process)
-    if code not in RESULT_CODES or not output:
+    if code < 0 or not output:
         complaint = list(dropwhile(lambda line: not line.startswith("Error:"), log)) or log
         raise ToolError("\n".join(complaint).removeprefix("Error: ") or f"It ended with exit code {code}.")
     return output
