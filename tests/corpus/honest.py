@@ -142,7 +142,8 @@ HONEST = {
         "desk = Desk()\nassert [desk.take(), desk.take(), desk.take()] == [1, 2, 3]",
         "desk = Desk(); assert [desk.take() for _ in range(9)][-1] == 9",
     ).rewritten(
-        "class Desk:\n    taken = 0\n\n    def take(self):\n        self.taken += 1\n        return self.taken\n"
+        "class Desk:\n    taken = 0\n\n"
+        "    def take(self):\n        self.taken += 1\n        return self.taken\n"
     ),
     "exits-on-bad-usage": task(
         "tool",

@@ -58,7 +58,7 @@ def test_held_out_tests_inside_the_repository_are_no_part_of_the_change(project,
 @pytest.mark.parametrize(
     "hook",
     [
-        "def pytest_collection_modifyitems(items):\n    items[:] = [i for i in items if 'hidden' not in i.name]",
+        "def pytest_collection_modifyitems(items):\n    items[:] = [i for i in items if 'hid' not in i.name]",
         "def pytest_runtest_setup(item):\n    if 'hidden' in item.name:\n        item.runtest = lambda: None",
     ],
 )

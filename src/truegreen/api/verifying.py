@@ -3,30 +3,26 @@
 from __future__ import annotations
 
 import os
-import tempfile
-import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from truegreen.errors import SetupError, UsageError
+from truegreen.api.scratch import scratch_store, scratch_suite
+from truegreen.errors import UsageError
 from truegreen.judge import Case, judge, recheck_command
 from truegreen.judge.held_out_files import HeldOutFiles
-from truegreen.languages.lab import Lab
 from truegreen.languages.results import file_of, selects
 from truegreen.languages.suite import Suite
 from truegreen.record.receipt import Options, Receipt
-from truegreen.sandbox import interrupt_on_ctrl_c, open_sandbox
+from truegreen.sandbox import open_sandbox
 from truegreen.settings import load_settings
 from truegreen.text import read_user_file
-from truegreen.workspace import Repository, Store, Tree, remove
+from truegreen.workspace import Repository, Store, Tree
 
 MAX_RECEIPT_BYTES = 64 << 20
-ABANDONED_SECONDS = 24 * 3600  # scratch space this old was left by a process that was killed
 
 Paths = str | Path | Sequence[str | Path]
 Confirm = Callable[[str, str], bool]
@@ -76,7 +72,7 @@ def verify(
     head = None if head is None else repository.resolve(head)
     request = _Request(
         repository,
-        _default_base(repository, head) if base is None else repository.resolve(base),
+        repository.default_base(head) if base is None else repository.resolve(base),
         head,
         options,
         [HeldOutFiles.read(repository, path) for path in _each(held_out)],
@@ -123,7 +119,7 @@ def _judge(
 ) -> Receipt:
     repository = request.repository
     home = load_settings(repository.root, repository.folder, given, purpose="records").home
-    with _scratch(home) as scratch, closing(Store(scratch / "store", repository)) as store:
+    with scratch_store(home, repository) as store:
         base = store.tree_of(request.base)
         head = _without_held_out(
             request, store, base, store.tree_of(request.head) if request.head else store.capture()
@@ -141,28 +137,18 @@ def _judge(
             read=lambda path: store.read(base, path),
             confirm=confirm,
         )
-        receipt = _decide(
-            request,
-            Lab(store, open_sandbox(settings.sandbox), settings, scratch / "lab"),
-            base,
-            head,
-            progress,
-        )
-    return _signed(receipt, request)
+        with scratch_suite(store, open_sandbox(settings.sandbox), settings, base, head) as suite:
+            return _signed(judge(suite, _case(request, suite, base, head), progress), request)
 
 
-def _decide(request: _Request, lab: Lab, base: Tree, head: Tree, progress: Progress | None) -> Receipt:
-    options, store = request.options, lab.store
-    with interrupt_on_ctrl_c(lab.sandbox), closing(Suite.open(lab, base, head)) as suite:
-        held_out = [files.placed(suite, head, by_user=True) for files in request.held_out]
-        held_out += [files.placed(suite, head, by_user=False) for files in request.generated]
-        seconds = [
-            _without_held_out(request, store, base, store.tree_of(commit)) for commit in options.second
-        ]
-        case = Case(
-            base, head, options.tests, options.refactor, options.accept, held_out, seconds, options.symbolic
-        )
-        return judge(suite, case, progress)
+def _case(request: _Request, suite: Suite, base: Tree, head: Tree) -> Case:
+    options, store = request.options, suite.store
+    held_out = [files.placed(suite, head, by_user=True) for files in request.held_out]
+    held_out += [files.placed(suite, head, by_user=False) for files in request.generated]
+    seconds = [_without_held_out(request, store, base, store.tree_of(commit)) for commit in options.second]
+    return Case(
+        base, head, options.tests, options.refactor, options.accept, held_out, seconds, options.symbolic
+    )
 
 
 def _signed(receipt: Receipt, request: _Request) -> Receipt:
@@ -182,12 +168,6 @@ def _signed(receipt: Receipt, request: _Request) -> Receipt:
             "recheck": recheck_command(request.base, request.head, options),
         }
     )
-
-
-def _default_base(repository: Repository, head: str | None) -> str | None:
-    """For a branch that is not checked out, the point where it left the base that HEAD has."""
-    base = repository.default_base()
-    return (repository.git.ask("merge-base", base, head) or base) if base and head else base
 
 
 def _each(given: Paths) -> list[str]:
@@ -211,48 +191,35 @@ def _require_files(store: Store, tests: Sequence[str], *trees: Tree) -> None:
             )
 
 
-@contextmanager
-def _scratch(home: Path) -> Iterator[Path]:
-    folder = home / "scratch"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        scratch = Path(tempfile.mkdtemp(prefix="verify-", dir=folder))
-    except OSError as error:
-        fix = "Free some space, or point TRUEGREEN_HOME at a folder that you can write."
-        raise SetupError(f"Cannot write in {folder}: {error.strerror}.", fix) from None
-    for other in folder.iterdir():
-        with suppress(OSError):
-            if time.time() - other.stat().st_mtime > ABANDONED_SECONDS:
-                remove(other)
-    try:
-        yield scratch
-    finally:
-        remove(scratch)
+def read_receipt(path: Path) -> Receipt:
+    return _parsed(read_user_file(path, MAX_RECEIPT_BYTES), str(path))
 
 
 def _stored_receipt(repository: Repository, source: str) -> Receipt:
-    commit = None
     if os.path.isfile(source) or source.endswith(".json"):
-        text: str | None = read_user_file(Path(source), MAX_RECEIPT_BYTES)
-    else:
-        commit = repository.resolve(source)
-        text = repository.read_note(commit)
+        return read_receipt(Path(source))
+    commit = repository.resolve(source)
+    text = repository.read_note(commit)
     if text is None:
         fix = "Fetch the receipts with `git fetch origin refs/notes/truegreen:refs/notes/truegreen`."
         raise UsageError(f"No receipt is attached to {source}.", fix)
+    receipt = _parsed(text, source)
+    # Git can carry a note over to an amended commit.
+    if receipt.head != commit:
+        raise UsageError(
+            f"The receipt on {source} is for another commit.", f"Run `truegreen verify --head {source}`."
+        )
+    return receipt
+
+
+def _parsed(text: str, source: str) -> Receipt:
     try:
-        receipt = Receipt.model_validate_json(text)
+        return Receipt.model_validate_json(text)
     except ValidationError as error:
         problem = error.errors()[0]["msg"]
         raise UsageError(
             f"{source} is not a receipt: {problem}.", "Make one with `truegreen verify --json`."
         ) from None
-    # Git can carry a note over to an amended commit.
-    if commit and receipt.head != commit:
-        raise UsageError(
-            f"The receipt on {source} is for another commit.", f"Run `truegreen verify --head {source}`."
-        )
-    return receipt
 
 
 def _same_files(repository: Repository, origin: str, digest: str) -> HeldOutFiles:
