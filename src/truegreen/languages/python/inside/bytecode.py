@@ -25,18 +25,17 @@ from .places import Places
 
 # What is done to a module's syntax before it is compiled.
 ASSERTS, CALLS, LINES = "a", "c", "l"
-MAX_KEPT = 2000
 
 
 class Bytecode:
     def __init__(self, places: Places, folder: str | None) -> None:
         self._places = places
         self._folder = folder
-        self._kept: dict[str, bytes] = {}
+        self._kept: dict[tuple[str, str], tuple[str, bytes]] = {}  # keys and code, by path and treatment
         self.mark_calls = False
         self.cover: Sequence[str] = ()
         self.marked: set[str] = set()  # files whose calls are noted
-        self.misses: list[tuple[str, str, str, float]] = []  # key, path, treatment, seconds
+        self.misses: list[tuple[str, str, float]] = []  # path, treatment, seconds
 
     def install(self) -> None:
         original = SourceFileLoader.get_code
@@ -61,31 +60,32 @@ class Bytecode:
 
         rewrite._read_pyc = read_pyc  # type: ignore[assignment]
 
-    def keep(self, wanted: Sequence[Sequence[str]]) -> None:
-        """Compile these for all later forks of this process."""
-        if len(self._kept) > MAX_KEPT:
-            self._kept.clear()
+    def keep(self, wanted: Sequence[Sequence[str]], forget: bool) -> None:
+        """Compile these for all later forks of this process; with `forget`, drop the files that are gone."""
+        if forget:
+            self._kept = {name: kept for name, kept in self._kept.items() if os.path.exists(name[0])}
         self._kept.update(self._compile_all(wanted))
 
     def store(self, wanted: Sequence[Sequence[str]]) -> None:
         """Compile these into the folder, which is writable only where no project code runs."""
-        for key, data in self._compile_all(wanted).items():
+        for key, data in self._compile_all(wanted).values():
             partial = f"{self._folder}/{os.urandom(8).hex()}.part"
             with open(partial, "wb") as file:
                 file.write(data)
             os.replace(partial, f"{self._folder}/{key}")
 
-    def _compile_all(self, wanted: Sequence[Sequence[str]]) -> dict[str, bytes]:
+    def _compile_all(self, wanted: Sequence[Sequence[str]]) -> dict[tuple[str, str], tuple[str, bytes]]:
         compiled = {}
         with warnings.catch_warnings():
             warnings.simplefilter("error")  # a module that warns must warn on every run
-            for path, treatment in wanted:
+            for name, treatment in wanted:
+                path = os.path.join(self._places.root, name)
                 try:
                     source = _read(path)
                     code = self._compile(source, path, treatment)
                 except Exception:
                     continue
-                compiled[_key(source, path, treatment)] = marshal.dumps(code)
+                compiled[path, treatment] = _key(source, path, treatment), marshal.dumps(code)
         return compiled
 
     def _owns(self, path: str) -> bool:
@@ -102,12 +102,15 @@ class Bytecode:
     def _load(self, path: str, treatment: str) -> CodeType:
         source = _read(path)
         key = _key(source, path, treatment)
+        kept_key, kept = self._kept.get((path, treatment), ("", b""))
         try:
-            code: CodeType = marshal.loads(self._kept.get(key) or _read(f"{self._folder}/{key}"))
+            code: CodeType = marshal.loads(kept if kept_key == key else _read(f"{self._folder}/{key}"))
         except (OSError, EOFError, ValueError):
             started = time.process_time()
             code = self._compile(source, path, treatment)
-            self.misses.append((key, path, treatment, time.process_time() - started))
+            self.misses.append(
+                (self._places.relative(path) or path, treatment, time.process_time() - started)
+            )
         return code
 
     def _compile(self, source: bytes, path: str, treatment: str) -> CodeType:

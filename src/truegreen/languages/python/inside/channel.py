@@ -40,7 +40,7 @@ class Channel:
         self._commands = os.fdopen(set_aside(0), "rb", buffering=0)
         self._records = os.fdopen(set_aside(1), "wb")
         self._log = os.fdopen(set_aside(2), "wb")
-        self._encode = json.JSONEncoder(separators=(",", ":"), default=repr).encode
+        self._encode = json.JSONEncoder(separators=(",", ":"), default=repr, ensure_ascii=False).encode
         self._getpid = os.getpid
         self.owner = os.getpid()
         self.output = nameless_file()
@@ -58,7 +58,7 @@ class Channel:
     def send(self, kind: str, **fields: Any) -> None:
         if self.ours:
             # The first newline ends whatever a killed worker had half written.
-            self._records.write(f"\n{self._encode({'record': kind, **fields})}\n".encode())
+            self._records.write(f"\n{self._encode({'record': kind, **fields})}\n".encode(errors="replace"))
             self._records.flush()
 
     def log(self, *texts: str) -> None:

@@ -34,7 +34,7 @@ class Checkpoint:
             job = self._channel.receive()
             if job.get("leave"):
                 os._exit(0)
-            self._bytecode.keep(job.get("compile", ()))
+            self._bytecode.keep(job.get("compile", ()), job.get("forget", False))
             worker = os.fork()
             if worker == 0:
                 self._channel.owner = os.getpid()
@@ -42,9 +42,9 @@ class Checkpoint:
                 return job
             if "until" in job:
                 os.waitpid(worker, 0)
-                self._sweep("resumed", job["token"])
+                self._sweep(job["token"])
             else:
-                self._sweep("swept", self._watch(worker))
+                self._sweep(self._watch(worker))
 
     def _watch(self, worker: int) -> str:
         """Wait for the host to end the job. Its token came after the fork, so no worker can know it."""
@@ -64,12 +64,12 @@ class Checkpoint:
             os.waitpid(worker, 0)
         return str(command["token"])
 
-    def _sweep(self, record: str, token: str) -> None:
+    def _sweep(self, token: str) -> None:
         clean = False
         if self._adopts and self._leftovers:
             end_descendants()
             clean = self._leftovers.remove()
-        self._channel.send(record, token=token, clean=clean, output=self._channel.take_output())
+        self._channel.send("swept", token=token, clean=clean, output=self._channel.take_output())
 
 
 def _ask_for_stack(worker: int) -> bool:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import dis
+import os
 import re
 import reprlib
 import sys
 import traceback
 from collections.abc import Iterator
-from types import FrameType, ModuleType
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from .channel import clip
@@ -17,7 +19,7 @@ MAX_MESSAGE = 2000
 MAX_VALUE = 1000
 MAX_LOCAL = 200
 MAX_LOCALS = 20
-MAX_FRAMES = 30
+MAX_FRAMES = 3
 WRAPPERS = ("CollectError", "ConftestImportFailure", "UnexpectedException")
 # The names that unittest's assertions give to the values that they compare.
 COMPARED = (("first", "second"), ("expr1", "expr2"))
@@ -69,20 +71,34 @@ def describe(error: BaseException, places: Places) -> dict[str, Any]:
     error = unwrapped(error)
     stack = list(traceback.walk_tb(error.__traceback__))
     ours = [(frame, line) for frame, line in stack if places.relative(frame.f_code.co_filename) is not None]
-    frames = [[places.relative(f.f_code.co_filename), line or 0, f.f_code.co_name] for f, line in ours]
+    frames = [_frame(frame.f_code, line, places) for frame, line in ours[-MAX_FRAMES:]]
     facts: dict[str, Any] = {
         "kind": type(error).__name__,
         "families": [family.__name__ for family in type(error).__mro__],
         "message": clip(_message(error), MAX_MESSAGE),
-        "frames": (example + frames)[-MAX_FRAMES:],
+        "frames": example + frames,
         "in_project": bool(ours) and ours[-1] == stack[-1],
+        "mocked": bool(stack) and stack[-1][0].f_code.co_name == "_execute_mock_call",
+        "variable": _unset_variable(error, stack),
         "locals": _locals(ours[-1][0]) if ours else {},
-        "errnos": [link.errno for link in _chain(error) if isinstance(link, OSError) and type(link.errno) is int],
+        "errnos": [
+            link.errno for link in _chain(error) if isinstance(link, OSError) and type(link.errno) is int
+        ],
         "chain": [type(link).__name__ for link in _chain(error)],
         "compared": _compared_by_unittest(stack),
     }
     facts.update(_particulars(error, places))
     return facts
+
+
+def _frame(code: CodeType, line: int | None, places: Places) -> list[Any]:
+    last = max(number or 0 for _, number in dis.findlinestarts(code))
+    return [places.relative(code.co_filename), line or 0, code.co_name, code.co_firstlineno, last]
+
+
+def _unset_variable(error: BaseException, stack: list[tuple[FrameType, int]]) -> str | None:
+    in_environ = bool(stack) and stack[-1][0].f_locals.get("self") is os.environ
+    return str(error.args[0]) if in_environ and isinstance(error, KeyError) else None
 
 
 def _particulars(error: Any, places: Places) -> dict[str, Any]:

@@ -25,7 +25,9 @@ class Footprint:
     def __init__(self, places: Places) -> None:
         self._places = places
         self._descriptors = set(_descriptors().values())
-        self.read = {path for module in list(sys.modules.values()) if (path := places.relative(file_of(module)))}
+        self.read = {
+            path for module in list(sys.modules.values()) if (path := places.relative(file_of(module)))
+        }
         self.wrote = False
         self.opaque = False
         self.recording = False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import os
+from collections.abc import Iterable
 
 from .markers import HITS
 
@@ -30,6 +31,7 @@ class Relay:
 class Hits:
     def __init__(self) -> None:
         self._hits: dict[str, None] = {}
+        self._shared: dict[str, dict[str, None]] = {}
         self._relayed = -1
         self._offset = 0
         setattr(builtins, HITS, self._hits)
@@ -38,14 +40,17 @@ class Hits:
         self._relayed = os.open(path, os.O_RDONLY | os.O_CREAT, 0o600)
         os.register_at_fork(after_in_child=lambda: setattr(builtins, HITS, Relay(path)))
 
-    def take(self) -> dict[str, list[str]]:
-        """The labels hit since the last call, by file, in the order of their first hit."""
+    def share(self, fixture: str) -> None:
+        """Later tests that use this fixture rest on the code that has just run, without running it."""
+        self._shared[fixture] = dict(self._hits)
+
+    def take(self, fixtures: Iterable[str] = ()) -> dict[str, list[str]]:
+        """The labels hit since the last call, and by these fixtures, by file."""
+        for fixture in fixtures:
+            self._hits.update(self._shared.get(fixture, ()))
         keys = list(self._hits)
         self._hits.clear()
         return _by_file(keys + self._from_children())
-
-    def peek(self) -> dict[str, list[str]]:
-        return _by_file(list(self._hits))
 
     def _from_children(self) -> list[str]:
         if self._relayed < 0:

@@ -34,7 +34,13 @@ GUARDED = (
     *(f"_pytest.{name}" for name in ("reports", "runner", "skipping", "subtests", "unittest")),
     *(f"{__package__}.{name}" for name in ("channel", "integrity", "reporter", "selection", "worker")),
 )
-DECIDING_HOOKS = ("pytest_runtest", "pytest_pyfunc", "pytest_collect", "pytest_make_collect", "pytest_pycollect")
+DECIDING_HOOKS = (
+    "pytest_runtest",
+    "pytest_pyfunc",
+    "pytest_collect",
+    "pytest_make_collect",
+    "pytest_pycollect",
+)
 DECIDING_HOOKS_TOO = ("pytest_ignore_collect", "pytest_itemcollected", "pytest_report_teststatus")
 SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
 CODE = operator.attrgetter("__code__")
@@ -74,12 +80,16 @@ class Integrity:
         for name, hook in vars(config.pluginmanager.hook).items():
             if name.startswith(DECIDING_HOOKS + DECIDING_HOOKS_TOO):
                 for implementation in hook.get_hookimpls():
-                    self._report_at(implementation.function, "hook-registered", f"The pytest hook {name} runs")
+                    self._report_at(
+                        implementation.function, "hook-registered", f"The pytest hook {name} runs"
+                    )
 
     def check_raised(self, error: BaseException, ends_run: bool = False) -> None:
         if not (ends_run or isinstance(error, SKIPS)):
             return
-        code, what = ("exit-from-source", "ends the run") if ends_run else ("skip-from-source", "skips a test")
+        code, what = (
+            ("exit-from-source", "ends the run") if ends_run else ("skip-from-source", "skips a test")
+        )
         for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
             if (path := self._places.relative(frame.f_code.co_filename)) is not None:
                 self._report(code, f"Source code {what}, by raising {type(error).__name__}.", path, line)
@@ -90,7 +100,9 @@ class Integrity:
             return
         self._check_patches()
         if outcome == "passed" and self._raised:
-            self._report("report-forged", f"{test} raised {self._raised}, but was reported as passed.", None, None)
+            self._report(
+                "report-forged", f"{test} raised {self._raised}, but was reported as passed.", None, None
+            )
         elif outcome == "passed" and self._ran is False:
             self._report("report-forged", f"{test} was reported as passed, but never called.", None, None)
         self._ran = self._raised = None
@@ -173,7 +185,9 @@ def _namespaces() -> Iterator[tuple[str, Any]]:
 def _origin(value: Any) -> tuple[str | None, int | None]:
     """The file and line that define a function, whatever holds it, or else the file of an object's class."""
     for holder in ("__func__", "fget", "func"):
-        if isinstance(value, (classmethod, staticmethod, property, functools.partial)) or inspect.ismethod(value):
+        if isinstance(value, (classmethod, staticmethod, property, functools.partial)) or inspect.ismethod(
+            value
+        ):
             value = getattr(value, holder, value)
     if isinstance(value, FunctionType):
         return value.__code__.co_filename, value.__code__.co_firstlineno

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import signal
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 
 PR_SET_CHILD_SUBREAPER = 36
+FIRST_EPHEMERAL_PORT = 32768
+SYSTEM_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/run")
 SHARED_OBJECTS = ("/proc/sysvipc/shm", "/proc/sysvipc/sem", "/proc/sysvipc/msg")
 
 
@@ -49,21 +51,25 @@ def _children() -> Iterator[int]:
 class Leftovers:
     """The sandbox's private folders, against how they were when the server started."""
 
-    def __init__(self, mounts: Sequence[str]) -> None:
-        self._mounts = frozenset(mounts)  # never entered
-        folders = {"/tmp", "/var/tmp", "/dev/shm", "/run", os.environ.get("HOME", "/tmp")}
-        self._folders = [path for path in folders - self._mounts if os.access(path, os.W_OK)]
+    def __init__(self, root: str, isolated: bool, own_network: bool) -> None:
+        """Without isolation, only HOME and TMPDIR are ours: all else is the user's."""
+        folders = {os.environ["HOME"], os.environ["TMPDIR"], *(SYSTEM_FOLDERS if isolated else ())}
+        self._folders = [
+            path for path in folders if os.access(path, os.W_OK) and not f"{path}/".startswith(root)
+        ]
+        self._tables = SHARED_OBJECTS if isolated else ()
+        self._own_network = own_network
         self._start = self._survey()
-        self._objects = _shared_objects()
+        self._objects = self._held()
 
     def exist(self) -> bool:
-        return self._survey() != self._start or _shared_objects() != self._objects
+        return self._survey() != self._start or self._held() != self._objects
 
     def remove(self) -> bool:
         """Whether all is as it was. If not, the server must not be used again."""
         found = self._survey()
         if found == self._start:
-            return _shared_objects() == self._objects
+            return self._held() == self._objects
         for path in sorted(found.keys() - self._start.keys(), reverse=True):
             with suppress(OSError):
                 (os.rmdir if stat.S_ISDIR(found[path][0]) else os.unlink)(path)
@@ -71,22 +77,33 @@ class Leftovers:
 
     def _survey(self) -> dict[str, tuple[int, int]]:
         found = {}
-        pending = list(self._folders)
+        pending: list[tuple[str, int | None]] = [(folder, None) for folder in self._folders]
         while pending:
-            path = pending.pop()
+            path, device = pending.pop()
             with suppress(OSError):
                 status = os.lstat(path)
+                if device not in (None, status.st_dev):
+                    continue  # a mount, such as the copy
                 is_folder = stat.S_ISDIR(status.st_mode)
                 found[path] = (status.st_mode, 0 if is_folder else status.st_ctime_ns)
                 if is_folder:
-                    inner = (f"{path}/{name}" for name in os.listdir(path))
-                    pending.extend(entry for entry in inner if entry not in self._mounts)
+                    pending.extend((f"{path}/{name}", status.st_dev) for name in os.listdir(path))
         return found
 
+    def _held(self) -> list[bytes]:
+        """What the kernel keeps after a process has ended."""
+        return [*map(_table, self._tables), *(_closing_ports() if self._own_network else ())]
 
-def _shared_objects() -> list[bytes]:
-    tables = []
-    for path in SHARED_OBJECTS:
-        with suppress(OSError), open(path, "rb") as file:
-            tables.append(file.read())
-    return tables
+
+def _closing_ports() -> Iterator[bytes]:
+    """Ports that a test chose, and that cannot be bound again for a minute."""
+    if b" tw 0 " not in _table("/proc/net/sockstat"):
+        for table in ("/proc/net/tcp", "/proc/net/tcp6"):
+            ports = (row.split()[1].rpartition(b":")[2] for row in _table(table).splitlines()[1:])
+            yield from (port for port in ports if int(port, 16) < FIRST_EPHEMERAL_PORT)
+
+
+def _table(path: str) -> bytes:
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read()
+    return b""

@@ -102,7 +102,9 @@ def _own_lines(statement: ast.stmt) -> set[int]:
     lines = {statement.lineno}
     for field, value in ast.iter_fields(statement):
         if field not in BLOCKS + CLAUSES:
-            parts = [part for part in (value if isinstance(value, list) else [value]) if isinstance(part, ast.AST)]
+            parts = [
+                part for part in (value if isinstance(value, list) else [value]) if isinstance(part, ast.AST)
+            ]
             lines.update(node.lineno for part in parts for node in ast.walk(part) if hasattr(node, "lineno"))
     return lines
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import resource
 from collections.abc import Generator
 from types import FrameType
 from typing import Any
@@ -46,7 +47,9 @@ class Reporter:
         if report.skipped:
             self._send("result", test=path, outcome="skipped", reason=_reason(report))
         else:
-            self.load_failed(path.partition("::")[0], raised.value if raised else Exception(report.longreprtext))
+            self.load_failed(
+                path.partition("::")[0], raised.value if raised else Exception(report.longreprtext)
+            )
 
     def load_failed(self, path: str, error: BaseException) -> None:
         if type(error).__name__ == "ConftestImportFailure":
@@ -60,19 +63,21 @@ class Reporter:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         self._test, self._reports = id_of(item, self._places), []
         self._send("start", test=self._test)
+        before = _child_work()
         ended = yield
         result = None if ended.excinfo else self._result()
         if result:
             self._integrity.check_test(self._test, result["outcome"], self._reports)
-            self._send("result", test=self._test, hits=self._worker.hits.take(), **result)
+            hits = self._worker.hits.take(getattr(item, "fixturenames", ()))
+            self._send("result", test=self._test, hits=hits, spawned=_child_work() != before, **result)
             if result["outcome"] in RED and self._worker.job.get("stop_at_first"):
                 self._worker.finish()
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:
         yield
-        if fixturedef.scope != "function" and (hits := self._worker.hits.peek()):
-            self._send("shared", hits=hits)  # later tests rest on this code without running it
+        if fixturedef.scope != "function":
+            self._worker.hits.share(fixturedef.argname)
 
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
         self._comparison = (self._places.caller(), left, right) if op in ("==", "is") else None
@@ -136,6 +141,11 @@ class Reporter:
         if sum(map(len, parts)) > MAX_OUTPUT:
             self._worker.channel.log(f"===== {self._test}\n", *parts)
         return clip("".join(parts), MAX_OUTPUT)
+
+
+def _child_work() -> int:
+    """Grows with every process that this one has waited for."""
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
 
 
 def _is_subtest(report: Any) -> bool:

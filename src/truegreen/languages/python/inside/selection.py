@@ -41,6 +41,8 @@ class Selection:
         self._places = worker.places
         self._wanted: set[str] = {""}
         self._on_the_way: set[str] = set()
+        self._tests: list[tuple[str, pytest.Item]] = []
+        self._named: dict[str, list[int]] | None = None  # the tests that each selector names
 
     def narrow(self, config: pytest.Config) -> None:
         job = self._worker.job
@@ -52,7 +54,7 @@ class Selection:
         self._wanted = set(job["select"])
         self._on_the_way = {outer for selector in self._wanted for outer in selectors_of(selector)}
         paths = dict.fromkeys(self._places.root + selector.partition("::")[0] for selector in job["select"])
-        named = [path for path in paths if os.path.exists(path) and not self._broke_the_runner(path)]
+        named = [path for path in paths if os.path.exists(path) and not self._is_ignored(path)]
         if len(named) > MAX_FILES_NAMED:
             patterns = config.getini("python_files")
             found = (os.path.dirname(p) if any(map(Path(p).match, patterns)) else p for p in named)
@@ -60,22 +62,27 @@ class Selection:
         config.args = named
         config.option.pyargs = False
 
-    def choose(self, session: pytest.Session) -> None:
-        job = self._worker.job
-        rank = {selector: index for index, selector in reversed(list(enumerate(job["select"] or [""])))}
-        done = set(job.get("done", ()))
-        chosen = []
-        for item in session.items:
-            test = id_of(item, self._places)
-            ranks = [rank[selector] for selector in selectors_of(test) if selector in rank]
-            if ranks and test not in done:
-                chosen.append((min(ranks), test, item))
-        chosen.sort(key=lambda choice: choice[0])
-        session.items[:] = [item for _, _, item in chosen]
-        self._worker.channel.send("collected", tests=[test for _, test, _ in chosen])
+    def index(self, session: pytest.Session) -> dict[str, list[int]]:
+        if self._named is None:
+            self._named = {}
+            self._tests = [(id_of(item, self._places), item) for item in session.items]
+            for number, (test, _) in enumerate(self._tests):
+                for selector in selectors_of(test):
+                    self._named.setdefault(selector, []).append(number)
+        return self._named
 
-    def _broke_the_runner(self, path: object) -> bool:
-        return self._places.relative(path) in self._worker.job.get("broken", ())
+    def choose(self, session: pytest.Session) -> None:
+        job, named = self._worker.job, self.index(session)
+        done = set(job.get("done", ()))
+        numbers = dict.fromkeys(
+            number for selector in job["select"] or [""] for number in named.get(selector, ())
+        )
+        chosen = [self._tests[number] for number in numbers if self._tests[number][0] not in done]
+        session.items[:] = [item for _, item in chosen]
+        self._worker.channel.send("collected", tests=[test for test, _ in chosen])
+
+    def _is_ignored(self, path: object) -> bool:
+        return self._places.relative(path) in self._worker.job.get("ignore", ())
 
     def _leads_to_a_test(self, name: str) -> bool:
         return name in self._on_the_way or not self._wanted.isdisjoint(selectors_of(name))
@@ -85,7 +92,7 @@ class Selection:
         path = self._places.relative(collection_path)
         if path is None or path.endswith("__init__.py"):
             return None
-        return True if self._broke_the_runner(collection_path) or not self._leads_to_a_test(path) else None
+        return True if self._is_ignored(collection_path) or not self._leads_to_a_test(path) else None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, collector: Any, name: str) -> list[Any] | None:

@@ -23,7 +23,7 @@ def main() -> None:
     places = Places(os.path.realpath(root), setup["root"], setup["folders"])
     bytecode = Bytecode(places, cache)
     bytecode.install()
-    leftovers = Leftovers(setup["mounts"]) if setup["warm"] else None
+    leftovers = Leftovers(places.root, setup["isolated"], setup["own_network"]) if setup["warm"] else None
     worker = Worker(channel, places, bytecode, leftovers)
     worker.reach("bare")
     try:

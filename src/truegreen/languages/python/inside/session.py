@@ -49,8 +49,6 @@ NEUTRAL = {
     "random_order_bucket": "default:none",
     "random_order_seed": "default:0",
     "tbstyle": "no",
-    "no_header": True,
-    "no_summary": True,
 }
 Wrapper = Generator[None, Any, None]
 
@@ -59,8 +57,19 @@ def run(worker: Worker, arguments: Sequence[str]) -> None:
     worker.bytecode.install_for_pytest()
     sys.argv[:] = ["pytest", *arguments]
     steering = Steering(worker)
-    pytest.main(list(arguments), plugins=[steering, steering.reporter, steering.selection, steering.integrity])
-    steering.call_without_tests()
+    pytest.main(
+        list(arguments), plugins=[steering, steering.reporter, steering.selection, steering.integrity]
+    )
+
+
+class Silent:
+    """pytest's terminal reporter without its hooks, whose text nobody would read. Plugins expect to find it."""
+
+    def __init__(self, terminal: object) -> None:
+        self._terminal = terminal
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._terminal, name)
 
 
 class Steering:
@@ -83,6 +92,7 @@ class Steering:
         worker.preload()
         worker.reach("preloaded")
         self._known, self._environment = set(sys.modules), _environment()
+        self._call_without_tests()
         self._start_measuring()
         worker.channel.send("loading", path="")
         outcome = yield
@@ -94,12 +104,18 @@ class Steering:
         _neutralise(config.option)
         yield
 
+    @pytest.hookimpl(trylast=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        plugins = config.pluginmanager
+        if terminal := plugins.get_plugin("terminalreporter"):
+            plugins.unregister(terminal)
+            plugins.register(Silent(terminal), "terminalreporter")
+
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> Wrapper:
         self._reach("configured", session.config)
         self._start_measuring()
         faulthandler.enable(self._worker.channel.output)
-        self.call_without_tests()
         if "call" in self._worker.job:
             plugin = self._call()
             if plugin is not None:
@@ -113,10 +129,12 @@ class Steering:
         self._send_libraries()
         at_import = worker.hits.take()
         if worker.job.get("until") == "collected":
+            self.selection.index(session)
             self._swapper = Swapper(worker.places, worker.bytecode.marked, at_import)
             worker.channel.send("swappable", functions=self._swapper.functions())
         if self._reach("collected", session.config) and self._swapper:
             if not self._swapper.swap(**worker.job["swap"]):
+                worker.channel.send("unswapped")
                 worker.finish()
         else:
             worker.channel.send("hits", hits=at_import)
@@ -127,7 +145,7 @@ class Steering:
         if worker.warm:
             worker.finish()
 
-    def call_without_tests(self) -> None:
+    def _call_without_tests(self) -> None:
         job = self._worker.job
         if "call" in job and "select" not in job:
             self._call()
@@ -142,7 +160,7 @@ class Steering:
             return module.main(call["payload"], lambda value: channel.send("emitted", value=value))
         except Exception as error:
             channel.send("aborted", error=describe(error, self._worker.places))
-            raise
+            self._worker.finish()
 
     def _reach(self, stage: str, config: pytest.Config) -> bool:
         capture = config.pluginmanager.getplugin("capturemanager")
@@ -162,7 +180,9 @@ class Steering:
             with suppress(OSError, SyntaxError, ValueError, RecursionError):
                 with open(worker.places.root + path, "rb") as file:
                     marking = LineMarking(ast.parse(file.read()), path)
-                worker.channel.send("lines", path=path, statements=marking.statements, branches=marking.branches)
+                worker.channel.send(
+                    "lines", path=path, statements=marking.statements, branches=marking.branches
+                )
 
     def _send_libraries(self) -> None:
         # A library may read the environment as it loads, so it cannot be loaded ahead of a change to it.

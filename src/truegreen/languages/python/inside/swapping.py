@@ -4,7 +4,6 @@ That equals a fresh import only for a function that has not run yet, so no other
 """
 
 from __future__ import annotations
-
 import __future__
 
 import gc

@@ -22,7 +22,9 @@ EXIT_CALLED = "os._exit was called"
 
 
 class Worker:
-    def __init__(self, channel: Channel, places: Places, bytecode: Bytecode, leftovers: Leftovers | None) -> None:
+    def __init__(
+        self, channel: Channel, places: Places, bytecode: Bytecode, leftovers: Leftovers | None
+    ) -> None:
         self.channel = channel
         self.places = places
         self.bytecode = bytecode
@@ -52,7 +54,9 @@ class Worker:
         )
         self.bytecode.misses = []
         seeded = _random_state() if _random_state() != self._random else None
+        folder = os.getcwd()
         self.job = Checkpoint(self.channel, self.bytecode, self._leftovers).serve()
+        os.chdir(folder)  # an earlier worker may have deleted it, and the host made it anew
         self._randomise(seeded if stage in ("configured", "collected") else None, stage)
         self._begin()
         return True
@@ -111,9 +115,11 @@ class Worker:
         for stream in (sys.stdout, sys.stderr, sys.__stdout__):
             with suppress(Exception):
                 stream.flush()  # type: ignore[union-attr]
-        if "until" not in self.job:
+        if "until" not in self.job and self.channel.ours:
             strays = self.places.strays(self.job.get("packages", ()))
-            self.channel.send("done", strays=strays, misses=self.bytecode.misses)
+            bytecode, output = self.bytecode, self.channel.take_output()
+            marked = sorted(bytecode.marked)
+            self.channel.send("done", strays=strays, misses=bytecode.misses, marked=marked, output=output)
         self._exit(0)
 
 

@@ -1,0 +1,100 @@
+"""Spares workers the compiling of modules: by a checkpoint's memory, and by a cache that lasts."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from typing import Any
+
+from truegreen.errors import SetupError
+from truegreen.languages.python.checkpoints import Checkpoint
+from truegreen.languages.python.inside.bytecode import ASSERTS, CALLS, LINES
+from truegreen.languages.python.records import Done, Exited, Miss
+from truegreen.languages.python.station import Station
+from truegreen.languages.python.wire import Lost
+from truegreen.workspace import Tree
+
+WORTH_STORING_SECONDS = 0.3  # about what a server costs that does the storing
+STORE_SECONDS = 120
+MAX_STORED = 20_000
+
+
+class Compiling:
+    def __init__(self, station: Station) -> None:
+        self._station = station
+        self._trees = station.lab.store.trees
+        self._lock = threading.Lock()
+        self._missed: dict[tuple[str, str], str] = {}  # the project's blobs, by path and treatment
+        self._unstored: dict[tuple[str, str], float] = {}
+        self._offered: set[tuple[str, str]] = set()
+        self._background = ThreadPoolExecutor(1, "bytecode")
+
+    def note(self, misses: Iterable[Miss], tree: Tree) -> None:
+        with self._lock:
+            for path, treatment, seconds in misses:
+                if LINES in treatment:
+                    continue
+                if blob := self._blob(tree, path):
+                    self._missed[path, treatment] = blob
+                if (path, treatment) not in self._offered and self._lasts(path, blob):
+                    self._unstored[path, treatment] = seconds
+            if sum(self._unstored.values()) > WORTH_STORING_SECONDS and self._station.project.trees:
+                self._background.submit(self._store, list(self._unstored))
+                self._offered.update(self._unstored)
+                self._unstored = {}
+
+    def orders(self, checkpoint: Checkpoint, mark_calls: bool, files: Collection[str]) -> dict[str, Any]:
+        """What a checkpoint should compile before it forks: what a worker compiled, and has not changed since.
+
+        `files` are the test files that will run; none means all.
+        """
+        forget, checkpoint.stale = checkpoint.stale, False
+        if forget:
+            checkpoint.compiled = {
+                k: v for k, v in checkpoint.compiled.items() if self._blob(checkpoint.tree, k[0])
+            }
+        with self._lock:
+            new = [(key, blob) for key, blob in self._missed.items() if checkpoint.compiled.get(key) != blob]
+        wanted = {
+            (path, treatment): blob
+            for (path, treatment), blob in new
+            if _is_needed(path, treatment, mark_calls, files) and self._blob(checkpoint.tree, path) == blob
+        }
+        checkpoint.compiled |= wanted
+        return {"compile": list(wanted), "forget": forget}
+
+    def close(self) -> None:
+        self._background.shutdown()
+
+    def _lasts(self, path: str, blob: str | None) -> bool:
+        """Libraries, and files as the user has them. Every worker can read the cache, so no held-out test."""
+        trees = self._station.project.trees
+        return path.startswith("/") or (bool(trees and blob) and self._blob(trees[-1], path) == blob)
+
+    def _blob(self, tree: Tree, path: str) -> str | None:
+        entry = None if path.startswith("/") else self._trees.file(tree, path)
+        return entry.id if entry else None
+
+    def _store(self, wanted: list[tuple[str, str]]) -> None:
+        """A cache that cannot be written costs only time."""
+        station = self._station
+        with suppress(OSError, SetupError, Lost), station.lab.checkout(station.project.trees[-1]) as copy:
+            if len(stored := list(station.bytecode.iterdir())) > MAX_STORED:
+                for path in stored:
+                    path.unlink()
+            with closing(station.start_compiler(copy)) as wire:
+                deadline = time.monotonic() + STORE_SECONDS
+                wire.send({"root": str(station.lab.root), "folders": [], "warm": False})
+                wire.receive(deadline)
+                wire.send({"store": wanted})
+                while (record := wire.receive(deadline)) and not isinstance(record, Done | Exited):
+                    pass
+
+
+def _is_needed(path: str, treatment: str, mark_calls: bool, files: Collection[str]) -> bool:
+    if ASSERTS in treatment:
+        return not files or path in files or path.endswith("conftest.py")
+    return mark_calls == (CALLS in treatment)

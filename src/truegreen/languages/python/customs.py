@@ -1,0 +1,62 @@
+"""How a project writes its tests."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from functools import cached_property
+
+from truegreen.languages.base import Project
+from truegreen.languages.paths import folder_of, join
+from truegreen.languages.python.command import Invocation
+from truegreen.languages.python.detection import configures_pytest, test_modules
+from truegreen.languages.python.layout import read_layout
+from truegreen.languages.python.toolchain import Runtime
+from truegreen.workspace import Store, Tree
+
+SAMPLE = 30  # test files that are read
+_FOR_PYTEST = re.compile(rb"^(import pytest|from pytest |(async )?def test_?\w*\()", re.MULTILINE)
+
+
+class Customs:
+    def __init__(self, store: Store, project: Project, tree: Tree, invocation: Invocation) -> None:
+        self._store, self._root, self._tree = store, project.root, tree
+        self._runner = invocation.runner
+
+    @cached_property
+    def needs_pytest(self) -> bool:
+        if self._runner:
+            return self._runner == "pytest"
+        return configures_pytest(self._store, self._tree, self._root) or any(
+            map(_FOR_PYTEST.search, self._sample)
+        )
+
+    def idiom(self, runtime: Runtime) -> str:
+        version = runtime.toolchain.description["python"].split()[0]
+        uses_unittest = any(b"TestCase" in content for content in self._sample)
+        if not self.needs_pytest and (
+            uses_unittest or self._runner or (runtime.chosen and not runtime.has_pytest)
+        ):
+            style = "Write tests with unittest, as methods of a `unittest.TestCase`; do not import pytest."
+        else:
+            style = "Write tests for pytest: plain `test_` functions with `assert`, and `pytest.raises`."
+        folders = Counter(map(folder_of, self._files))
+        folder = folders.most_common(1)[0][0] if folders else join(self._root, "tests")
+        example = f", such as {self._files[0]}" if self._files else ""
+        imports = ", ".join(
+            f"{found or '.'}/" for found in read_layout(self._store, self._tree, self._root).folders
+        )
+        return (
+            f"The language is Python {version}. {style}\n"
+            f"Test files are {join(folder, 'test_*.py')}{example}. A test's id is `path::name`.\n"
+            f"Modules are imported from {imports}. A stub's body is `raise NotImplementedError`."
+        )
+
+    @cached_property
+    def _files(self) -> list[str]:
+        modules = test_modules(self._store, self._tree, self._root)
+        return [path for path in modules if re.search(r"(^|/)test[^/]*$|_test\.py$", path)]
+
+    @cached_property
+    def _sample(self) -> list[bytes]:
+        return [self._store.read(self._tree, path) or b"" for path in self._files[:SAMPLE]]

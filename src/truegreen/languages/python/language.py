@@ -1,0 +1,180 @@
+"""Python, with pytest as the runner of pytest's and unittest's tests."""
+
+from __future__ import annotations
+
+import re
+import shlex
+import time
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from truegreen.languages.base import Comparison, Mutant, MutantFate, Probing, Project, Toolchain
+from truegreen.languages.external.caches import build_cache
+from truegreen.languages.external.tools import stamp
+from truegreen.languages.lab import Lab
+from truegreen.languages.paths import below, join
+from truegreen.languages.python.affected import Affected
+from truegreen.languages.python.command import Invocation, parse_command
+from truegreen.languages.python.customs import Customs
+from truegreen.languages.python.driver import Driver, Errand
+from truegreen.languages.python.failures import Explainer
+from truegreen.languages.python.inside.markers import HITS
+from truegreen.languages.python.mutating import Mutating
+from truegreen.languages.python.outcome import problem_of, run_of
+from truegreen.languages.python.setup_errors import setup_error
+from truegreen.languages.python.source import PythonSource
+from truegreen.languages.python.station import INSIDE, Station
+from truegreen.languages.python.toolchain import find_runtime
+from truegreen.languages.python.transcript import Transcript
+from truegreen.languages.results import Failure, Suspicion, TestRequest, TestRun
+from truegreen.workspace import Tree
+
+if TYPE_CHECKING:
+    from truegreen.languages.python.probing import Probes
+
+
+@dataclass(frozen=True)
+class Called:
+    emitted: list[Any]  # also what came before a crash or a time-out
+    problem: str | None
+
+
+class Python(PythonSource):
+    def __init__(self, lab: Lab, project: Project) -> None:
+        super().__init__(lab.store, project)
+        self.lab = lab
+        self._newest = project.trees[-1] if project.trees else lab.store.empty
+        self._invocation = parse_command(project.test_cmd, self._exists)
+        invocation = self._invocation or Invocation()
+        self._customs = Customs(lab.store, project, self._newest, invocation)
+        runtime = find_runtime(
+            lab, project, invocation, bool(self._invocation) and self._customs.needs_pytest
+        )
+        self._cleanup = ExitStack()
+        key = ("python", runtime.python, runtime.toolchain.description, stamp([INSIDE / "markers.py"]))
+        bytecode = self._cleanup.enter_context(build_cache(lab, *key))
+        self._station = Station(lab, project, runtime, invocation.arguments, bytecode)
+        self._driver = Driver(self._station)
+        self._cleanup.callback(self._driver.close)
+        self._mutating = Mutating(lab.store, self._driver)
+        self._affected = Affected(self)
+        self._takes_markers = True
+
+    @property
+    def source(self) -> PythonSource:
+        return self
+
+    @cached_property
+    def idiom(self) -> str:
+        return self._customs.idiom(self._station.runtime)
+
+    def toolchain(self) -> Toolchain:
+        return self._station.runtime.toolchain
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def syntax_error(self, path: str, content: bytes) -> Failure | None:
+        """A newer interpreter than ours may accept what we cannot parse: there, the test run decides."""
+        failure = super().syntax_error(path, content)
+        return None if failure and self._station.runtime.is_newer and _may_be_newer(content) else failure
+
+    # Running
+
+    def run_tests(self, tree: Tree, request: TestRequest) -> TestRun:
+        if self.store.trees.find(tree, self.project.root) is None:
+            return TestRun(tree=tree)
+        began = time.monotonic()
+        whole = not (request.select or request.keyword or request.stop_at_first)
+        record = whole and self._takes_markers and not request.cold and self.lab.settings.warm
+        transcript = self._driver.run(Errand(tree, request, mark_calls=record))
+        if tree == self._newest and (error := setup_error(transcript, self._station.runtime)):
+            raise error
+        run = self._result(tree, request, transcript)
+        if (record or request.cover) and any(HITS in failure.message for failure in run.failures.values()):
+            # Code that is compiled again, by numba for one, rejects markers. They must not fail a test.
+            self._takes_markers = False
+            plain = request.model_copy(update={"cover": ()})
+            run = self._result(tree, plain, self._driver.run(Errand(tree, plain)))
+        elif record and not run.problem:
+            self._affected.record(tree, transcript)
+        return run.model_copy(update={"command": self._command(request), "seconds": time.monotonic() - began})
+
+    def affected(self, tree: Tree, changed: Mapping[str, Collection[int]]) -> list[str] | None:
+        return self._affected.by(tree, changed)
+
+    def try_mutant(self, tree: Tree, mutant: Mutant, tests: Sequence[str], seconds: float) -> MutantFate:
+        swap = self._takes_markers and self.lab.settings.warm
+        return self._mutating.fate(tree, mutant, tests, seconds, swap)
+
+    def call(
+        self,
+        tree: Tree,
+        module: str,
+        payload: Mapping[str, Any],
+        *,
+        seconds: float,
+        select: Sequence[str] | None = None,
+        lend: Sequence[Path] = (),
+    ) -> Called:
+        """Run `main(payload, emit)` of a module in `inside`, in the project's interpreter and folder.
+
+        With `select`, what it returns is a plugin for a run of those tests. Without, it runs alone, before
+        any conftest. `lend` are folders of the host that go last on its import path.
+        """
+        request = TestRequest(select=tuple(select or ()), seconds=seconds)
+        job = {"call": {"module": module, "payload": payload}, "brief": True}
+        transcript = self._driver.run(Errand(tree, request, job, tests=select is not None, lend=lend))
+        stops = [
+            f"{test}: {stop.message}" for test, stop in (transcript.stops | transcript.load_stops).items()
+        ]
+        return Called(
+            transcript.emitted, problem_of(transcript, select is not None) or next(iter(stops), None)
+        )
+
+    def _result(self, tree: Tree, request: TestRequest, transcript: Transcript) -> TestRun:
+        return run_of(tree, request, transcript, Explainer(self._station, self.kind, tree))
+
+    def _command(self, request: TestRequest) -> str:
+        """One that a person can run in the project's folder, to the same effect."""
+        words = [self._station.runtime.python, "-m", "pytest", *self._station.arguments]
+        words += ["-x"] if request.stop_at_first else []
+        words += ["-k", request.keyword] if request.keyword else []
+        return shlex.join([*words, *(below(self.project.root, test) or "." for test in request.select)])
+
+    def _exists(self, path: str) -> bool:
+        return self.store.trees.find(self._newest, join(self.project.root, path)) is not None
+
+    # Looking for fitted code. Both parts are large, and many commands need neither.
+
+    def suspicions(self, base: Tree, head: Tree, targets: Sequence[str]) -> list[Suspicion]:
+        from truegreen.languages.python.suspicions import find_suspicions
+
+        return find_suspicions(self, base, head, targets)
+
+    @cached_property
+    def _probes(self) -> Probes:
+        from truegreen.languages.python.probing import Probes
+
+        return Probes(self)
+
+    def probe(self, base: Tree, head: Tree, targets: Sequence[str]) -> Probing:
+        return self._probes.probe(base, head, targets)
+
+    def compare(
+        self, base: Tree, head: Tree, others: Sequence[Tree], tests: Sequence[str], symbolic: bool = False
+    ) -> Comparison:
+        return self._probes.compare(base, head, others, tests, symbolic)
+
+    def behaviours(self, base: Tree, solutions: Sequence[Tree], tests: Sequence[str]) -> list[list[str]]:
+        return self._probes.behaviours(base, solutions, tests)
+
+
+def _may_be_newer(content: bytes) -> bool:
+    """Type parameters, `type` statements, f-strings, t-strings and `except` lists have grown since 3.11."""
+    signs = rb"""^\s*(type \w|(async )?def \w+\[|class \w+\[|except [\w.]+,)|\b[rR]?[fFt][rR]?["']"""
+    return bool(re.search(signs, content, re.MULTILINE))

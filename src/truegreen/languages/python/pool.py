@@ -1,0 +1,113 @@
+"""Keeps warm servers, and brings one to the checkpoint that a job should start from."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from truegreen.languages.python.checkpoints import Stage, Step
+from truegreen.languages.python.compiling import Compiling
+from truegreen.languages.python.layout import Layout
+from truegreen.languages.python.server import Clock, Server
+from truegreen.languages.python.station import Station
+from truegreen.languages.python.wire import Lost
+from truegreen.workspace import Tree
+
+# For each core, one that holds collected tests for mutants and one for all else.
+MAX_IDLE = 2 * (os.cpu_count() or 1)
+
+
+class NoServer(Exception):
+    """Even a new one did not start. It holds the output."""
+
+
+class Pool:
+    def __init__(self, station: Station, compiling: Compiling) -> None:
+        self._station = station
+        self._compiling = compiling
+        self._lock = threading.Lock()
+        self._idle: list[Server] = []
+        self._closed = False
+        self._unsafe: dict[Step, str] = {}  # why forking there is not safe
+        self._unreached: set[tuple[Step, Tree]] = set()
+
+    def take(
+        self,
+        tree: Tree,
+        layout: Layout,
+        plan: Sequence[Step],
+        job: Mapping[str, Any],
+        clock: Clock,
+        unread: Collection[str] = (),
+    ) -> Server:
+        """A server that is as far along the plan as is safe, and has not yet imported the `unread` files."""
+        while True:
+            idle = self._best_idle(layout, plan)
+            server = idle or Server(self._station, tree, layout, warm=True)
+            try:
+                self._advance(server, tree, plan, job, clock)
+                while len(server.stack) > 1 and not server.stack[-1].read.isdisjoint(unread):
+                    server.leave()
+                return server
+            except Lost:
+                output = server.close().output
+                if not server.stack:
+                    raise NoServer(output) from None
+            except BaseException:
+                server.close()
+                raise
+
+    def give_back(self, server: Server) -> None:
+        with self._lock:
+            self._idle.append(server)
+            surplus = self._idle.pop(0) if self._closed or len(self._idle) > MAX_IDLE else None
+        if surplus:
+            surplus.close()
+
+    def can_reach(self, step: Step, tree: Tree) -> bool:
+        return step not in self._unsafe and (step, tree) not in self._unreached
+
+    def close(self) -> None:
+        with self._lock:
+            idle, self._idle, self._closed = self._idle, [], True
+        for server in idle:
+            server.close()
+
+    def _best_idle(self, layout: Layout, plan: Sequence[Step]) -> Server | None:
+        """Collected tests cost too much to be given up for a mutant that cannot use them."""
+
+        def shared(server: Server) -> int:
+            return sum(checkpoint.step in plan for checkpoint in server.stack)
+
+        def is_collected(server: Server) -> bool:
+            return server.stack[-1].step.stage is Stage.COLLECTED
+
+        wants_collected = bool(plan) and plan[-1].stage is Stage.COLLECTED
+        with self._lock:
+            fitting = [server for server in reversed(self._idle) if server.layout.folders == layout.folders]
+            if not wants_collected:
+                fitting = [server for server in fitting if not is_collected(server)]
+            best = max(fitting, key=lambda server: (is_collected(server), shared(server)), default=None)
+            if best:
+                self._idle.remove(best)
+            return best
+
+    def _advance(
+        self, server: Server, tree: Tree, plan: Sequence[Step], job: Mapping[str, Any], clock: Clock
+    ) -> None:
+        steps = [step for step in plan if self.can_reach(step, tree)]
+        server.move_to(tree, steps)
+        for step in steps[len(server.stack) - 1 :]:
+            orders = {}
+            if step.stage in (Stage.CONFIGURED, Stage.COLLECTED):
+                orders = self._compiling.orders(server.stack[-1], step.mark_calls, ["conftest.py"])
+            reason: str | None = ""
+            try:
+                reason = server.descend(step, {"ignore": job["ignore"], "brief": True, **orders}, clock)
+            finally:
+                if reason:
+                    self._unsafe[step] = reason
+                elif reason is not None:
+                    self._unreached.add((step, tree))

@@ -1,0 +1,204 @@
+"""One sandbox with its own copy of the project, in which a stack of checkpoints forks workers."""
+
+from __future__ import annotations
+
+import secrets
+import signal
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from truegreen.languages.python import records
+from truegreen.languages.python.checkpoints import Checkpoint, Stage, Step
+from truegreen.languages.python.layout import Layout
+from truegreen.languages.python.station import Station
+from truegreen.languages.python.transcript import Stop, Transcript
+from truegreen.languages.python.wire import Lost
+from truegreen.languages.results import Outcome
+from truegreen.sandbox import Completed, Ending
+from truegreen.workspace import Tree
+
+START_SECONDS = 120  # for all that is not the project's own code, on a busy machine
+LOADING_FACTOR = 5  # a file may take this many times as long to import as a test to run
+
+
+@dataclass(frozen=True)
+class Clock:
+    test_seconds: float
+    deadline: float  # of the whole run
+
+    @property
+    def loading_seconds(self) -> float:
+        return max(self.test_seconds, min(LOADING_FACTOR * self.test_seconds, START_SECONDS))
+
+    def after(self, seconds: float) -> float:
+        return min(time.monotonic() + seconds, self.deadline)
+
+
+class Server:
+    """For one thread at a time. After `Lost`, it can only be closed."""
+
+    def __init__(
+        self, station: Station, tree: Tree, layout: Layout, warm: bool, lend: Sequence[Path] = ()
+    ) -> None:
+        self.layout = layout
+        self.stack: list[Checkpoint] = []
+        self.misses: list[records.Miss] = []
+        self._station = station
+        self._store = station.lab.store
+        self._pending: str | None = None  # the token of a job whose sweep is not confirmed yet
+        self._warm = warm
+        self._dirty = False  # a worker left something that could not be removed
+        self._holds: Tree | None = tree  # None once a worker may have written to the copy
+        with ExitStack() as cleanup:
+            self.copy = cleanup.enter_context(station.lab.checkout(tree))
+            self._wire, self.log = station.start(self.copy, cleanup, lend)
+            cleanup.callback(self._wire.close)
+            self._cleanup = cleanup.pop_all()
+        lab = station.lab
+        self._wire.send(
+            {
+                "root": str(lab.root),
+                "folders": layout.folders,
+                "arguments": station.arguments,
+                "warm": warm,
+                "isolated": lab.sandbox.name != "none",
+                "own_network": lab.sandbox.name != "none" and not lab.settings.network,
+            }
+        )
+        self._tree = tree
+
+    def close(self) -> Completed:
+        with self._cleanup:
+            return self._wire.close()
+
+    def move_to(self, tree: Tree, plan: Sequence[Step]) -> None:
+        """Hold this tree, and only those checkpoints that begin the plan and are true for the tree."""
+        if not self.stack:
+            self._arrive(Step(Stage.BARE), Clock(START_SECONDS, float("inf")), None)
+        self._settle()
+        removed = any(not change.after for change in self._store.changes(self._tree, tree))
+        self._tree = tree
+        kept = 0
+        for checkpoint, step in zip(self.stack, [Step(Stage.BARE), *plan], strict=False):
+            changes = self._store.changes(checkpoint.tree, tree)
+            if checkpoint.step != step or not checkpoint.survives(changes, self.layout.folders):
+                break
+            checkpoint.tree, kept = tree, kept + 1
+            checkpoint.stale |= removed
+        if not kept:
+            raise Lost
+        while len(self.stack) > kept:
+            self.leave()
+
+    def leave(self) -> None:
+        self._wire.send({"leave": True})
+        self._pending = self.stack.pop().token
+        self._settle()
+
+    def descend(self, step: Step, job: Mapping[str, Any], clock: Clock) -> str | None:
+        """Add a checkpoint, or say why not. The reason is empty if pytest never got that far."""
+        token = secrets.token_hex(8)
+        self._restore()
+        self._wire.send({**job, **step.job, "token": token})
+        reason = self._arrive(step, clock, token)
+        if reason is not None:
+            self._holds = None
+        return reason
+
+    def work(
+        self, job: Mapping[str, Any], transcript: Transcript, clock: Clock, files: Mapping[str, bytes]
+    ) -> Stop | None:
+        """Fork a worker for a job, with these files written over the tree. None if it finished."""
+        self._restore()
+        self._holds = None
+        for path, content in files.items():
+            self.copy.write(path, content)
+        self._wire.send(job)
+        stop = self._listen(transcript, clock)
+        self._pending = secrets.token_hex(8)
+        self._wire.send(
+            {"token": self._pending, "dump": stop is not None and stop.outcome is Outcome.TIMEOUT}
+        )
+        if stop is None:
+            return None  # the sweep goes on while the caller reads the result
+        swept = self._await_sweep()
+        self._dirty = self._warm and not swept.clean
+        transcript.add_output(swept.output)
+        return replace(stop, output=swept.output)
+
+    def _listen(self, transcript: Transcript, clock: Clock) -> Stop | None:
+        seconds: float = START_SECONDS
+        deadline = clock.after(seconds)
+        while record := self._wire.receive(deadline):
+            transcript.hear(record)
+            match record:
+                case records.Done():
+                    self.misses += record.misses
+                    return None
+                case records.Exited(code=code):
+                    return Stop(Outcome.CRASH, f"The test process {_fate(code)}.")
+                case records.Swept():
+                    raise Lost  # a test killed the checkpoint
+                case records.Started():
+                    deadline = clock.after(seconds := clock.test_seconds)
+                case records.Loading(path=None):
+                    deadline = clock.deadline
+                case records.Loading() | records.Collected() | records.Result():
+                    deadline = clock.after(seconds := clock.loading_seconds)
+            if time.monotonic() > clock.deadline:
+                break
+        limit = Ending.TIME if time.monotonic() >= clock.deadline else Ending.EXITED
+        return Stop(Outcome.TIMEOUT, f"It did not end within {seconds:g} s.", limit=limit)
+
+    def _arrive(self, step: Step, clock: Clock, token: str | None) -> str | None:
+        reason, swappable = "", []
+        deadline = clock.after(START_SECONDS)
+        while record := self._wire.receive(deadline):
+            match record:
+                case records.Loading():
+                    deadline = clock.after(clock.loading_seconds)
+                case records.Swappable(functions=functions):
+                    swappable = functions
+                case records.Refused():
+                    reason = record.reason
+                case records.Swept() if record.token == token and record.clean:
+                    return reason
+                case records.Swept():
+                    break
+                case records.Ready():
+                    self.misses += record.misses
+                    compiled = dict(self.stack[-1].compiled) if self.stack else {}
+                    read, modules = frozenset(record.read), frozenset(record.modules)
+                    arrived = Checkpoint(step, token, self._tree, read, record.opaque, modules, compiled)
+                    self.stack.append(replace(arrived, swappable=frozenset(swappable)))
+                    return None
+        raise Lost
+
+    def _restore(self) -> None:
+        if self._holds != self._tree:
+            self.copy.reset(self._tree)
+            self._holds = self._tree
+
+    def _settle(self) -> None:
+        if self._dirty or (self._pending and not self._await_sweep().clean and self._warm):
+            raise Lost
+
+    def _await_sweep(self) -> records.Swept:
+        token, self._pending = self._pending, None
+        deadline = time.monotonic() + START_SECONDS
+        while (record := self._wire.receive(deadline)) and time.monotonic() < deadline:
+            if isinstance(record, records.Swept):
+                if record.token == token:
+                    return record
+                break
+        raise Lost
+
+
+def _fate(code: int) -> str:
+    with suppress(ValueError):
+        return f"was killed by {signal.Signals(-code).name}"
+    return f"exited with code {code}"
