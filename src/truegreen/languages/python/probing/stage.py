@@ -44,7 +44,7 @@ class Stage:
         called = self.python.call(tree, module, common | payload, select=select, seconds=seconds)
         records = [record for record in called.emitted if isinstance(record, dict)]
         broke = next((str(record["broke"]) for record in records if "broke" in record), None)
-        return records, broke or called.run.problem
+        return records, broke or called.problem
 
     @cached_property
     def sources(self) -> list[str]:
