@@ -14,7 +14,7 @@ from truegreen.workspace import is_secret
 
 # Of a prefix such as a virtual environment, ~/.local or nvm's. Settings and tokens lie in its other folders.
 _PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "pyvenv.cfg")
-_SYSTEM = ("/usr", "/bin", "/sbin", "/dev", "/proc")
+_SYSTEM = tuple(map(Path, ("/usr", "/bin", "/sbin", "/dev", "/proc")))
 _SHEBANG_BYTES = 512
 
 
@@ -37,7 +37,7 @@ class Installation:
         found.paths = [
             path
             for path in dict.fromkeys(found.paths)
-            if not any(map(path.is_relative_to, (root, *_SYSTEM))) and not root.is_relative_to(path)
+            if not {root, *_SYSTEM} & {path, *path.parents} and not root.is_relative_to(path)
         ]
         return found
 
