@@ -49,7 +49,7 @@ def check_around(
     confirm: Confirm | None = None,
     **settings: Any,
 ) -> Comparison:
-    """Run the checks, then a shell command, then the same checks again once it has had time to take effect."""
+    """Run the checks, then a shell command, then the same checks once it has had time to take effect."""
     if not command.strip():
         raise UsageError("The command is empty.", "Give the command that makes the change.")
     with _checker(repo, confirm, settings) as checker:

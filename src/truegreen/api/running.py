@@ -49,7 +49,7 @@ def run(
     if not options.task and (refactor or not options.tests):
         raise UsageError("The request is empty.", "Say what to do, or name tests that fail.")
     receipt = launch.start(repository, options, settings, launch.Attendance(user, yes, on_event))
-    return _applied(receipt, repo, settings) if apply else receipt
+    return applied(receipt, repo, settings) if apply else receipt
 
 
 def resume(
@@ -67,7 +67,7 @@ def resume(
     receipt = launch.resume(
         _find(run_id, repo, settings), hint, settings, launch.Attendance(user, yes, on_event)
     )
-    return _applied(receipt, repo, settings) if apply else receipt
+    return applied(receipt, repo, settings) if apply else receipt
 
 
 def apply(run_id: str | None = None, *, repo: str | Path = ".", **settings: Any) -> list[str]:
@@ -84,7 +84,7 @@ def apply(run_id: str | None = None, *, repo: str | Path = ".", **settings: Any)
             return workspace.apply(store, state.start, Tree(found.receipt.head_tree))
 
 
-def _applied(receipt: Receipt, repo: str | Path, settings: dict[str, Any]) -> Receipt:
+def applied(receipt: Receipt, repo: str | Path, settings: dict[str, Any]) -> Receipt:
     if receipt.verdict is not Verdict.VERIFIED:
         note = "Nothing was applied, because the change is not verified."
     else:

@@ -43,6 +43,12 @@ class Result(BaseModel, frozen=True):
             return f"blocked by {', '.join(self.blocked_by)}"
         return "\n".join(filter(None, [*self.observed, self.message]))
 
+    @property
+    def headline(self) -> str:
+        """The same in one line: the last thing that it saw, unless the fault is its own."""
+        lines = self.observed if self.status is not Status.ERROR else ()
+        return lines[-1] if lines else self.evidence.rpartition("\n")[2]
+
 
 class Report(BaseModel, frozen=True):
     version: int = REPORT_VERSION

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -12,6 +12,7 @@ from truegreen.agent.desk import open_desk
 from truegreen.agent.endings import Ending
 from truegreen.agent.prompting import fenced, render
 from truegreen.agent.roles import Role
+from truegreen.agent.tools import Call
 from truegreen.agent.worker import Worker
 from truegreen.languages.results import TestRequest, TestRun
 from truegreen.languages.suite import Suite
@@ -43,6 +44,7 @@ class Context:
     user: User | None = None
     yes: bool = False
     flaky: set[str] = field(default_factory=set)
+    tools: tuple[type[Call], ...] = ()  # that every role gets, beyond its own
 
     @property
     def store(self) -> Store:
@@ -133,6 +135,7 @@ class Context:
     ) -> Iterator[Worker]:
         conversation = f"{role.name}-{self.state.step}" + f".{seat}" * bool(seat)
         line = self.switchboard.line(role.name, conversation, model)
+        role = replace(role, calls=(*role.calls, *self.tools))
         with open_desk(self.suite, role.policy, origin, tree) as desk:
             yield Worker(role, desk, line, brief, self.journal.write, self.settings.max_steps)
 

@@ -14,8 +14,10 @@ from truegreen.errors import SetupError, TruegreenError, UsageError
 from truegreen.languages.lab import Lab
 from truegreen.languages.registry import entry_for, guess_language
 from truegreen.languages.suite import Suite
+from truegreen.live.files import FOLDER as CHECKS_FOLDER
 from truegreen.loop.context import Context
 from truegreen.loop.graph import drive, restore
+from truegreen.loop.healing.suite import service_suite
 from truegreen.loop.state import Options, State
 from truegreen.loop.switchboard import Switchboard
 from truegreen.loop.user import User
@@ -43,12 +45,13 @@ class Attendance:
 def start(
     repository: Repository, options: Options, flags: Mapping[str, Any], attendance: Attendance
 ) -> Receipt:
-    settings, spec = _with_model(_settings(repository, flags, attendance), options)
+    settings, spec = _with_model(_settings(repository, options, flags, attendance), options)
     scripted = not spec.startswith(outside.PREFIX) and open_model(spec, settings, lambda _: None).scripted
     prune_workspaces(settings.home, settings.keep_workspaces - 1)
     run = Run.create(settings.home)
     opening = Started(
         run_id=run.id,
+        kind=options.kind,
         task=options.request,
         repo=str(repository.root),
         model=spec,
@@ -69,7 +72,7 @@ def resume(run: Run, hint: str | None, flags: Mapping[str, Any], attendance: Att
         repository = repository_of(run, options.folder)
         earlier = next(event.flags for event in reversed(run.events) if isinstance(event, Started | Resumed))
         flags = {**earlier, **{name: value for name, value in flags.items() if value is not None}}
-        settings, spec = _with_model(_settings(repository, flags, attendance), options)
+        settings, spec = _with_model(_settings(repository, options, flags, attendance), options)
         opening = Resumed(
             hint=hint, flags=_storable(flags, settings, spec), settings=settings.model_dump(mode="json")
         )
@@ -115,10 +118,11 @@ def _proceed(
             tree = state.start if state else store.capture()
             if not settings.language and not any(map(entry_for, store.files(tree))):
                 settings = settings.model_copy(update={"language": guess_language(options.task)})
-            suite = stack.enter_context(closing(Suite.open(Lab(store, sandbox, settings, run.scratch), tree)))
+            open_suite = service_suite if options.kind == "heal" else Suite.open
+            suite = stack.enter_context(closing(open_suite(Lab(store, sandbox, settings, run.scratch), tree)))
             switchboard.load_in_background()
-            state = state or _first_state(suite, repository, tree, opening)
-            return drive(
+            state = state or _first_state(suite, options, tree, opening)
+            return _drive(
                 Context(
                     run,
                     options,
@@ -139,8 +143,22 @@ def _proceed(
         raise _failed(journal, error) from error.__cause__
 
 
-def _first_state(suite: Suite, repository: Repository, tree: Tree, opening: Started | Resumed) -> State:
-    base = suite.scaffold(tree)
+def _drive(context: Context) -> Receipt:
+    """The probes are slow to import, so only a run that has a use for them does."""
+    if context.options.kind == "heal":
+        from truegreen.loop.healing import graph
+
+        return graph.drive(context)
+    if context.store.trees.find(context.state.start, CHECKS_FOLDER):
+        from truegreen.loop.healing.tools import saved_check_tools
+
+        context.tools = saved_check_tools(context)
+    return drive(context)
+
+
+def _first_state(suite: Suite, options: Options, tree: Tree, opening: Started | Resumed) -> State:
+    repository = suite.store.repository
+    base = suite.scaffold(tree) if options.kind == "run" else tree
     hints = [opening.hint] if isinstance(opening, Resumed) and opening.hint else []
     return State(parent=repository.head, start=tree, base=base, frozen=base, tree=base, answers=hints)
 
@@ -152,9 +170,11 @@ def _failed(journal: Journal, error: TruegreenError) -> TruegreenError:
     return error
 
 
-def _settings(repository: Repository, flags: Mapping[str, Any], attendance: Attendance) -> Settings:
+def _settings(
+    repository: Repository, options: Options, flags: Mapping[str, Any], attendance: Attendance
+) -> Settings:
     confirm = attendance.user.confirm if attendance.user else None
-    settings = load_settings(repository.root, repository.folder, flags, confirm=confirm, purpose="run")
+    settings = load_settings(repository.root, repository.folder, flags, confirm=confirm, purpose=options.kind)
     if settings.rigor is Rigor.STRICT and "min_mutation" not in settings.model_fields_set:
         return settings.model_copy(update={"min_mutation": STRICT_MUTATION_FLOOR})
     return settings

@@ -58,7 +58,8 @@ def _with_branch(context: Context, receipt: Receipt) -> Receipt:
     if not delivery.commits:
         return receipt.model_copy(update=update)
     update["head"] = head = delivery.commits[-1]
-    update["recheck"] = recheck_command(state.parent, head, receipt.options)
+    if context.options.kind == "run":
+        update["recheck"] = recheck_command(state.parent, head, receipt.options)
     receipt = receipt.model_copy(update=update)
     attach_note(context.store.repository, head, _as_json(context, receipt))
     return receipt

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from pydantic import BaseModel
 
+from truegreen.loop.healing.state import Healing
 from truegreen.loop.progress import Standing, attempts_without_progress
 from truegreen.models import Message
 from truegreen.record.events import Phase
@@ -14,6 +17,7 @@ from truegreen.workspace import Tree
 class Options(BaseModel, frozen=True):
     """What the user asked for."""
 
+    kind: Literal["run", "heal"] = "run"
     task: str = ""
     folder: str = ""  # where they stood, relative to the repository's root
     tests: tuple[str, ...] = ()
@@ -86,6 +90,7 @@ class State(BaseModel):
 
     receipt: Receipt | None = None  # the judge's latest word on the work in hand
     notes: list[str] = []
+    healing: Healing = Healing()
 
     @property
     def best(self) -> Standing | None:

@@ -26,6 +26,7 @@ class Phase(StrEnum):
     SETTLE = "settle"
     STRENGTHEN = "strengthen"
     REFACTOR = "refactor"
+    DEPLOY = "deploy"
     DELIVER = "deliver"
     ESCALATE = "escalate"
 
@@ -100,6 +101,17 @@ class Tested(_Event, frozen=True):
     seconds: float
 
 
+class Deployed(_Event, frozen=True):
+    """A heal's deploy command: once before it starts, and once when it has ended."""
+
+    event: Literal["deployed"] = "deployed"
+    tree: str
+    rollback: bool = False
+    ended: bool = False
+    exit_code: int | None = None  # None until it ends, and if it ran out of time
+    output: str = ""
+
+
 class Noted(_Event, frozen=True):
     """Something that the user should see as it happens."""
 
@@ -142,6 +154,7 @@ Event = Annotated[
     | Replied
     | ToolUsed
     | Tested
+    | Deployed
     | Noted
     | Judged
     | Checkpoint

@@ -10,13 +10,13 @@ from typing import Any
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from truegreen.errors import UsageError
-from truegreen.record.events import JOURNAL_VERSION, Checkpoint, Event, Finished, Replied, Started
+from truegreen.record.events import JOURNAL_VERSION, Checkpoint, Deployed, Event, Finished, Replied, Started
 from truegreen.record.lines import append_line, read_lines
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
 # What was paid for, and what a resume starts from, must outlast a power cut.
-_DURABLE = (Started, Replied, Checkpoint, Finished)
+_DURABLE = (Started, Replied, Checkpoint, Deployed, Finished)
 
 
 class Journal:

@@ -6,6 +6,7 @@ COMMANDS = {
     "verify": "Judge a change, with no model.",
     "recheck": "Repeat the judgement on a receipt.",
     "test": "Run the tests in the sandbox.",
+    "heal": "Fix a broken live service, check first.",
     "check": "Run the saved checks of a live service.",
     "batch": "Do many tasks, on local cores or a cluster.",
     "doctor": "Check the set-up, and name each fix.",

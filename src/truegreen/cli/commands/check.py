@@ -73,7 +73,7 @@ def _print_report(screen: Screen, report: Report) -> None:
 
     width = max(len(result.name) for result in report.results)
     for result in report.results:
-        detail = result.evidence.rpartition("\n")[2] if result.passed or result.blocked_by else result.about
+        detail = result.headline if result.passed or result.blocked_by else result.about
         screen.say(
             f"{result.name:{width}}  ",
             (f"{result.status:7}  ", style_of(result.status)),

@@ -1,0 +1,139 @@
+"""The live service as a run sees it: what its checks say, what is deployed, and the way back."""
+
+from __future__ import annotations
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cached_property, partial
+
+from truegreen.live.broker import Broker
+from truegreen.live.files import saved_in
+from truegreen.live.masking import mask
+from truegreen.live.programs import run_program
+from truegreen.live.results import Report
+from truegreen.live.running import Checker, open_checker
+from truegreen.live.scripts import DeployScripts
+from truegreen.live.staging import Stage
+from truegreen.loop.context import Context
+from truegreen.record.events import Deployed, Event, Noted, Tested
+from truegreen.record.journal import read_journal
+from truegreen.text import clip
+from truegreen.workspace import Tree
+
+MAX_OUTPUT_CHARS = 3000
+
+
+class LiveService:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        store, settings = context.store, context.settings
+        self.broker = Broker(settings, store.repository.root)
+        self.stage = Stage(store, context.state.start, context.run.folder / "deploy", settings.home)
+        self.deploys = [event for event in read_journal(context.run.journal) if isinstance(event, Deployed)]
+
+    @cached_property
+    def scripts(self) -> DeployScripts:
+        store, start = self._context.store, self._context.state.start
+        return DeployScripts(
+            self._context.settings.deploy or "", store.files(start), partial(store.read, start)
+        )
+
+    @property
+    def live(self) -> Tree:
+        return Tree(self.deploys[-1].tree) if self.deploys else self._context.state.frozen
+
+    @property
+    def astray(self) -> bool:
+        """Whether the service may be in another state than the last good one."""
+        if not self.deploys:
+            return False
+        return self.live != self._context.state.healing.good or self.deploys[-1].exit_code != 0
+
+    def checker(self, tree: Tree) -> AbstractContextManager[Checker]:
+        context = self._context
+        sources = saved_in(context.store, tree)
+        return open_checker(context.suite.lab.sandbox, context.settings, self.broker.ask, sources)
+
+    def check(self, purpose: str, tree: Tree, until: Callable[[Report], bool] | None = None) -> Report:
+        with self.checker(tree) as checker:
+            report = checker.run_until(until) if until else checker.run()
+        self.journal(purpose, tree, report)
+        return report
+
+    def journal(self, purpose: str, tree: Tree, report: Report) -> None:
+        causes = [result for result in report.results if not (result.passed or result.blocked_by)]
+        self._context.journal.write(
+            Tested(
+                purpose=purpose,
+                tree=tree,
+                attempt=self._context.attempt,
+                counts=report.counts,
+                failing=[f"{result.name}: {result.headline}" for result in causes],
+                seconds=sum(result.seconds for result in report.results),
+            )
+        )
+
+    def deploy(self, tree: Tree) -> Deployed:
+        return self._run(Deployed(tree=tree), self._context.journal.write)
+
+    def roll_back(self, why: str) -> Deployed:
+        """Nothing gets in its way: not a second Ctrl-C, a closed terminal, or a journal that cannot be written."""
+
+        def record(event: Event) -> None:
+            with suppress(Exception):
+                self._context.journal.write(event)
+
+        good = self._context.state.healing.good
+        assert good
+        with _signals_held_back():
+            record(Noted(text=f"{why} Deploying the last good state again.", warning=True))
+            deployed = self._run(Deployed(tree=good, rollback=True), record)
+            if deployed.exit_code != 0:
+                record(Noted(text=f"The rollback {describe_ending(deployed)}", warning=True))
+        return deployed
+
+    def _run(self, began: Deployed, record: Callable[[Event], None]) -> Deployed:
+        settings, repository = self._context.settings, self._context.store.repository
+        assert settings.deploy
+        # Recorded first: after a crash, the journal must show that the service may have changed.
+        record(began)
+        self.deploys.append(began)
+        self.stage.prepare()
+        self.stage.hold(Tree(began.tree), {Tree(event.tree) for event in self.deploys})
+        ran = run_program(
+            ["sh", "-c", settings.deploy],
+            self.stage.folder / repository.folder,
+            settings.deploy_timeout,
+            # Or git would find, and act on, a repository around the state directory.
+            env={"GIT_CEILING_DIRECTORIES": str(self.stage.folder.parent)},
+        )
+        output = clip(mask(ran.output, settings), MAX_OUTPUT_CHARS)
+        ended = Deployed(
+            tree=began.tree, rollback=began.rollback, ended=True, exit_code=ran.exit_code, output=output
+        )
+        self.deploys.append(ended)
+        record(ended)
+        return ended
+
+
+def describe_ending(deployed: Deployed) -> str:
+    code = deployed.exit_code
+    how = "was stopped at `deploy_timeout`" if code is None else f"exited with {code}"
+    return f"{how}.\n{deployed.output}".strip()
+
+
+@contextmanager
+def _signals_held_back() -> Iterator[None]:
+    received: list[int] = []
+    on_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if on_main else ()
+    previous = {number: signal.signal(number, lambda sent, _: received.append(sent)) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+        if received:
+            signal.raise_signal(received[0])
