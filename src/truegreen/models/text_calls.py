@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +29,12 @@ _START = re.compile(
     re.DOTALL,
 )
 _JSON_NAME = re.compile(r'[^{}]*\{(?:[^{}]*\{)?[^{}]*?"(?:name|tool)"\s*:\s*"([\w.-]+)"')
-_PARAMETER = re.compile(r'<parameter(?:=|\s+name=)"?(\w+)"?>\n?(.*?)\n?</parameter>', re.DOTALL)
+_OBJECT = re.compile(r"\s*(?=\{)")
+_CLOSING = re.compile(r"\s*</(?:function|invoke)>")
+_PARAMETER = re.compile(
+    rf'\s*<parameter(?:=|\s+name=)"?(\w+)"?>\n?(.*?)\n?</parameter>(?=\s*<parameter|{_CLOSING.pattern})',
+    re.DOTALL,
+)
 _ARGUMENT_KEYS = ("arguments", "parameters", "input", "args")
 # What models put around calls. It is left over once the calls are taken out.
 _WRAPPING = re.compile(
@@ -83,14 +89,17 @@ def _json(text: str, start: int, tools: Mapping[str, ToolSpec]) -> tuple[RawCall
 
 
 def _tagged(text: str, opening: re.Match[str], tool: ToolSpec) -> tuple[RawCall, int]:
-    body, closing, rest = text[opening.end() :].partition(f"</{opening['tag']}>")
-    end = len(text) - len(rest)
-    if not closing:
-        return RawCall(tool.name, unfinished=True), end
-    if not body.lstrip().startswith("<parameter"):
-        return RawCall(tool.name, body.strip()), end
-    arguments = {name: _typed(value, name, tool) for name, value in _PARAMETER.findall(body)}
-    return RawCall(tool.name, arguments, unfinished=bool(_PARAMETER.sub("", body).strip())), end
+    """The arguments are read first, because a file's content may hold the closing tag."""
+    position = opening.end()
+    arguments: Any = {}
+    while parameter := _PARAMETER.match(text, position):
+        arguments[parameter[1]], position = _typed(parameter[2], parameter[1], tool), parameter.end()
+    if not arguments and (brace := _OBJECT.match(text, position)):
+        with suppress(ValueError, RecursionError):
+            arguments, position = _DECODER.raw_decode(text, brace.end())
+    if closing := _CLOSING.match(text, position):
+        return RawCall(tool.name, arguments), closing.end()
+    return RawCall(tool.name, unfinished=True), len(text)
 
 
 def _typed(value: str, parameter: str, tool: ToolSpec) -> Any:
