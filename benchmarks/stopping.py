@@ -97,9 +97,8 @@ def main() -> None:
     print("|---|---|---|---|")
     for name, settings in RULES.items():
         saved = sum(len(run.attempts) - run.attempts_made(settings) for run in runs)
-        print(
-            f"| {name} | {kept(right, settings)} | {kept(green, settings)} | {saved:,} ({saved / retries:.1%}) |"
-        )
+        cells = (name, kept(right, settings), kept(green, settings), f"{saved:,} ({saved / retries:.1%})")
+        print(f"| {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

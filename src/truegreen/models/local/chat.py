@@ -79,7 +79,7 @@ class Chat:
             raise UsageError(f"Cannot use the model's tokenizer.json: {error}", WHAT_RUNS) from None
         last = self._tokenizer.token_to_id(conventions.last_token)
         self.endings = {*conventions.other_endings, *([] if last is None else [last])}
-        added = self._tokenizer.get_added_tokens_decoder().values()
+        added = self._tokenizer.added_tokens.values()
         self._control = re.compile("|".join(re.escape(t.content) for t in added if t.special) or "(?!)")
 
     def encode(self, request: Request) -> list[int]:

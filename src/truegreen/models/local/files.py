@@ -10,7 +10,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, Protocol, TypeVar
 
-from huggingface_hub import errors, hf_hub_download, list_repo_files
+from huggingface_hub import constants, errors, hf_hub_download, list_repo_files
 from pydantic import BaseModel, ValidationError
 from tqdm import tqdm
 
@@ -61,6 +61,8 @@ class Hub:
     """Fetches each file when it is asked for, so that a model that cannot run costs no large download."""
 
     def __init__(self, repository: str, token: str | None, notify: Callable[[str], None]) -> None:
+        # Else the client asks the Hub for a list of coding agents, to report which one it runs under.
+        constants.HF_HUB_DISABLE_TELEMETRY = True
         self._repository = repository
         self._token = token
         self._notify = notify

@@ -1,0 +1,46 @@
+import pytest
+
+from tests.support.conversation import ask
+from tests.support.provider import Error, Say
+from truegreen.errors import ProviderError
+
+LONG = "Some words of a long file.\n" * 500
+
+
+@pytest.mark.parametrize(("wanted", "sent"), [(None, 16_384), (50_000, 50_000), (10**6, 131_072)])
+def test_the_context_size_is_always_set_and_never_above_the_models_own(connect, wanted, sent):
+    model, server = connect("ollama", Say("Hello."), context_tokens=wanted)
+
+    model.complete(ask())
+
+    assert server.requests[0].body["options"]["num_ctx"] == model.context_tokens == sent
+
+
+def test_a_prompt_that_the_server_cut_in_silence_is_reported_with_the_numbers(connect):
+    model, _ = connect("ollama", Say("Whole.", usage=(3_600, 5)), Say("Cut.", usage=(1_024, 5)))
+
+    assert model.complete(ask(LONG)).warnings == ()
+    assert "it counted 1,024" in model.complete(ask(LONG)).warnings[0]
+
+
+def test_a_model_without_tools_gets_the_plain_protocol(connect):
+    model, server = connect("ollama", Say("Hello."))
+    server.pages["/api/show"]["capabilities"] = ["completion"]
+
+    assert not model.uses_tools
+
+
+def test_a_call_that_the_server_cannot_parse_is_the_models_fault_and_is_charged(connect):
+    model, server = connect("ollama", Error(500, "error parsing tool call: unexpected end"))
+
+    reply = model.complete(ask())
+
+    assert "valid JSON" in reply.faults[0] and reply.usage.input_tokens and len(server.requests) == 1
+
+
+def test_a_model_that_was_not_pulled_names_the_command(connect):
+    model, server = connect("ollama", Error(404, "model not found"))
+    del server.pages["/api/show"]
+
+    with pytest.raises(ProviderError, match="ollama pull qwen3:8b"):
+        model.load()
