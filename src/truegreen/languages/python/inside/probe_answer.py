@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from .probe_episodes import Player, dump, load, written
+from .probe_episodes import Player, load
 from .probe_scene import Emit, enter_project, pretend_test
 
 MAX_HANGS = 6
@@ -21,10 +21,9 @@ def main(payload: dict[str, Any], emit: Emit) -> None:
     if episodes is None:
         from .probe_search import propose
 
-        proposed = propose(payload["search"])
-        episodes = [dump(episode) for episode, _ in proposed]
-        about = [{"text": written(episode), **facts} for episode, facts in proposed]
-        emit({"inputs": [{"steps": steps, **facts} for steps, facts in zip(episodes, about)]})
+        inputs = propose(payload["search"])
+        episodes = [made["steps"] for made in inputs]
+        emit({"inputs": inputs})
     player = Player()
     answers, hangs = [], 0
     for steps in episodes:

@@ -12,108 +12,93 @@ from typing import Any
 from .probe_episodes import Step, given
 from .probe_values import describe, is_number, kind_of
 
-Trait = tuple[Any, ...]  # a place in the arguments, and the name of something that can hold there
+Oddity = tuple[Any, ...]  # a place in the arguments, and last the words for what is found there
 
 
-def _classes(text: str) -> set[str]:
-    return {"0" if c.isdigit() else "a" if c.islower() else "A" if c.isupper() else c for c in text}
-
-
-def _is_balanced(text: str) -> bool:
-    brackets = re.sub(r"[^][(){}<>]", "", text)
-    while brackets != (fewer := re.sub(r"\(\)|\[\]|\{\}|<>", "", brackets)):
+def _is_unbalanced(text: str) -> bool:
+    brackets = re.sub(r"[^][(){}]", "", text)
+    while brackets != (fewer := re.sub(r"\(\)|\[\]|\{\}", "", brackets)):
         brackets = fewer
-    return not brackets
+    return bool(brackets)
 
 
-def _is_sorted(items: list[Any]) -> bool:
-    return not all(map(is_number, items)) or items == sorted(items)
-
-
-def _is_square(rows: list[Any]) -> bool:
-    return all(len(row) - 1 == len(rows) for row in rows if kind_of(row) == "list")
+def _row_lengths(rows: list[Any]) -> set[int]:
+    return {len(row) - 1 for row in rows if kind_of(row) in ("list", "tuple")}
 
 
 _OF_NUMBERS: dict[str, Callable[[Any], bool]] = {
-    "not negative": lambda number: number >= 0,
-    "not zero": lambda number: number != 0,
-    "not one": lambda number: number != 1,
+    "a negative number": lambda number: number < 0,
+    "a zero": lambda number: number == 0,
+    "a one": lambda number: number == 1,
 }
 _OF_TEXTS: dict[str, Callable[[str], bool]] = {
-    "not empty": bool,
-    "single spaces": lambda text: text == text.strip(" ") and "  " not in text,
-    "balanced": _is_balanced,
-    "binary": lambda text: set(text) <= set("01"),
-    "no leading zero": lambda text: not re.search(r"(?<![\d.])0\d", text),
+    "an empty string": lambda text: not text,
+    "stray spaces": lambda text: text != text.strip(" ") or "  " in text,
+    "unbalanced brackets": _is_unbalanced,
+    "digits beyond 0 and 1": lambda text: bool(re.search("[2-9]", text)),
 }
-_OF_LISTS: dict[str, Callable[[list[Any]], bool]] = {
-    "not empty": bool,
-    "several": lambda items: len(items) != 1,
-    "distinct": lambda items: len(set(items)) == len(items),
-    "sorted": _is_sorted,
-    "square": _is_square,
-    "even rows": lambda rows: len({len(row) for row in rows if kind_of(row) in ("list", "tuple")}) < 2,
+_OF_COLLECTIONS: dict[str, Callable[[list[Any]], bool]] = {
+    "an empty collection": lambda items: not items,
+    "a single item": lambda items: len(items) == 1,
+    "rows of several lengths": lambda rows: len(_row_lengths(rows)) > 1,
+    "a grid that is not square": lambda rows: bool(_row_lengths(rows) - {len(rows)}),
 }
 
 
-def _lacks(place: Trait, value: Any) -> Iterator[Trait]:
-    """What does not hold of a value, with the oddities that it has."""
+def _character(char: str) -> str:
+    if char.isalnum():
+        return "a digit" if char.isdigit() else "a capital letter" if char.isupper() else "a small letter"
+    return f"the character {char!r}"
+
+
+def _within(place: Oddity, value: Any) -> Iterator[Oddity]:
     kind = kind_of(value)
     if is_number(value):
-        yield from ((*place, name) for name, holds in _OF_NUMBERS.items() if not holds(value))
+        found = ["a number", *(name for name, test in _OF_NUMBERS.items() if test(value))]
     elif isinstance(value, str):
-        yield from ((*place, name) for name, holds in _OF_TEXTS.items() if not holds(value))
-        yield from ((*place, char, "known characters") for char in _classes(value))
-        yield (*place, re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "0", value)), "same form")
-    elif kind in ("list", "tuple", "set"):
+        found = ["a string", *(name for name, test in _OF_TEXTS.items() if test(value))]
+        found += map(_character, set(value))
+    elif kind in ("list", "tuple", "set", "dict", "pair"):
         items = list(value[1:])
-        yield from ((*place, name) for name, holds in _OF_LISTS.items() if not holds(items))
-        if kind == "tuple":
-            yield (*place, len(items), "same size")
-        for item in items:
-            yield from _lacks((*place, "*"), item)
-    elif kind == "dict":
-        for _, key, item in value[1:]:
-            yield from _lacks((*place, "key"), key)
-            yield from _lacks((*place, "*"), item)
+        found = [name for name, test in _OF_COLLECTIONS.items() if test(items)]
+        found += [f"a tuple of {len(items)}"] if kind == "tuple" and len(items) < 4 else []
+        for index, item in enumerate(items):
+            yield from _within((*place, index if kind == "pair" else None), item)
+    else:
+        found = []
+    yield from ((*place, name) for name in found)
 
 
-def _between(values: list[Any]) -> Iterator[Trait]:
+def _length_gaps(values: list[Any]) -> Iterator[Oddity]:
     for second, b in enumerate(values):
         for first, a in enumerate(values[:second]):
-            if is_number(a) and is_number(b) and a != b:
-                yield (first, second, a < b, "in order")
-            elif (
-                isinstance(a, (str, tuple))
-                and kind_of(a) == kind_of(b)
-                and type(a) is type(b)
-                and len(a) != len(b)
-            ):
-                yield (first, second, "same length")
-            for whole, number in ((a, b), (b, a)):
-                if type(number) is int and kind_of(whole) == "list" and not 0 <= number < len(whole):
-                    yield (first, second, "within")
+            if kind_of(a) == kind_of(b) == "list" or type(a) is type(b) is str:
+                yield (first, second, len(a) - len(b))
 
 
-def oddities(episode: list[Step]) -> set[Trait]:
-    found: set[Trait] = set()
+def _oddities(episode: list[Step]) -> tuple[set[Oddity], set[Oddity]]:
+    single: set[Oddity] = set()
+    gaps: set[Oddity] = set()
     for step in episode:
         values = [describe(value) for value in given(step)]
-        found.update((step.name, *trait) for trait in _between(values))
+        gaps.update((step.name, *gap) for gap in _length_gaps(values))
         for position, value in enumerate(values):
-            found.update(_lacks((step.name, position), value))
-    return found
+            single.update(_within((step.name, position), value))
+    return single, gaps
 
 
 class Habits:
     def __init__(self, episodes: list[list[Step]]) -> None:
-        self._seen = set().union(*map(oddities, episodes))
-        forms: dict[Trait, int] = {}
-        for trait in self._seen:
-            if trait[-1] in ("same form", "same size"):
-                forms[(*trait[:-2], trait[-1])] = forms.get((*trait[:-2], trait[-1]), 0) + 1
-        self._free = {place for place, count in forms.items() if count > 1}
+        singles, gaps = zip(*map(_oddities, episodes))
+        self._seen: set[Oddity] = set().union(*singles)
+        pairs = [gap[:-1] for gap in set().union(*gaps)]
+        # Two arguments that every test makes equally long, or one a fixed count longer.
+        self._tied = {gap[:-1]: gap[-1] for gap in set().union(*gaps) if pairs.count(gap[:-1]) == 1}
 
     def broken_by(self, episode: list[Step]) -> list[str]:
-        new = oddities(episode) - self._seen
-        return sorted({trait[-1] for trait in new if (*trait[:-2], trait[-1]) not in self._free})
+        """What this episode has that no test has."""
+        single, gaps = _oddities(episode)
+        untied = any(self._tied.get(gap[:-1], gap[-1]) != gap[-1] for gap in gaps)
+        return sorted(
+            {oddity[-1] for oddity in single - self._seen} | ({"such lengths"} if untied else set())
+        )

@@ -91,3 +91,12 @@ def example(hint: Any, rng: random.Random, depth: int = MAX_DEPTH) -> Any:
             **{field.name: one(fields[field.name]) for field in dataclasses.fields(hint) if field.init}
         )
     raise NoExample
+
+
+def hint_for(value: Any) -> Any:
+    kind: Any = type(value)
+    if kind is tuple and value:
+        return kind[tuple(map(hint_for, value))]
+    if kind is dict and value:
+        return kind[tuple(map(hint_for, next(iter(value.items()))))]
+    return kind[hint_for(next(iter(value)))] if kind in (list, set, frozenset) and value else kind

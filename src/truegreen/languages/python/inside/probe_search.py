@@ -8,7 +8,7 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-from .probe_episodes import Made, Step, inputs_of, load, resolve
+from .probe_episodes import Made, Step, dump, inputs_of, load, resolve, written
 from .probe_habits import Habits
 from .probe_hints import NoExample, example, hints_of
 from .probe_values import is_number, kind_of, parts
@@ -16,11 +16,13 @@ from .probe_vary import Varier, arguments, places, replaced, signature, with_arg
 
 Episode = list[Step]
 MAX_SMALLER = 200
+MAX_SHARES = 10  # however many functions there are, each gets a tenth of the inputs
+ODD_SHARE = 0.15  # of the inputs may break the tests' habits
 TRIES = 3  # for each input that is wanted
 
 
-def propose(search: dict[str, Any]) -> list[tuple[Episode, dict[str, Any]]]:
-    """Each episode with its size and the tests' habits that it breaks, the smallest first."""
+def propose(search: dict[str, Any]) -> list[dict[str, Any]]:
+    """The inputs, the smallest first."""
     seeds: dict[tuple[str, str], list[Episode]] = {(module, name): [] for module, name in search["untested"]}
     for steps in search["seeds"]:
         with contextlib.suppress(Exception):
@@ -31,28 +33,40 @@ def propose(search: dict[str, Any]) -> list[tuple[Episode, dict[str, Any]]]:
     found = []
     for (module, name), own in seeds.items():
         if "below" in search:
-            candidates, wanted = _smaller(load(search["below"])), MAX_SMALLER
+            candidates, wanted = _below(search["below"]), MAX_SMALLER
         else:
-            wanted = max(search["count"] // len(seeds), search["count"] // 10)
+            wanted = search["count"] // min(len(seeds), MAX_SHARES)
             candidates = _around(own, varier, rng) if own else _from_hints(module, name, rng)
-        found += _chosen(candidates, Habits(own) if own else None, wanted, set(search["keep"]))
-    return sorted(found, key=lambda proposed: proposed[1]["size"])
+        habits = Habits(own) if own and [module, name] in search["examined"] else None
+        found += _chosen(candidates, habits, wanted)
+    return sorted(found, key=lambda made: made["size"])
 
 
-def _chosen(
-    candidates: Iterator[Episode], habits: Habits | None, wanted: int, keep: set[str]
-) -> list[tuple[Episode, dict[str, Any]]]:
-    found: dict[str, tuple[Episode, dict[str, Any]]] = {}
-    seen = set()
+def as_input(episode: Episode, breaks: list[str]) -> dict[str, Any]:
+    return {"steps": dump(episode), "text": written(episode), "size": _size(episode), "breaks": breaks}
+
+
+def _chosen(candidates: Iterator[Episode], habits: Habits | None, wanted: int) -> list[dict[str, Any]]:
+    found: list[dict[str, Any]] = []
+    seen, odd = set(), 0
     # Some objects cannot be copied with a change. The inputs made so far still count.
     with contextlib.suppress(Exception):
         for episode in itertools.islice(candidates, TRIES * wanted):
-            if len(found) < wanted and (name := signature(episode)) not in seen:
+            if len(found) == wanted:
+                break
+            if (name := signature(episode)) not in seen:
                 seen.add(name)
                 breaks = habits.broken_by(episode) if habits else []
-                if keep.isdisjoint(breaks):
-                    found[name] = (episode, {"size": size_of(episode), "breaks": breaks})
-    return list(found.values())
+                odd += bool(breaks)
+                if not breaks or odd <= wanted * ODD_SHARE:
+                    found.append(as_input(episode, breaks))
+    return found
+
+
+def _below(steps: list[list[Any]]) -> Iterator[Episode]:
+    episode = load(steps)
+    size = _size(episode)
+    yield from (less for less in _smaller(episode) if _size(less) < size)
 
 
 def _around(own: list[Episode], varier: Varier, rng: random.Random) -> Iterator[Episode]:
@@ -87,7 +101,7 @@ def _from_hints(module: str, name: str, rng: random.Random) -> Iterator[Episode]
         yield [Step(module, name, 0, tuple(example(hint, rng) for hint in hints.values()), {})]
 
 
-def size_of(episode: Episode) -> int:
+def _size(episode: Episode) -> int:
     def weight(part: Any) -> int:
         if is_number(part):
             return int(min(abs(part), 1e9)) * 2 + (part < 0) + 3 * (part != int(part))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -46,10 +46,18 @@ class Probes:
         )
 
     def compare(
-        self, base: Tree, head: Tree, others: Sequence[Tree], tests: Sequence[str], symbolic: bool = False
+        self,
+        base: Tree,
+        head: Tree,
+        others: Sequence[Tree],
+        tests: Sequence[str],
+        symbolic: bool = False,
+        held_out: Mapping[str, bytes] | None = None,
     ) -> Comparison:
-        search = Search(self._recording(base, head, tuple(tests)))
-        return search.compare(others)
+        examined = None
+        if files := tuple(path for path in held_out or () if path.endswith(".py")):
+            examined = self._record(base, self._python.lab.store.overlay(head, held_out or {}), files)
+        return Search(self._recording(base, head, tuple(tests)), examined).compare(others, symbolic)
 
     def behaviours(self, base: Tree, solutions: Sequence[Tree], tests: Sequence[str]) -> list[list[str]]:
         """An answer that is no value starts with "!"."""

@@ -80,7 +80,7 @@ class Input(BaseModel):
     steps: list[Any]
     text: str
     size: int
-    breaks: list[str] = []  # what all the tests' inputs have in common, and this one lacks
+    breaks: list[str] = []  # what it has that no test's input has
 
 
 def each(kind: type[Record], records: Iterable[Any]) -> list[Record]:

@@ -6,6 +6,7 @@ import ast
 import posixpath
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from truegreen.languages.base import FileKind
@@ -29,7 +30,12 @@ class Stage:
         self.edits = [edit for edit in self.reading.source_edits if edit.after.nodes]
 
     def call(
-        self, tree: Tree, module: str, payload: dict[str, Any], select: Sequence[str] | None = None
+        self,
+        tree: Tree,
+        module: str,
+        payload: dict[str, Any],
+        select: Sequence[str] | None = None,
+        lend: Sequence[Path] = (),
     ) -> tuple[list[dict[str, Any]], str | None]:
         """What the module emitted, and why it did not finish. It has half the time, to end in order."""
         settings = self.settings
@@ -41,7 +47,7 @@ class Stage:
             "seed": settings.seed,
         }
         seconds = settings.probe_time + (settings.test_timeout if select else 0)
-        called = self.python.call(tree, module, common | payload, select=select, seconds=seconds)
+        called = self.python.call(tree, module, common | payload, select=select, seconds=seconds, lend=lend)
         records = [record for record in called.emitted if isinstance(record, dict)]
         broke = next((str(record["broke"]) for record in records if "broke" in record), None)
         return records, broke or called.problem
