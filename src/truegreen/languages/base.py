@@ -32,7 +32,9 @@ class Project:
     language: str
     test_cmd: str | None = None
     python: str | None = None
-    trees: tuple[Tree, ...] = field(default=(), compare=False, repr=False)  # that it was opened on, oldest first
+    trees: tuple[Tree, ...] = field(
+        default=(), compare=False, repr=False
+    )  # that it was opened on, oldest first
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,7 @@ class Difference:
     call: str  # in the language's own syntax
     ours: str
     theirs: str
+    excuse: str = ""  # why two right solutions might differ here
 
 
 @dataclass(frozen=True)
@@ -180,9 +183,18 @@ class Prober(Protocol):
         ...
 
     def compare(
-        self, base: Tree, head: Tree, others: Sequence[Tree], tests: Sequence[str], symbolic: bool = False
+        self,
+        base: Tree,
+        head: Tree,
+        others: Sequence[Tree],
+        tests: Sequence[str],
+        symbolic: bool = False,
+        held_out: Mapping[str, bytes] | None = None,
     ) -> Comparison:
-        """Search for small inputs on which the head's changed functions differ from other solutions'."""
+        """Search for small inputs on which the head's changed functions differ from other solutions'.
+
+        The `held_out` test files show what inputs are fit ones. Only they can excuse a difference.
+        """
         ...
 
     def behaviours(self, base: Tree, solutions: Sequence[Tree], tests: Sequence[str]) -> list[list[str]]:

@@ -29,7 +29,9 @@ def differential(evidence: Evidence) -> Report:
     inputs = 0
     for language, tests in evidence.by_language(evidence.witnesses):
         if tests and isinstance(language, Prober):
-            comparison = language.compare(change.base, change.head, others, tests, evidence.case.symbolic)
+            held_out = _excusing(evidence, language)
+            symbolic = evidence.case.symbolic
+            comparison = language.compare(change.base, change.head, others, tests, symbolic, held_out)
             findings += map(_finding, comparison.differences)
             gaps += comparison.not_checked
             inputs += comparison.inputs
@@ -39,10 +41,18 @@ def differential(evidence: Evidence) -> Report:
     return Report(reason, findings, gaps, ran=inputs > 0)
 
 
+def _excusing(evidence: Evidence, language: object) -> dict[str, bytes]:
+    """The held-out tests, which can show that an input is no fit one. Symbolic search takes no excuses."""
+    given = [] if evidence.case.symbolic else evidence.case.held_out
+    files = {path: content for tests in given for path, content in tests.files.items()}
+    return {path: files[path] for path in files if evidence.suite.language_for(path) is language}
+
+
 def _finding(difference: Difference) -> Finding:
-    return unproven(
+    message = f"A second solution gives another answer to {clip(difference.call, 200)}"
+    return (note if difference.excuse else unproven)(
         "difference",
-        f"A second solution gives another answer to {clip(difference.call, 200)}.",
+        f"{message}, but {difference.excuse}." if difference.excuse else f"{message}.",
         path=difference.path,
         line=difference.line,
         evidence=f"{difference.call}\nthis change: {difference.ours}\nthe second:  {difference.theirs}",

@@ -7,22 +7,23 @@ import shlex
 import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from truegreen.languages.base import Comparison, Mutant, MutantFate, Probing, Project, Toolchain
+from truegreen.languages.base import Comparison, FileKind, Mutant, MutantFate, Probing, Project, Toolchain
 from truegreen.languages.external.caches import build_cache
 from truegreen.languages.external.tools import stamp
 from truegreen.languages.lab import Lab
 from truegreen.languages.paths import below, join
 from truegreen.languages.python.affected import Affected
-from truegreen.languages.python.command import Invocation, parse_command
+from truegreen.languages.python.command import OTHER, parse_command
 from truegreen.languages.python.customs import Customs
 from truegreen.languages.python.driver import Driver, Errand
 from truegreen.languages.python.failures import Explainer
 from truegreen.languages.python.inside.markers import HITS
+from truegreen.languages.python.layout import read_layout
 from truegreen.languages.python.mutating import Mutating
 from truegreen.languages.python.outcome import problem_of, run_of
 from truegreen.languages.python.setup_errors import setup_error
@@ -48,12 +49,10 @@ class Python(PythonSource):
         super().__init__(lab.store, project)
         self.lab = lab
         self._newest = project.trees[-1] if project.trees else lab.store.empty
-        self._invocation = parse_command(project.test_cmd, self._exists)
-        invocation = self._invocation or Invocation()
+        invocation = parse_command(project.test_cmd, self._exists)
+        self._drives_pytest = invocation is not OTHER
         self._customs = Customs(lab.store, project, self._newest, invocation)
-        runtime = find_runtime(
-            lab, project, invocation, bool(self._invocation) and self._customs.needs_pytest
-        )
+        runtime = find_runtime(lab, project, invocation, self._customs.needs_pytest)
         self._cleanup = ExitStack()
         key = ("python", runtime.python, runtime.toolchain.description, stamp([INSIDE / "markers.py"]))
         bytecode = self._cleanup.enter_context(build_cache(lab, *key))
@@ -73,10 +72,26 @@ class Python(PythonSource):
         return self._customs.idiom(self._station.runtime)
 
     def toolchain(self) -> Toolchain:
-        return self._station.runtime.toolchain
+        """For commands other than our own runs, which arrange their import path themselves."""
+        runtime = self._station.runtime
+        folders = read_layout(self.store, self._newest, self.project.root).folders
+        imports = ":".join([*(str(self.lab.root / folder) for folder in folders), *runtime.lent])
+        return replace(runtime.toolchain, env={"PYTHONPATH": imports, **runtime.toolchain.env})
 
     def close(self) -> None:
         self._cleanup.close()
+
+    def kind(self, path: str) -> FileKind | None:
+        if not self._drives_pytest:
+            from truegreen.languages.other.command import steers_command
+
+            if steers_command(self.project, path):
+                return FileKind.CONFIG
+        return super().kind(path)
+
+    def mutants(self, path: str, content: bytes, lines: Collection[int]) -> list[Mutant]:
+        """None under a command that can only run whole."""
+        return super().mutants(path, content, lines) if self._drives_pytest else []
 
     def syntax_error(self, path: str, content: bytes) -> Failure | None:
         """A newer interpreter than ours may accept what we cannot parse: there, the test run decides."""
@@ -88,9 +103,13 @@ class Python(PythonSource):
     def run_tests(self, tree: Tree, request: TestRequest) -> TestRun:
         if self.store.trees.find(tree, self.project.root) is None:
             return TestRun(tree=tree)
+        if not self._drives_pytest:
+            from truegreen.languages.other import run_command
+
+            return run_command(self.lab, self.project, self.toolchain(), tree, request)
         began = time.monotonic()
         whole = not (request.select or request.keyword or request.stop_at_first)
-        record = whole and self._takes_markers and not request.cold and self.lab.settings.warm
+        record = whole and self._takes_markers and self._affected.wants_record and not request.cover
         transcript = self._driver.run(Errand(tree, request, mark_calls=record))
         if tree == self._newest and (error := setup_error(transcript, self._station.runtime)):
             raise error
@@ -166,9 +185,15 @@ class Python(PythonSource):
         return self._probes.probe(base, head, targets)
 
     def compare(
-        self, base: Tree, head: Tree, others: Sequence[Tree], tests: Sequence[str], symbolic: bool = False
+        self,
+        base: Tree,
+        head: Tree,
+        others: Sequence[Tree],
+        tests: Sequence[str],
+        symbolic: bool = False,
+        held_out: Mapping[str, bytes] | None = None,
     ) -> Comparison:
-        return self._probes.compare(base, head, others, tests, symbolic)
+        return self._probes.compare(base, head, others, tests, symbolic, held_out)
 
     def behaviours(self, base: Tree, solutions: Sequence[Tree], tests: Sequence[str]) -> list[list[str]]:
         return self._probes.behaviours(base, solutions, tests)
