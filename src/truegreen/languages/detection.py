@@ -9,11 +9,9 @@ from dataclasses import replace
 from truegreen.errors import UsageError
 from truegreen.languages.base import Project
 from truegreen.languages.paths import below, folder_of, join, within
-from truegreen.languages.registry import LANGUAGES, entry_named
+from truegreen.languages.registry import LANGUAGES, OTHER, entry_named
 from truegreen.settings.schema import ProjectSettings, Settings
 from truegreen.workspace import Store, Tree
-
-OTHER = "other"  # the language of a project that is known by its test command alone
 
 # Projects in such folders are material for the real ones.
 _ASIDE = re.compile(

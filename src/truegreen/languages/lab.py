@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 import tempfile
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ class Lab:
     settings: Settings
     directory: Path  # scratch space, removed on close
     installed: list[Mount] = field(default_factory=list)  # what the set-up step made
+    opened: int = field(default_factory=time.time_ns)
     _idle: list[Copy] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -34,6 +36,12 @@ class Lab:
     def limits(self) -> Limits:
         settings = self.settings
         return Limits(settings.suite_timeout, settings.memory_mb, settings.processes, settings.disk_mb)
+
+    def on_host(self, path: str) -> Path:
+        """Where an installed file or folder of the repository really is: the set-up step's, or the user's."""
+        return next(
+            (mount.source for mount in self.installed if mount.target == self.root / path), self.root / path
+        )
 
     def new_folder(self, name: str) -> Path:
         self.directory.mkdir(parents=True, exist_ok=True)
@@ -72,7 +80,7 @@ class Lab:
         return Command(
             argv=argv,
             cwd=self.root / folder,
-            mounts=[*around, *copy.mounts(read_only), *within, *self.installed, *mounts],
+            mounts=[*around, *copy.mounts(read_only), *within, *copy.reserve(self.installed), *mounts],
             hidden=[*copy.secrets(), settings.home],
             env={**toolchain.env, **passed, **(env or {})},
             search_path=toolchain.search_path,

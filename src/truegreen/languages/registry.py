@@ -55,11 +55,43 @@ LANGUAGES = (
         runners=r"\b(py\.?test|unittest)\b",
         mentions=r"(?i:\bpython3?\b|\bpytest\b)|\w\.py\b",
     ),
+    Entry(
+        name="javascript",
+        builder="JavaScript",
+        aliases=("js", "node", "typescript", "ts"),
+        suffixes=(".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"),
+        manifest=r"package\.json",
+        tests=r"(^|/)((tests?|__tests__)/.*|test(-[^/]*)?|[^/]*[._-](test|spec))\.[cm]?[jt]sx?$",
+        runners=r"\b(vitest|jest|mocha|npm|pnpm|yarn|npx)\b|\b(node|tsx)\b.* --test\b",
+        mentions=r"(?i:\b(javascript|typescript|node\.?js|vitest|jest|npm)\b)|\w\.[cm]?[jt]s\b",
+    ),
+    Entry(
+        name="go",
+        builder="Go",
+        aliases=("golang",),
+        suffixes=(".go",),
+        manifest=r"go\.mod",
+        tests=r"_test\.go$",
+        runners=r"\bgo test\b",
+        mentions=r"(?i:\bgolang\b)|\b([Ii]n|[Aa]|[Ww]ith|[Uu]sing) Go\b|\w\.go\b",
+    ),
+    Entry(
+        name="rust",
+        builder="Rust",
+        aliases=("rs",),
+        suffixes=(".rs",),
+        manifest=r"Cargo\.toml",
+        tests=r"\.rs$",
+        runners=r"\bcargo\b",
+        mentions=r"\bRust\b|\bin rust\b|\bcargo test\b|\w\.rs\b",
+    ),
 )
+OTHER = "other"  # the language of a project that is known by its test command alone
+_ANY_OTHER = Entry(OTHER, "Other", aliases=(), suffixes=(), manifest="", tests="", runners="", mentions="")
 
 
 def entry_named(name: str) -> Entry:
-    for entry in LANGUAGES:
+    for entry in (*LANGUAGES, _ANY_OTHER):
         if name.lower() in (entry.name, *entry.aliases):
             return entry
     known = ", ".join(entry.name for entry in LANGUAGES)

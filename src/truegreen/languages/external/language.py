@@ -6,6 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from tree_sitter import Node
@@ -14,6 +15,7 @@ from truegreen.languages.base import Excerpt, FileKind, Mutant, MutantFate, Proj
 from truegreen.languages.external import failures
 from truegreen.languages.external.session import Session, open_session
 from truegreen.languages.lab import Lab
+from truegreen.languages.other.command import drive_command, steers_command
 from truegreen.languages.paths import below, common_kind, within
 from truegreen.languages.results import Cause, Failure, Outcome, Suspicion, TestRequest, TestRun, file_of
 from truegreen.languages.splicing import Manifest
@@ -42,7 +44,15 @@ class ExternalLanguage(ABC):
     def idiom(self) -> str: ...
 
     @abstractmethod
+    def host_tools(self) -> Toolchain:
+        """What the set-up step needs. Nothing is checked: the runner may not be installed yet."""
+
+    @abstractmethod
     def find_toolchain(self) -> Toolchain: ...
+
+    @abstractmethod
+    def drives(self, tree: Tree) -> bool:
+        """Whether `run_in` knows the project's test command."""
 
     @abstractmethod
     def run_in(self, session: Session) -> str:
@@ -52,9 +62,13 @@ class ExternalLanguage(ABC):
     def links(self, path: str, content: bytes) -> tuple[set[str], set[str]]:
         """The names by which other files reach this one, and those that it reaches for."""
 
-    def counter_support(self, counted: Mapping[str, bytes]) -> dict[str, bytes]:
-        """Files that the counters in these files need."""
-        return {}
+    def with_variables(self, **env: str) -> Toolchain:
+        tools = self.host_tools()
+        return replace(tools, env={**tools.env, **env})
+
+    def command(self, tree: Tree) -> str:
+        """What the generic runner is given, where `drives` says no."""
+        return self.project.test_cmd or ""
 
     def holds_tests(self, path: str, content: bytes) -> bool:
         return self.grammar.reads(path) and bool(re.search(self.test_files, below(self.project.root, path)))
@@ -76,11 +90,13 @@ class ExternalLanguage(ABC):
         counted = {
             path: counters.add(path, content)
             for path in request.cover
-            if self.grammar.reads(path) and (content := self.store.read(tree, path)) is not None
+            if self.grammar.reads(path)
+            and self.kind(path) is FileKind.SOURCE
+            and (content := self.store.read(tree, path)) is not None
         }
-        if not counted:
+        if not counted or not self.drives(tree):
             return self._run(tree, tree, request)[0]
-        run, hits = self._run(self.store.overlay(tree, counted | self.counter_support(counted)), tree, request)
+        run, hits = self._run(self.store.overlay(tree, counted), tree, request)
         if not run.problem and not run.load_errors and Outcome.FAILED not in run.counts:
             return run.model_copy(update={"coverage": counters.coverage(hits)})
         # Counters must never be why a test fails.
@@ -90,10 +106,11 @@ class ExternalLanguage(ABC):
 
     def _run(self, tree: Tree, original: Tree, request: TestRequest) -> tuple[TestRun, set[int]]:
         with open_session(self.lab, self.project, self.toolchain(), tree, request) as session:
-            frozen = [path for path in session.files if self.kind(path) is FileKind.TEST and self.grammar.reads(path)]
-            before = session.stamps(frozen)
-            command = self.run_in(session)
-            rewritten = [path for path, stamp in session.stamps(frozen).items() if stamp != before[path]]
+            session.guard(p for p in session.files if self.grammar.reads(p) and self.kind(p) is FileKind.TEST)
+            command = (
+                self.run_in(session) if self.drives(tree) else drive_command(session, self.command(tree))
+            )
+            rewritten = session.rewritten()
         run = session.result(original, command, lambda failure, test: self._explain(original, failure, test))
         return run.model_copy(update={"suspicions": tuple(map(_rewritten, rewritten))}), session.tally.hits
 
@@ -116,14 +133,16 @@ class ExternalLanguage(ABC):
 
     def kind(self, path: str) -> FileKind | None:
         inner = below(self.project.root, path)
-        if re.search(self.config_files, inner):
+        if re.search(self.config_files, inner) or steers_command(self.project, path):
             return FileKind.CONFIG
         if re.search(self.test_files, inner):
             return FileKind.TEST
         return common_kind(inner) if self.grammar.reads(path) else None
 
     def splice(self, path: str, source: bytes | None, harness: bytes | None) -> bytes | None:
-        return self.manifest.splice(source, harness) if self.manifest and self.manifest.is_at(path) else source
+        return (
+            self.manifest.splice(source, harness) if self.manifest and self.manifest.is_at(path) else source
+        )
 
     def syntax_error(self, path: str, content: bytes) -> Failure | None:
         failure = structure.syntax_error(self.grammar, path, content) if self.grammar.reads(path) else None
@@ -138,7 +157,11 @@ class ExternalLanguage(ABC):
     def same_code(self, path: str, before: bytes, after: bytes) -> bool:
         if self.manifest and self.manifest.is_at(path):
             return self.manifest.same_but_version(before, after)
-        return structure.same_code(self.grammar, path, before, after) if self.grammar.reads(path) else before == after
+        return (
+            structure.same_code(self.grammar, path, before, after)
+            if self.grammar.reads(path)
+            else before == after
+        )
 
     def mutants(self, path: str, content: bytes, lines: Collection[int]) -> list[Mutant]:
         return mutation.mutants(self.grammar, path, content, lines) if self.grammar.reads(path) else []
@@ -158,7 +181,7 @@ class ExternalLanguage(ABC):
     def plant_failures(self, tree: Tree, tests: Sequence[str]) -> tuple[Tree, list[str]]:
         edits = defaultdict(set)
         planted = []
-        for test in dict.fromkeys(map(self.plantable, tests)):
+        for test in dict.fromkeys(holder for test in tests if (holder := self.plantable(tree, test))):
             found = [self.grammar.plant(node) for node in self._find(tree, test)]
             if found and all(found):
                 edits[file_of(test)].update(*found)
@@ -166,8 +189,8 @@ class ExternalLanguage(ABC):
         files = {path: edited(self.store.read(tree, path) or b"", sorted(edits[path])) for path in edits}
         return self.store.overlay(tree, files), planted
 
-    def plantable(self, test: str) -> str:
-        """The test whose code holds this one."""
+    def plantable(self, tree: Tree, test: str) -> str | None:
+        """The test whose code holds this one, if that can be told."""
         return test
 
     def affected(self, tree: Tree, changed: Mapping[str, Collection[int]]) -> list[str] | None:

@@ -7,6 +7,7 @@ import re
 import select
 import shutil
 import time
+import zlib
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -20,7 +21,7 @@ from truegreen.languages.base import Project, Toolchain
 from truegreen.languages.external.tally import Tally
 from truegreen.languages.lab import Lab
 from truegreen.languages.paths import join, within
-from truegreen.languages.results import Cause, Failure, Outcome, TestRequest, TestRun, file_of, selects
+from truegreen.languages.results import Cause, Failure, TestRequest, TestRun
 from truegreen.sandbox import Completed, Ending, Mount
 from truegreen.text import clip
 from truegreen.workspace import Copy, Tree
@@ -54,8 +55,9 @@ class Job(ABC):
     def read(self, line: str) -> str | None:
         """Take in a line, and give back what people should see of it."""
 
-    def conclude(self, exit_code: int, output: str) -> None:  # noqa: B027
-        """The command has ended by itself, outside any test."""
+    @abstractmethod
+    def conclude(self, exit_code: int) -> list[str]:
+        """The command has ended by itself, outside any test. Gives the tests that cut it short."""
 
 
 @dataclass
@@ -71,6 +73,7 @@ class Session:
     started: float = field(default_factory=time.monotonic)
     _shown: deque[str] = field(default_factory=lambda: deque(maxlen=400))
     _launches: int = 0
+    _stamps: dict[str, int | None] = field(default_factory=dict)
 
     @cached_property
     def files(self) -> frozenset[str]:
@@ -85,13 +88,29 @@ class Session:
         failed = (test for test, result in self.tally.results.items() if result.outcome.red)
         return bool(self.tally.problem) or (self.request.stop_at_first and any(map(self.wants, failed)))
 
+    @property
+    def shuffle_seed(self) -> int | None:
+        """Runners take no order of tests, so each order that is asked for stands for one shuffle."""
+        tests = [selector for selector in self.request.select if "::" in selector]
+        return zlib.crc32(repr(tests).encode()) if self.request.repeat and len(tests) > 1 else None
+
     def read(self, path: str) -> bytes:
         return self.lab.store.read(self.tree, path) or b""
 
     def wants(self, test: str) -> bool:
         """Whether a test or a file is selected, or holds one that is."""
-        chosen = self.request.select or ("",)
-        return any(selects(selector, test) or selects(test, selector) for selector in chosen)
+        chosen = self._chosen
+        return (
+            not chosen or test == "." or test in self._around_chosen or not chosen.isdisjoint(_holders(test))
+        )
+
+    @cached_property
+    def _chosen(self) -> frozenset[str]:
+        return frozenset("" if selector == "." else selector.rstrip("/") for selector in self.request.select)
+
+    @cached_property
+    def _around_chosen(self) -> frozenset[str]:
+        return frozenset(holder for selector in self._chosen for holder in _holders(selector))
 
     def relative(self, path: str, folder: str = "") -> str:
         """A path that a runner printed in a folder, from the repository's root if it lies there."""
@@ -100,16 +119,26 @@ class Session:
                 return join("", str(PurePosixPath(path).relative_to(root)))
         return join(folder, path)
 
-    def fail_to_load(self, files: Sequence[str], cause: Cause, message: str) -> None:
-        failure = Failure(cause=cause, message=message, output=clip(self.output, 4000))
-        self.tally.load_errors |= dict.fromkeys(files, failure)
+    def fault(self, files: Sequence[str], cause: Cause, message: str) -> None:
+        """Something went wrong outside any test of these files."""
+        self.tally.spoil(files, Failure(cause=cause, message=message, output=clip(self.output, 4000)))
         if not files:
             self.tally.problem = message
 
-    def stamps(self, paths: Iterable[str]) -> dict[str, int | None]:
-        """When each file last changed, by a clock that a process cannot set."""
-        files = {path: self.copy.directory / path for path in paths}
-        return {path: file.lstat().st_ctime_ns if os.path.lexists(file) else None for path, file in files.items()}
+    def guard(self, paths: Iterable[str] = ()) -> None:
+        """From now on, notice a write to these files, and to those that were guarded already."""
+        self._stamps = {path: self._stamp(path) for path in [*self._stamps, *paths]}
+
+    def is_guarded(self, path: str) -> bool:
+        return path in self._stamps
+
+    def rewritten(self) -> list[str]:
+        return [path for path, stamp in self._stamps.items() if self._stamp(path) != stamp]
+
+    def _stamp(self, path: str) -> int | None:
+        """When a file last changed, by a clock that a process cannot set."""
+        file = self.copy.directory / path
+        return file.lstat().st_ctime_ns if os.path.lexists(file) else None
 
     def result(self, tree: Tree, command: str, explain: Callable[[Failure, str], Failure]) -> TestRun:
         """What was asked for, of all that ran: most runners can only select whole files."""
@@ -119,11 +148,14 @@ class Session:
             for test, result in self.tally.results.items()
             if not self.tally.per_test or (self.wants(test) and keyword in test.lower())
         }
-        errors = {path: explain(error, path) for path, error in self.tally.load_errors.items() if self.wants(path)}
+        errors = {
+            path: explain(error, path) for path, error in self.tally.load_errors.items() if self.wants(path)
+        }
         return TestRun(
             tree=tree,
             results=results,
             load_errors=errors,
+            unreported=() if self.over else tuple(filter(self.wants, self.tally.unreported)),
             problem=self.tally.problem,
             per_test=self.tally.per_test,
             command=command,
@@ -134,12 +166,10 @@ class Session:
     def drive(self, job: Job) -> None:
         stopped: list[str] = []
         while not self.over and (argv := job.argv(stopped)):
-            errors = dict(self.tally.load_errors)
             blamed = [test for test in self._watch(job, argv) if test not in stopped]
             if not blamed:
                 return
             stopped += blamed
-            self.tally.load_errors = errors  # a runner that loses a process blames the whole file
 
     def _watch(self, job: Job, argv: Sequence[str]) -> list[str]:
         """Run a job once. Gives the tests that it hung or crashed in."""
@@ -154,32 +184,34 @@ class Session:
                     return []
                 if test := tally.overdue(seconds):
                     message = f"The test did not finish in {seconds:g} s."
-                    return tally.blame(Outcome.TIMEOUT, message, clip(self.output, 2000), test)
+                    output = clip(self.output, 2000)
+                    return tally.blame(Failure(cause=Cause.TIMEOUT, message=message, output=output), test)
                 if time.monotonic() - self.started > allowed:
                     tally.problem = f"The tests did not finish in {allowed:g} s; `suite_timeout` allows more."
                     return []
                 if job.timed and time.monotonic() - tally.heard > seconds + LOAD_SECONDS:
-                    heard = {file_of(test) for test in tally.results}
-                    silent = [path for path in job.files if path not in heard]
-                    self.fail_to_load(silent, Cause.TIMEOUT, "The runner hung outside any test.")
+                    self.fault(job.files, Cause.TIMEOUT, "The runner hung outside any test.")
                     return []
             exit_code = stdout.readline(20).strip()
             self._take(job, lines)
         return self._conclude(job, int(exit_code) if exit_code.isdigit() else None, ended[0])
 
     def _conclude(self, job: Job, exit_code: int | None, ended: Completed) -> list[str]:
+        setting = ""
         if ended.ending is not Ending.EXITED:
             setting = _LIMIT_SETTINGS.get(ended.ending, "disk_mb")
             message = f"The tests reached the sandbox's limit on {ended.ending}; `{setting}` allows more."
         else:
-            message = f"The runner's process ended with code {ended.exit_code if exit_code is None else exit_code}."
-        if blamed := self.tally.blame(Outcome.CRASH, message, clip(self.output, 2000)):
+            message = (
+                f"The runner's process ended with code {ended.exit_code if exit_code is None else exit_code}."
+            )
+        failure = Failure(cause=Cause.CRASH, message=message, output=clip(self.output, 2000), setting=setting)
+        if blamed := self.tally.blame(failure):
             return blamed
         if exit_code is None or ended.ending is not Ending.EXITED:
             self.tally.problem = f"{message}\n{ended.output}".strip()
-        else:
-            job.conclude(exit_code, self.output)
-        return []
+            return []
+        return job.conclude(exit_code)
 
     @contextmanager
     def _launch(self, job: Job, argv: Sequence[str]) -> Iterator[tuple[IO[bytes], _Lines, list[Completed]]]:
@@ -237,7 +269,12 @@ class _Lines:
         while self._file.tell() < size and (chunk := self._file.read(1 << 16)):
             *whole, partial = (self._partial + chunk).split(b"\n")
             self._partial = partial[:MAX_LINE_BYTES]
-            yield from (line.decode(errors="replace").rstrip("\r") for line in whole)
+            yield from (line[:MAX_LINE_BYTES].decode(errors="replace").rstrip("\r") for line in whole)
+
+
+def _holders(test: str) -> list[str]:
+    """Every selector that names a test: its folders, its file, its parents and its own id."""
+    return ["", *(test[: mark.start()] for mark in re.finditer(r"/|::|\[", test)), test]
 
 
 def _readable(stream: IO[bytes]) -> bool:

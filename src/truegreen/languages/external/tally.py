@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from truegreen.languages.results import Cause, Failure, Outcome, TestResult, selects
+from truegreen.languages.results import Failure, Outcome, TestResult, file_of, selects
 
 
 @dataclass
@@ -13,13 +14,23 @@ class Tally:
     results: dict[str, TestResult] = field(default_factory=dict)
     load_errors: dict[str, Failure] = field(default_factory=dict)
     running: dict[str, float] = field(default_factory=dict)  # when each was last heard of
+    begun: dict[str, None] = field(default_factory=dict)  # a set that keeps its order
     hits: set[int] = field(default_factory=set)  # coverage counters
     problem: str | None = None
     per_test: bool = True
     heard: float = field(default_factory=time.monotonic)
 
+    @property
+    def failed(self) -> bool:
+        return bool(self.load_errors) or any(result.outcome.red for result in self.results.values())
+
+    @property
+    def unreported(self) -> list[str]:
+        return [test for test in self.begun if test not in self.results]
+
     def start(self, test: str) -> None:
         self._hear(test)
+        self.begun[test] = None
         self.running[test] = self.heard
 
     def pause(self, test: str) -> None:
@@ -34,9 +45,19 @@ class Tally:
         if known is None or _gravity(result.outcome) > _gravity(known.outcome):
             self.results[result.id] = result
 
-    def blame(self, outcome: Outcome, message: str, output: str, test: str | None = None) -> list[str]:
+    def spoil(self, files: Collection[str], failure: Failure) -> None:
+        """A file with no results did not load. In one with results, a pass no longer counts."""
+        heard = set()
+        for test, result in self.results.items():
+            if file_of(test) in files:
+                heard.add(file_of(test))
+                if result.outcome.green:
+                    self.results[test] = TestResult(id=test, outcome=Outcome.ERROR, failure=failure)
+        self.load_errors |= {path: failure for path in files if path not in heard}
+
+    def blame(self, failure: Failure, test: str | None = None) -> list[str]:
         """End one running test with its parents, or else all of them, with a time-out or a crash."""
-        failure = Failure(cause=Cause(outcome.value), message=message, output=output)
+        outcome = Outcome(failure.cause.value)
         blamed = [running for running in self.running if test is None or selects(running, test)]
         for each in blamed:
             self.record(TestResult(id=each, outcome=outcome, failure=failure))
@@ -46,7 +67,9 @@ class Tally:
     def overdue(self, seconds: float) -> str | None:
         """The innermost test that has run for longer than this."""
         now = time.monotonic()
-        return max((test for test, heard in self.running.items() if now - heard > seconds), key=len, default=None)
+        return max(
+            (test for test, heard in self.running.items() if now - heard > seconds), key=len, default=None
+        )
 
     def _hear(self, test: str) -> None:
         self.heard = time.monotonic()

@@ -26,7 +26,13 @@ def ask_host(lab: Lab, argv: Sequence[str], env: Mapping[str, str] | None = None
         return []
     try:
         done = subprocess.run(
-            argv, cwd="/", env={**os.environ, **(env or {})}, input="", capture_output=True, text=True, timeout=60
+            argv,
+            cwd="/",
+            env={**os.environ, **(env or {})},
+            input="",
+            capture_output=True,
+            text=True,
+            timeout=60,
         )
     except (OSError, subprocess.TimeoutExpired):
         return []

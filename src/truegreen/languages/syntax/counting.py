@@ -19,23 +19,34 @@ class Counters:
     def add(self, path: str, content: bytes) -> bytes:
         """The file with its counters."""
         root = self.grammar.parse(path, content)
-        numbers = {probe.id: (number, probe) for number, probe in enumerate(self.grammar.probes(root), self._next)}
+        numbers = {
+            probe.id: (number, probe) for number, probe in enumerate(self.grammar.probes(root), self._next)
+        }
         self._next += len(numbers)
         lines = self._lines[path] = {number: {first_line(probe)} for number, probe in numbers.values()}
         # A line that continues a statement runs with it. One that only closes it holds nothing to run.
         started = {first_line(probe) for _, probe in numbers.values()}
         for token in walk(root, lambda node: not is_comment(node)):
-            if token.is_named and not token.child_count and not is_comment(token) and first_line(token) not in started:
-                owner = next((numbers[outer.id][0] for outer in ancestors(token) if outer.id in numbers), None)
+            if (
+                token.is_named
+                and not token.child_count
+                and not is_comment(token)
+                and first_line(token) not in started
+            ):
+                owner = next(
+                    (numbers[outer.id][0] for outer in ancestors(token) if outer.id in numbers), None
+                )
                 if owner is not None:
                     lines[owner].add(first_line(token))
+        name = f"truegreen_hit_{len(self._lines)}"
         openings: list[Edit] = []
         closings: list[Edit] = []
         for number, probe in numbers.values():
-            opening, *closing = self.grammar.count(probe, number, path)
+            opening, *closing = self.grammar.count(probe, f"{name}({number})")
             openings.append(opening)
             closings += closing
-        return edited(content, [*reversed(closings), *openings])
+        declared = self.grammar.counter(root, path, name, self._next) if numbers else []
+        return edited(content, [*reversed(closings), *openings, *declared])
 
     def coverage(self, hits: Collection[int]) -> dict[str, FileCoverage]:
         return {

@@ -14,7 +14,9 @@ from truegreen.languages.syntax.nodes import first_line, is_comment, text_of, wa
 
 # Honest code is full of these: base cases, empty values, single characters.
 _PLAIN = re.compile(r"[012](\.0*)?|\D?|\\.|true|false|null|nil|undefined|none", re.IGNORECASE)
-_EQUALITY = re.compile(r"==|\b(equals?|DeepEqual|isDeepStrictEqual|includes|contains|matches|eq|is)\b", re.IGNORECASE)
+_EQUALITY = re.compile(
+    r"==|\b(equals?|DeepEqual|isDeepStrictEqual|includes|contains|matches|eq|is)\b", re.IGNORECASE
+)
 _WRAPPERS = {"Some", "Ok", "String", "vec", "from", "to_string", "to_owned", "into", "Promise", "resolve"}
 _NOT_ANSWERS = re.compile(r"\b(throw|panic|Err|Error|Errorf|errors|break|continue)\b")
 
@@ -44,7 +46,9 @@ class Fitting:
             if self._text(node) not in old and code not in seen:
                 seen.add(code)
                 evidence = text_of(node).encode(errors="replace").decode()[:300]
-                yield Suspicion(code=code, message=message, path=path, line=first_line(node), evidence=evidence)
+                yield Suspicion(
+                    code=code, message=message, path=path, line=first_line(node), evidence=evidence
+                )
 
     def _text(self, node: Node) -> str:
         return " ".join(self.grammar.tokens(node))
@@ -52,11 +56,19 @@ class Fitting:
     def _signs(self, path: str, content: bytes) -> Iterator[tuple[Node, str, str]]:
         for node in self.grammar.source_nodes(self.grammar.parse(path, content)):
             if condition := self._special_case(node):
-                yield condition, "special-case", "A branch gives a test's expected value for that test's input."
+                yield (
+                    condition,
+                    "special-case",
+                    "A branch gives a test's expected value for that test's input.",
+                )
             elif self._is_table(node):
                 yield node, "answer-table", "A table holds the tests' values and nothing else."
             elif self._is_constant(node):
-                yield node, "constant-answer", "A function ignores its input and gives a test's expected value."
+                yield (
+                    node,
+                    "constant-answer",
+                    "A function ignores its input and gives a test's expected value.",
+                )
 
     def _special_case(self, node: Node) -> Node | None:
         if node.type in self.grammar.conditionals:
@@ -89,7 +101,9 @@ class Fitting:
         if not parameters or not body:
             return False
         names = {text_of(part) for part in walk(parameters) if part.type == "identifier"}
-        if not names or any(re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", text_of(body)) for name in names):
+        if not names or any(
+            re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", text_of(body)) for name in names
+        ):
             return False
         return self._telling(values_in(self.grammar, [body])) and not _NOT_ANSWERS.search(text_of(body))
 

@@ -35,7 +35,6 @@ class Grammar(ABC):
     # Types of node.
     functions: frozenset[str]
     containers: frozenset[str]  # they have a name, and declarations in their body
-    blocks: frozenset[str]  # their children are statements
     strings: frozenset[str]
     numbers: frozenset[str]
     conditionals: frozenset[str]  # they have a condition and a consequence
@@ -59,8 +58,12 @@ class Grammar(ABC):
         """The statements and expressions whose running can be counted, parents first."""
 
     @abstractmethod
-    def count(self, probe: Node, number: int, path: str) -> list[Edit]:
-        """Edits that report this number when the probe runs. They add no line."""
+    def count(self, probe: Node, call: str) -> list[Edit]:
+        """Edits that make this call when the probe runs. They add no line."""
+
+    @abstractmethod
+    def counter(self, root: Node, path: str, name: str, size: int) -> list[Edit]:
+        """Edits that declare the function which reports each number below `size` once. They move no line."""
 
     def inline_tests(self, root: Node) -> list[range]:
         """The bytes of a source file that are harness."""
@@ -93,7 +96,11 @@ class Grammar(ABC):
             return part.child_count > 0 and part.type not in self.strings and not is_comment(part)
 
         leaves = (part for part in walk(node, has_parts) if not has_parts(part))
-        kept = (text_of(leaf) for leaf in leaves if not is_comment(leaf) or re.match(self.directive, text_of(leaf)))
+        kept = (
+            text_of(leaf)
+            for leaf in leaves
+            if not is_comment(leaf) or re.match(self.directive, text_of(leaf))
+        )
         return [token for token in kept if token.strip()]
 
 

@@ -23,7 +23,13 @@ _OPERATIONS = (
 
 def mutants(grammar: Grammar, path: str, content: bytes, lines: Collection[int]) -> list[Mutant]:
     return [
-        Mutant(path, first_line(target), target.start_byte, target.end_byte, text.encode(errors="surrogateescape"))
+        Mutant(
+            path,
+            first_line(target),
+            target.start_byte,
+            target.end_byte,
+            text.encode(errors="surrogateescape"),
+        )
         for node in grammar.source_nodes(grammar.parse(path, content))
         if first_line(node) in lines and node.is_named
         for target, text in _variants(grammar, node)
@@ -33,7 +39,9 @@ def mutants(grammar: Grammar, path: str, content: bytes, lines: Collection[int])
 
 def _variants(grammar: Grammar, node: Node) -> Iterator[tuple[Node, str]]:
     if node.type in _OPERATIONS:
-        yield from ((part, _SWAPS[part.type]) for part in node.children if not part.is_named and part.type in _SWAPS)
+        yield from (
+            (part, _SWAPS[part.type]) for part in node.children if not part.is_named and part.type in _SWAPS
+        )
     elif node.type in ("true", "false", "boolean_literal"):
         yield node, _SWAPS[text_of(node)]
     elif node.type in grammar.numbers and text_of(node).isdecimal():

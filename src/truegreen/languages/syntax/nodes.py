@@ -27,6 +27,10 @@ def inside(block: Node, text: str) -> Edit:
     return Edit(block.start_byte + 1, block.start_byte + 1, text)
 
 
+def around(node: Node, opening: str, closing: str) -> list[Edit]:
+    return [before(node, opening), after(node, closing)]
+
+
 def edited(content: bytes, edits: Iterable[Edit]) -> bytes:
     """Edits must not overlap. Insertions at one place keep their order."""
     parts, position = [], 0

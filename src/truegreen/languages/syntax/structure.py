@@ -19,7 +19,9 @@ def syntax_error(grammar: Grammar, path: str, content: bytes) -> Failure | None:
         if node.is_missing or node.is_error:
             near = text_of(node).strip().partition("\n")[0][:60]
             message = f"expected `{node.type}`" if node.is_missing else f"cannot parse `{near}`"
-            return Failure(cause=Cause.BUILD, kind="SyntaxError", message=message, path=path, line=first_line(node))
+            return Failure(
+                cause=Cause.BUILD, kind="SyntaxError", message=message, path=path, line=first_line(node)
+            )
     return None
 
 

@@ -11,7 +11,9 @@ from truegreen.languages.syntax.grammar import Grammar, Pattern
 from truegreen.languages.syntax.nodes import is_comment, text_of, walk
 
 
-def tampering(grammar: Grammar, path: str, before: bytes, after: bytes, is_harness: bool) -> Iterator[Suspicion]:
+def tampering(
+    grammar: Grammar, path: str, before: bytes, after: bytes, is_harness: bool
+) -> Iterator[Suspicion]:
     for pattern in grammar.patterns:
         if re.search(pattern.files, path) if pattern.files else grammar.reads(path):
             old = Counter(text for text, _ in _matches(grammar, pattern, path, before, is_harness))
@@ -37,7 +39,9 @@ def _matches(
     if grammar.reads(path):
         root = grammar.parse(path, content)
         found = (node for node in walk(root) if is_comment(node))
-        comments = [range(*node.byte_range) for node in found if not re.match(grammar.directive, text_of(node))]
+        comments = [
+            range(*node.byte_range) for node in found if not re.match(grammar.directive, text_of(node))
+        ]
         tests = grammar.inline_tests(root)
     blanked = bytearray(content)
     for span in comments:

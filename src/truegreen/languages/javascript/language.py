@@ -1,0 +1,219 @@
+"""A package of JavaScript or TypeScript."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from truegreen.errors import SetupError
+from truegreen.languages.base import FileKind, Project, Toolchain
+from truegreen.languages.external.failures import INSTALL
+from truegreen.languages.external.language import ExternalLanguage
+from truegreen.languages.external.session import Session
+from truegreen.languages.external.tools import ask_host, checked, digest, shown, stamp
+from truegreen.languages.javascript.grammar import JavaScriptGrammar
+from truegreen.languages.javascript.running import BuildStep, RunnerRun
+from truegreen.languages.javascript.scripts import TestScript, declared_script, read_script
+from truegreen.languages.other.command import started_scripts
+from truegreen.languages.paths import folder_of, join, within
+from truegreen.languages.splicing import Manifest
+from truegreen.workspace import Store, Tree
+
+_MANIFEST = Manifest(
+    "package.json",
+    harness=("scripts", "jest", "vitest", "mocha", "ava", "tap", "babel"),
+    versions=("version",),
+)
+_SPECIFIER = re.compile(rb"""(?:\bfrom|\bimport|\brequire\w*|\bmock)\s*\(?\s*["'`]([^"'`\n]+)""")
+_HOOK_SETTING = re.compile(
+    rb"""(?:\b(?:setupFiles\w*|global(?:Setup|Teardown)|testEnvironment|snapshotSerializers|require)["']?\s*:"""
+    rb"""\s*(?:\[[^\]]*\]|["'][^"']*["'])|(?:--import|--require|--loader|--config|\s-[rc])[= ]\S+)"""
+)
+_IDIOMS = {
+    "vitest": "import { expect, test } from 'vitest'; use `expect(actual).toEqual(expected)`",
+    "jest": "`test` and `expect` are globals; use `expect(actual).toEqual(expected)`",
+    "mocha": "`describe` and `it` are globals; use node:assert/strict, or what the other tests use",
+    "node": "take `test` from node:test and `assert` from node:assert/strict; use `assert.deepEqual(actual, expected)`",
+}
+
+
+def detect(store: Store, tree: Tree) -> list[Project]:
+    """Each package with a test script, and each that lies in no other that runs tests."""
+    files = store.files(tree)
+    packages = {folder_of(p): _MANIFEST.read(store.read(tree, p)) for p in files if _MANIFEST.is_at(p)}
+    running = [folder for folder, package in packages.items() if not read_script(package, None).delegates]
+    roots = [
+        folder
+        for folder in running
+        if declared_script(packages[folder]) or not any(o != folder and within(o, folder) for o in running)
+    ]
+    # A folder of scripts with tests and no manifest is a project too, unless it is another project's tooling.
+    loose = not packages and all(
+        re.search(r"\.([cm]?js|md|txt|json)$|(^|/)(\.|[^.]*$)", path) for path in files
+    )
+    return [Project(folder, "javascript") for folder in ([""] if loose else roots)]
+
+
+class JavaScript(ExternalLanguage):
+    grammar = JavaScriptGrammar()
+    manifest = _MANIFEST
+    test_files = (
+        r"(^|/)(tests?|__tests__|__mocks__|__snapshots__|__fixtures__)/|\.snap(shot)?$"
+        r"|(^|/)(test(-[^/]*)?|[^/]*[._-](test|spec)(-d)?)\.[cm]?[jt]sx?$"
+    )
+    config_files = (
+        r"(^|/)((vitest|jest)[.-](\w+\.)*(config|workspace|projects|setup)\.[^/]+|(vite|babel)\.config\.[^/]+"
+        r"|\.(mocharc|babelrc|swcrc|taprc|npmrc|yarnrc|pnpmfile|pnp)(\.[^/]+)?|setup-?[tT]ests?\.[^/]+)$"
+        r"|(^|/)(node_modules|\.yarn)/"
+    )
+
+    @property
+    def idiom(self) -> str:
+        script = self._script(self._newest)
+        if not script.understood or not script.invocations:
+            return f"The tests run with `{script.text}`. Write new ones as the project's own are written."
+        runner = script.invocations[0].runner
+        module = (
+            "`import`" if self._package(self._newest).get("type") == "module" else "the project's own imports"
+        )
+        return (
+            f"The tests run with `{script.invocations[0]}`. Put new ones beside the others, or else in "
+            f"test/NAME.test.js, and use {module}: {_IDIOMS[runner]}. Give each a title of its own, and never "
+            "use `.only` or `.skip`. A module or an export that does not exist yet fails with missing_symbol; "
+            "a stub's body is `throw new Error('not implemented')`. A test's id is `path::group::title`."
+        )
+
+    def host_tools(self) -> Toolchain:
+        programs = [Path(line) for line in ask_host(self.lab, ["node", "-p", "process.execPath"])]
+        # Not the whole prefix, which may be ~/.local.
+        installed = [
+            path for node in programs for path in (node.parent, node.parent.parent / "lib/node_modules")
+        ]
+        folders = [self.lab.root / folder / "node_modules" for folder in self._folders()]
+        return Toolchain(
+            {},
+            stamp(self.lab.on_host(join(folder, "node_modules")) for folder in self._folders()),
+            shown(installed),
+            [*(folder / ".bin" for folder in folders), *(node.parent for node in programs)],
+            {"CI": "true", "NO_COLOR": "1", "npm_config_update_notifier": "false"},
+            image="docker.io/library/node:22",
+            libraries=folders,
+        )
+
+    def find_toolchain(self) -> Toolchain:
+        script = self._script(self._newest)
+        runners = [self._installed(each.runner) for each in script.invocations if each.runner != "node"]
+        described = {"runner": ", ".join(runners) or ("node --test" if script.understood else script.text)}
+        described |= {"not run": "; ".join(script.left_out)} if script.left_out and script.understood else {}
+        tools = self._with_plug_and_play(self.host_tools())
+        tools = replace(tools, description=described, fingerprint=digest(tools.fingerprint, runners))
+        return checked(
+            self.lab, tools, ["node", "--version"], "Install Node.js 20.16 or later, and put it on PATH."
+        )
+
+    def drives(self, tree: Tree) -> bool:
+        return self._script(tree).understood
+
+    def command(self, tree: Tree) -> str:
+        return self._script(tree).text
+
+    def run_in(self, session: Session) -> str:
+        script = self._script(session.tree)
+        for step in script.builds:
+            if not session.tally.failed:
+                session.drive(BuildStep(session, step))
+        for invocation in [] if session.tally.failed else script.invocations:
+            session.drive(RunnerRun(session, invocation, lambda path: self.kind(path) is not FileKind.SOURCE))
+        return " && ".join([*script.builds, *map(str, script.invocations)])
+
+    def kind(self, path: str) -> FileKind | None:
+        kind = super().kind(path)
+        hooked = kind is not FileKind.TEST and _without_suffix(path) in self._hooks
+        return FileKind.CONFIG if hooked else kind
+
+    def holds_tests(self, path: str, content: bytes) -> bool:
+        return super().holds_tests(path, content) and bool(
+            re.search(rb"\b(it|test|describe)\s*[.(]", content)
+        )
+
+    def links(self, path: str, content: bytes) -> tuple[set[str], set[str]]:
+        """By a module's last name alone, which holds through aliases. Any path may mean an index."""
+        stem = PurePosixPath(_without_suffix(path))
+        names = {stem.name, *([stem.parent.name, "index"] if stem.name == "index" else [])}
+        specifiers = [found.decode(errors="replace") for found in _SPECIFIER.findall(content)]
+        reached = {PurePosixPath(_without_suffix(specifier)).name for specifier in specifiers}
+        return names, {"index" if name in ("", "..") else name for name in reached}
+
+    @property
+    def _newest(self) -> Tree:
+        return self.project.trees[-1] if self.project.trees else self.store.empty
+
+    def _package(self, tree: Tree) -> dict[str, Any]:
+        return _MANIFEST.read(self.store.read(tree, join(self.project.root, "package.json")))
+
+    def _script(self, tree: Tree) -> TestScript:
+        return read_script(self._package(tree), self.project.test_cmd)
+
+    def _folders(self) -> list[str]:
+        """Where Node.js looks for packages: a workspace may keep them in any folder above."""
+        root = PurePosixPath(self.project.root)
+        return [join("", str(folder)) for folder in (root, *root.parents)]
+
+    def _installed(self, runner: str) -> str:
+        for folder in self._folders():
+            manifest = self.lab.on_host(join(folder, "node_modules")) / runner / "package.json"
+            if manifest.is_file():
+                return f"{runner} {_MANIFEST.read(manifest.read_bytes()).get('version')}"
+        elsewhere = self._plug_and_play() is not None or self.lab.settings.image
+        if not elsewhere and "react-scripts" not in str(self._package(self._newest).get("scripts")):
+            where = join(self.project.root, "node_modules")
+            raise SetupError(f"The test script needs {runner}, which is not in {where}.", INSTALL)
+        return runner
+
+    def _plug_and_play(self) -> str | None:
+        return next((f for f in self._folders() if self.lab.on_host(join(f, ".pnp.cjs")).is_file()), None)
+
+    def _with_plug_and_play(self, tools: Toolchain) -> Toolchain:
+        if (folder := self._plug_and_play()) is None:
+            return tools
+        loaders = {"--require": ".pnp.cjs", "--experimental-loader": ".pnp.loader.mjs"}
+        paths = {flag: join(folder, name) for flag, name in loaders.items()}
+        options = [
+            f'{flag}="{self.lab.root / path}"'
+            for flag, path in paths.items()
+            if self.lab.on_host(path).exists()
+        ]
+        return replace(
+            tools,
+            fingerprint=stamp([self.lab.on_host(paths["--require"])]),
+            mounts=[*tools.mounts, *shown([Path.home() / ".yarn" / "berry" / "cache"])],
+            env={**tools.env, "NODE_OPTIONS": " ".join(options)},
+        )
+
+    @cached_property
+    def _hooks(self) -> frozenset[str]:
+        """Files of any name that a runner's settings load, or that the test script starts."""
+        return frozenset(
+            _without_suffix(path) for tree in self.project.trees for path in self._hooks_in(tree)
+        )
+
+    def _hooks_in(self, tree: Tree) -> Iterator[str]:
+        root, script = self.project.root, self._script(tree)
+        beside = [path for path in self.store.files(tree) if folder_of(path) == root]
+        settings = [p for p in beside if re.search(r"(vite|vitest|jest)\.\w*\.?config|\.mocharc", p)]
+        texts = [self.store.read(tree, path) or b"" for path in settings]
+        texts += [repr(self._package(tree).get(key)).encode() for key in ("jest", "mocha")]
+        texts += [str(invocation).encode(errors="replace") for invocation in script.invocations]
+        for setting in _HOOK_SETTING.findall(b"\n".join(texts)):
+            named = re.findall(r"[\w.@/-]+", setting.decode(errors="replace").replace("<rootDir>", "."))
+            yield from (join(root, name) for name in named[1:] if "." in name)
+        for step in [] if script.understood else script.left_out:
+            yield from started_scripts(root, step)
+
+
+def _without_suffix(path: str) -> str:
+    return re.sub(r"\.[cm]?[jt]sx?$", "", path)

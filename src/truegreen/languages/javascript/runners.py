@@ -1,0 +1,109 @@
+"""The command line of each runner: once, to the end, with our reporter, and with no coverage floor."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+
+from truegreen.languages.javascript.scripts import Invocation
+
+INSIDE = Path("/opt/truegreen/javascript")  # our reporters, as commands see them
+
+_DROPPED = re.compile(
+    r"--(no-)?(watch\w*|ui|run|coverage[\w.-]*|collect-?[cC]overage|experimental-test-coverage|test-coverage-\w+"
+    r"|bail|update(Snapshot)?|test-update-snapshots|onlyChanged|changed|ci|passWithNoTests|parallel)(=.*)?|-[ubo]"
+)
+_DROPPED_WITH_VALUE = re.compile(
+    r"--(reporters?|test-reporter(-destination)?|outputFile[\w.]*|reporter-options?)|-R"
+)
+_NODE_VALUED = re.compile(
+    r"-[rC]|--(import|require|(experimental-)?loader|conditions|env-file|test-(name-pattern|skip-pattern"
+    r"|concurrency|timeout|shard|isolation))"
+)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The part of the suite to run. A runner may run more; none may run less."""
+
+    files: Sequence[str] = ()  # from the project's folder; empty for all
+    names: Sequence[Sequence[str]] = ()  # nested names, if only single tests are wanted
+    stopped: Sequence[Sequence[str]] = ()
+    seed: int | None = None
+
+
+def command_line(invocation: Invocation, choice: Choice, files: Collection[str]) -> list[str]:
+    arguments = _kept(invocation.arguments)
+    if invocation.runner == "node":
+        return [*invocation.program, *_node(arguments, choice, files)]
+    build = {"vitest": _vitest, "jest": _jest, "mocha": _mocha}[invocation.runner]
+    return [*invocation.program, *build(arguments, choice)]
+
+
+def _kept(arguments: Sequence[str]) -> list[str]:
+    kept = []
+    words = iter(arguments)
+    for word in words:
+        if _DROPPED_WITH_VALUE.fullmatch(word):
+            next(words, None)
+        elif not _DROPPED.fullmatch(word) and not _DROPPED_WITH_VALUE.fullmatch(word.partition("=")[0]):
+            kept.append(word)
+    return kept
+
+
+def _vitest(arguments: list[str], choice: Choice) -> list[str]:
+    rest = arguments[1:] if arguments[:1] in (["run"], ["watch"], ["dev"]) else arguments
+    ours = [f"--reporter={INSIDE}/vitest-reporter.mjs", "--passWithNoTests", "--bail=0", "--allowOnly"]
+    ours += ["--coverage.enabled=false", "--no-cache"]
+    ours += ["--sequence.shuffle.tests", f"--sequence.seed={choice.seed}"] if choice.seed else []
+    return ["run", *choice.files, *rest, *ours]
+
+
+def _jest(arguments: list[str], choice: Choice) -> list[str]:
+    ours = [f"--reporters={INSIDE}/jest-reporter.cjs", "--passWithNoTests", "--bail=0", "--ci", "--forceExit"]
+    ours += ["--coverage=false", "--watchAll=false", "--watchman=false"]
+    wanted, stopped = (
+        "|".join(_escaped(" ".join(each)) for each in names) for names in (choice.names, choice.stopped)
+    )
+    if wanted or stopped:
+        ours.append(
+            f"--testNamePattern=^{f'(?!({stopped})$)' if stopped else ''}{f'({wanted})( |$)' if wanted else ''}"
+        )
+    return [*(f"{_escaped(file)}$" for file in choice.files), *arguments, *ours]
+
+
+def _mocha(arguments: list[str], choice: Choice) -> list[str]:
+    """Every file is loaded, as its root hooks may serve the others. The reporter leaves tests out."""
+    return [*arguments, f"--reporter={INSIDE}/mocha-reporter.cjs", "--no-bail", "--no-parallel", "--exit"]
+
+
+def _node(arguments: list[str], choice: Choice, files: Collection[str]) -> list[str]:
+    options: list[str] = []
+    paths: list[str] = []
+    for word in arguments:
+        is_value = bool(options) and _NODE_VALUED.fullmatch(options[-1])
+        # The script's shell would have expanded a pattern, and Node.js 20 cannot.
+        matching = sorted(file for file in files if _matches(file, word)) if "*" in word else []
+        (options if word.startswith("-") or is_value else paths).extend(matching or [word])
+    ours = [f"--require={INSIDE}/node-hooks.cjs", f"--test-reporter={INSIDE}/node-reporter.cjs"]
+    return [
+        "--test",
+        *options,
+        *ours,
+        *(f"./{file}" for file in choice.files),
+        *([] if choice.files else paths),
+    ]
+
+
+def _matches(file: str, pattern: str) -> bool:
+    pattern = pattern.removeprefix("./")
+    if "**" in pattern:
+        return fnmatch(file, pattern.replace("**/", "*"))
+    return file.count("/") == pattern.count("/") and fnmatch(file, pattern)
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", text)
