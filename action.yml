@@ -106,8 +106,8 @@ runs:
         add python "$INPUT_PYTHON"
         add test-cmd "$INPUT_TEST_CMD"
         add setup "$INPUT_SETUP"
-        while read -r line; do add tests "$line"; done <<< "$INPUT_TESTS"
-        while read -r line; do add accept "$line"; done <<< "$INPUT_ACCEPT"
+        while read -r line; do add tests "$line"; done <<< "${INPUT_TESTS//$'\r'/}"
+        while read -r line; do add accept "$line"; done <<< "${INPUT_ACCEPT//$'\r'/}"
         if [ "$INPUT_REFACTOR" = true ]; then options+=(--refactor); fi
 
         # The log quotes the pull request's own text, which must not be read as workflow commands.

@@ -30,10 +30,11 @@ def test_show_tells_the_story_and_then_the_receipt(invoke, project, home):
         "UNPROVEN: The reason.",
         "? calc.py:2  test_half fails.\n    │ assert 1 == 2\n    → Mend it.",
         "$0.50, 2 requests, 2,460 tokens",
-        "Held out: None were given.",
+        "Gates that did not run: held out.",
         f"truegreen resume {run.id[-6:]} --max-cost",
     )
     assert json.loads(invoke("show", run.id[-6:], "--json").stdout)["run_id"] == run.id
+    assert "held_out: None were given." in invoke("show", "--verbose").stdout
     assert invoke("show", "--diff").stdout == DIFF
 
 

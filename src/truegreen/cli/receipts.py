@@ -79,7 +79,8 @@ def _print_text(screen: Screen, receipt: Receipt, verbose: bool) -> None:
         screen.rows(list(receipt.environment.items()))
         for gate in receipt.gates:
             screen.say(f"{gate.name}: {gate.reason}", lead=[mark(gate.status)], indent=2)
-    for title, lines in (("Not checked", digest.not_checked(receipt)), ("Notes", receipt.notes)):
+    not_checked = digest.not_checked(receipt, briefly=not verbose)
+    for title, lines in (("Not checked", not_checked), ("Notes", receipt.notes)):
         if lines:
             screen.heading(title)
         for line in lines:

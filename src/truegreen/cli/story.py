@@ -22,9 +22,13 @@ _HEADINGS = {
     Phase.JUDGE: "Judging",
     Phase.STRENGTHEN: "Strengthening the tests",
     Phase.REFACTOR: "Refactoring",
+    Phase.DEPLOY: "Deploying",
     Phase.DELIVER: "Delivering",
     Phase.ESCALATE: "Handing over to you",
 }
+# Phases that often have nothing to do. Their heading waits until something happens.
+_OFTEN_EMPTY = (Phase.PLAN, Phase.EXAMINE, Phase.STRENGTHEN, Phase.REFACTOR, Phase.DELIVER, Phase.ESCALATE)
+_PURPOSES = {"edit": "tests", "run": "tests", "red": "whole suite", "second": "second solution"}
 _EDITS = {"write_file": "wrote", "edit_file": "edited", "bash": "ran"}
 _NAMED_FAILURES = 3
 
@@ -38,7 +42,9 @@ class Story:
         self._verbose = verbose
         self.run_id: str | None = None
         self._place: tuple[Phase, int] | None = None
-        self._counts: dict[str, int] | None = None
+        self._heading: list[Part] = []
+        self._last_run: events.Tested | None = None
+        self._repo = ""
         self._usage = Usage()
         self._doing = ""
         self._scripted = False
@@ -50,6 +56,8 @@ class Story:
 
     def tell(self, event: Event) -> None:
         self._doing = ""
+        if not isinstance(event, events.Entered | events.Checkpoint | events.Finished):
+            self._print_heading()
         match event:
             case events.Started():
                 self._introduce(event)
@@ -67,6 +75,7 @@ class Story:
             case events.Tested():
                 self._tested(event)
             case events.Noted(text=text, warning=warning):
+                text = text.replace(f"{self._repo}/", "")
                 self._screen.say(text, lead=[mark("warning" if warning else "note")], indent=2)
             case events.Judged(receipt=receipt):
                 self._line(mark(receipt.verdict), f"{receipt.verdict.value}: {receipt.reason}")
@@ -78,7 +87,7 @@ class Story:
         parts = [
             phase.value,
             f"attempt {attempt}" if attempt else "",
-            digest.tally(self._counts) if self._counts is not None else "",
+            digest.tally(self._last_run.counts) if self._last_run else "",
             digest.cost(self._usage) if self._usage.requests else "",
             "scripted" if self._scripted else "",
             self._doing,
@@ -86,7 +95,7 @@ class Story:
         return " · ".join(filter(None, parts))
 
     def _introduce(self, event: events.Started) -> None:
-        self.run_id, self._scripted = event.run_id, event.scripted
+        self.run_id, self._scripted, self._repo = event.run_id, event.scripted, event.repo
         task = event.task if self._verbose else shorten(event.task, self._screen.room(7))
         model = digest.model_label(event.model, event.scripted)
         self._screen.rows([("Task", task), ("Model", model), ("Run", event.run_id)], indent=0)
@@ -95,11 +104,17 @@ class Story:
     def _enter(self, event: events.Entered) -> None:
         if self._place != (event.phase, event.attempt):
             self._place = (event.phase, event.attempt)
-            remarks = [f"attempt {event.attempt}"] if event.attempt > 1 else []
+            again = event.attempt > 1 and event.phase in (Phase.RED, Phase.GREEN)
+            remarks = [f"attempt {event.attempt}"] if again else []
             remarks += [f"{digest.cost(self._usage)} so far"] if self._usage.cost_usd else []
-            self._screen.say(
-                (_HEADINGS[event.phase], "bold"), ("".join(f" · {text}" for text in remarks), "dim")
-            )
+            self._heading = [(_HEADINGS[event.phase], "bold"), *((f" · {text}", "dim") for text in remarks)]
+            if event.phase not in _OFTEN_EMPTY:
+                self._print_heading()
+
+    def _print_heading(self) -> None:
+        if self._heading:
+            self._screen.say(*self._heading)
+            self._heading = []
 
     def _replied(self, event: events.Replied) -> None:
         self._usage += event.usage
@@ -123,11 +138,21 @@ class Story:
             self._screen.quote(event.output)
 
     def _tested(self, event: events.Tested) -> None:
-        self._counts = event.counts
+        last, self._last_run = self._last_run, event
+        same_failures = last is not None and last.failing == event.failing and not self._verbose
+        if (
+            last
+            and same_failures
+            and last.tree == event.tree
+            and (event.failing or last.counts == event.counts)
+        ):
+            return
         self._line(
             mark("failed" if event.failing else "passed" if event.counts else "note"),
-            f"{event.purpose}: {digest.tally(event.counts)}",
+            f"{_PURPOSES.get(event.purpose, event.purpose)}: {digest.tally(event.counts)}",
         )
+        if same_failures:
+            return
         shown = event.failing if self._verbose else event.failing[:_NAMED_FAILURES]
         for test in shown:
             self._screen.say((shorten(test, self._screen.room(4)), "dim"), indent=4)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from truegreen.record.receipt import Finding, Receipt, Severity, Status, StopReason, Strength, Verdict
+from truegreen.record.receipt import Finding, Receipt, Severity, Status, StopReason, Strength
 from truegreen.record.usage import Usage
 from truegreen.text import plural
 
@@ -53,8 +53,11 @@ def facts(receipt: Receipt) -> list[tuple[str, str]]:
     return [(label, value) for label, value in rows.items() if value]
 
 
-def not_checked(receipt: Receipt) -> list[str]:
+def not_checked(receipt: Receipt, *, briefly: bool = False) -> list[str]:
     skipped = [gate for gate in receipt.gates if gate.status is Status.NOT_RUN]
+    if briefly and skipped:
+        names = ", ".join(gate.name.replace("_", " ") for gate in skipped)
+        return [f"Gates that did not run: {names}. --verbose says why.", *receipt.not_checked]
     unsaid = [
         gate for gate in skipped if not any(gate.reason.rstrip(".") in line for line in receipt.not_checked)
     ]
@@ -68,11 +71,12 @@ def next_steps(receipt: Receipt, *, applied: bool = False) -> list[Step]:
     if not receipt.run_id:
         return [Step("Repeat this judgement", receipt.recheck)] if receipt.recheck else []
     run = short_run_id(receipt.run_id)
+    is_green = receipt.stop_reason in (StopReason.VERIFIED, StopReason.NEEDS_REVIEW)
     steps = []
     if receipt.branch or receipt.base_tree != receipt.head_tree:
-        subject = "change" if receipt.verdict is Verdict.VERIFIED else "best attempt"
+        subject = "change" if is_green else "best attempt"
         steps.append(Step(f"Read the {subject}", f"truegreen show {run} --diff"))
-    if receipt.stop_reason in (StopReason.VERIFIED, StopReason.NEEDS_REVIEW):
+    if is_green:
         if not applied:
             steps.append(Step("Take it into your files", f"truegreen apply {run}"))
     elif receipt.stop_reason in _BOUNDS:

@@ -13,6 +13,9 @@ from truegreen.record import events
 from truegreen.record.events import Event
 from truegreen.record.usage import Usage
 
+# Test runs that do not show how an attempt stands.
+_ASIDES = ("rerun", "second", "dispute", "settle")
+
 
 @dataclass(frozen=True)
 class Bar:
@@ -44,7 +47,8 @@ class Chapter:
 def bars(journal: Sequence[Event]) -> list[Bar]:
     drawn = []
     for title, happened in _by_phase(journal):
-        if last := next((event for event in reversed(happened) if isinstance(event, events.Tested)), None):
+        runs = [event for event in happened if isinstance(event, events.Tested)]
+        if last := next((run for run in reversed(runs) if run.purpose not in _ASIDES), None):
             passed = last.counts.get("passed", 0) + last.counts.get("xpass", 0)
             failing = (
                 sum(last.counts.values())
