@@ -93,7 +93,7 @@ def _undo(
     )
     assert state.healing.good
     undone = fenced(context.store.diff(state.healing.good, state.tree))
-    news = f"{what} The service was rolled back.\n{as_data(evidence)}\nYour files still have the change:\n{undone}"
+    news = f"{what} It was rolled back.\n{as_data(evidence)}\nYour files still have the change:\n{undone}"
     state.phase = try_again(context, news, after)
     if still := _red(restored, healthy):
         return state.stop(

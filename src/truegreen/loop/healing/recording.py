@@ -1,4 +1,4 @@
-"""What the broken service answered. A check that turned green by the clock or by chance passes on that too."""
+"""What the broken service answered. A check that turned green by the clock passes on that too."""
 
 from __future__ import annotations
 

@@ -16,7 +16,6 @@ from truegreen.loop.phases.red import send_back
 from truegreen.record.events import Phase
 from truegreen.record.receipt import StopReason
 from truegreen.text import plural
-from truegreen.workspace import Tree
 
 
 def preflight(service: LiveService, context: Context) -> Phase:
@@ -86,7 +85,7 @@ def _confirm(service: LiveService, context: Context, fails: list[str]) -> Phase:
         rehearsal = checker.run(unblocked=True)
         report = checker.run()
         seen = {name: checker.seen[name] for name in report.having(Status.FAILED)}
-    service.journal("red", state.tree, report)
+    service.journal("the checks", state.tree, report)
     prediction = Prediction(report, fails, written)
     if problem := prediction.problem(rehearsal):
         return send_back(context, f"{problem}\n\n{as_data(_with_slips(report, rehearsal).describe())}")

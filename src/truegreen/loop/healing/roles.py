@@ -7,7 +7,7 @@ from pydantic import Field
 from truegreen.agent.endings import Finish, GiveUp
 from truegreen.agent.policy import SOURCE_ONLY, Policy
 from truegreen.agent.roles import Role
-from truegreen.agent.tools import READING, WORKING, EditFile, WriteFile
+from truegreen.agent.tools import READING, WORKING, Call, EditFile, WriteFile
 from truegreen.languages.suite import Suite
 from truegreen.live.files import FILE_NAME, FOLDER, saved_in
 from truegreen.loop.context import Context
@@ -34,8 +34,8 @@ def checker(context: Context, service: LiveService) -> Role:
         )
 
     saved = check_tools(service.broker, saved_in(context.store, context.state.base))
-    calls = (*READING, WriteFile, EditFile, probe_tool(service.broker), *saved, FinishChecks, GiveUp)
-    return Role("tester", "checker", calls, Policy(objection, frozenset()))
+    calls: tuple[type[Call], ...] = (*READING, WriteFile, EditFile, probe_tool(service.broker), *saved)
+    return Role("tester", "checker", (*calls, FinishChecks, GiveUp), Policy(objection, frozenset()))
 
 
 def healer(context: Context, service: LiveService) -> Role:
@@ -50,7 +50,7 @@ def healer(context: Context, service: LiveService) -> Role:
         return SOURCE_ONLY.objection(suite, path, before, after)
 
     saved = check_tools(service.broker, saved_in(context.store, state.frozen))
-    calls = (*WORKING, probe_tool(service.broker), *saved, GiveUp, Finish)
+    calls: tuple[type[Call], ...] = (*WORKING, probe_tool(service.broker), *saved, GiveUp, Finish)
     return Role("coder", "healer", calls, Policy(objection, SOURCE_ONLY.open_kinds))
 
 

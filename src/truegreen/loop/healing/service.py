@@ -79,7 +79,7 @@ class LiveService:
         return self._run(Deployed(tree=tree), self._context.journal.write)
 
     def roll_back(self, why: str) -> Deployed:
-        """Nothing gets in its way: not a second Ctrl-C, a closed terminal, or a journal that cannot be written."""
+        """Neither a second Ctrl-C, a closed terminal nor a failing journal gets in its way."""
 
         def record(event: Event) -> None:
             with suppress(Exception):

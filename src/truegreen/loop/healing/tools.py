@@ -41,7 +41,7 @@ def probe_tool(broker: Broker) -> type[Call]:
 
         name = "probe"
         probe: str = Field(description=", ".join(PROBES))
-        arguments: dict[str, Any] = {}
+        arguments: dict[str, Any] = Field({}, description="By name, as the probe takes them.")
 
         def use(self, desk: Desk) -> str:
             if self.probe not in PROBES:
@@ -76,7 +76,7 @@ def check_tools(broker: Broker, sources: Sources) -> tuple[type[Call], ...]:
 
 
 def saved_check_tools(context: Context) -> tuple[type[Call], ...]:
-    """For a run that is not a heal. It asks for no approval, and goes on without the checks if they lack one."""
+    """For a run that is not a heal. It asks for no approval, and does without checks that lack one."""
     repository = context.store.repository
     try:
         flags = {"home": context.settings.home}
