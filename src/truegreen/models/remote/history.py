@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_ai.messages import (
@@ -75,13 +76,17 @@ def to_native(response: ModelResponse, screened: Message) -> str | None:
     return _RESPONSE.dump_json(kept, exclude_none=True, exclude={"usage"}).decode()
 
 
+def _with_arguments(part: ToolCallPart[Any], call: ToolCall) -> ToolCallPart[Any]:
+    return replace(part, tool_name=call.name, args=call.arguments)
+
+
 def _screened_parts(response: ModelResponse, screened: Message) -> Iterator[ModelResponsePart]:
     calls = {call.id: call for call in screened.calls}
     same_text = text_of(response) == screened.text
     for part in response.parts:
         if isinstance(part, ToolCallPart):
             if call := calls.pop(part.tool_call_id, None):
-                yield replace(part, tool_name=call.name, args=call.arguments)
+                yield _with_arguments(part, call)
         elif same_text or not isinstance(part, TextPart):
             yield part
     if not same_text:
