@@ -22,7 +22,7 @@ _BLOCK = re.compile(
     re.M | re.S,
 )
 _PATH = re.compile(r"[\w./-]*\w\.[A-Za-z]\w{0,5}")
-_LABEL = re.compile(r"^\W*(?:file(?:name)?|path)?\W*?(?P<path>[\w./-]*\w\.[A-Za-z]\w{0,5})\W*$", re.I)
+_LABEL = re.compile(r"^[^\w.]*(?:file(?:name)?|path)?\W*?(?P<path>[\w./-]*\w\.[A-Za-z]\w{0,5})\W*$", re.I)
 
 
 def relevant_files(desk: Desk, about: str, max_chars: int) -> dict[str, str]:
