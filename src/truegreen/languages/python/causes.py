@@ -16,8 +16,8 @@ _WRONG_CALL = re.compile(
 )
 _NO_CONNECTION = re.compile(
     r"Network is unreachable|Temporary failure in name resolution|Name or service not known"
-    r"|Connection refused|could not (connect to server|translate host name)|connection to server (at|on) .* failed"
-    r"|Can't connect to .*server",
+    r"|Connection refused|could not (connect to server|translate host name)"
+    r"|connection to server (at|on) .* failed|Can't connect to .*server",
     re.IGNORECASE,
 )
 _NETWORK_ERRNOS = {errno.ENETUNREACH, errno.EHOSTUNREACH, errno.ECONNREFUSED}

@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 _SHELL = re.compile(r"[|&;<>`$\n]")
 _QUOTED = re.compile(r"'[^']*'|\"[^\"$`]*\"")
@@ -20,19 +21,22 @@ class Invocation:
     arguments: tuple[str, ...] = ()  # pytest's
     env: Mapping[str, str] = field(default_factory=dict)
     python: str | None = None  # where the command names an interpreter of its own
-    runner: str | None = None
+    runner: Literal["pytest", "unittest", "other"] | None = None  # None: no command was given
 
 
-def parse_command(command: str | None, exists: Callable[[str], bool]) -> Invocation | None:
-    """None for any other command. `exists` tells whether the project has a file or folder."""
+OTHER = Invocation(runner="other")
+
+
+def parse_command(command: str | None, exists: Callable[[str], bool]) -> Invocation:
+    """`exists` tells whether the project has a file or folder."""
     if command is None:
         return Invocation()
     try:
         words = shlex.split(command)
     except ValueError:
-        return None
+        return OTHER
     if _SHELL.search(_QUOTED.sub("", command)):
-        return None
+        return OTHER
     env = {}
     while words and (words[0] == "env" or re.match(r"\w+=", words[0])):
         name, equals, value = words.pop(0).partition("=")
@@ -49,7 +53,7 @@ def parse_command(command: str | None, exists: Callable[[str], bool]) -> Invocat
             "--",
         ):
             words.pop(0)
-    return _invocation(words, env, exists) if words else None
+    return (_invocation(words, env, exists) if words else None) or OTHER
 
 
 def _invocation(words: list[str], env: dict[str, str], exists: Callable[[str], bool]) -> Invocation | None:

@@ -35,7 +35,7 @@ class Customs:
         version = runtime.toolchain.description["python"].split()[0]
         uses_unittest = any(b"TestCase" in content for content in self._sample)
         if not self.needs_pytest and (
-            uses_unittest or self._runner or (runtime.chosen and not runtime.has_pytest)
+            uses_unittest or self._runner == "unittest" or (runtime.chosen and not runtime.has_pytest)
         ):
             style = "Write tests with unittest, as methods of a `unittest.TestCase`; do not import pytest."
         else:

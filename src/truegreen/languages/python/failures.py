@@ -23,7 +23,7 @@ from truegreen.workspace import Tree
 
 _LEFT_OUT = "characters left out ...]"
 _LITERAL = r"""(?:-?\d|[bfr]?["']|[\[{]|True\b|False\b|None\b|expected|want)"""
-_EXPECTED_FIRST = re.compile(rf"(?:assert\s+|assert\w+\(\s*){_LITERAL}")
+_EXPECTED_FIRST = re.compile(rf"(?:assert\s+|self\.assert\w+\(\s*){_LITERAL}")
 _EXPECTED_LAST = re.compile(rf"(?:==|\bis)\s*{_LITERAL}")
 _STACK = re.compile(r"(?:Current thread|Thread|Stack) .*most recent call first\):\n((?:  .*\n?)*)")
 _STACK_LINE = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)

@@ -1,4 +1,4 @@
-"""Finds the project's interpreter, and the folders that it needs, without running anything of the project's."""
+"""Finds the project's interpreter and the folders that it needs, without running any file of the project."""
 
 from __future__ import annotations
 
@@ -15,9 +15,11 @@ from pathlib import Path
 import platformdirs
 
 from truegreen.errors import SetupError
+from truegreen.languages.base import Project
 from truegreen.languages.external.tools import ask_host
 from truegreen.languages.lab import Lab
-from truegreen.languages.paths import folder_of, within
+from truegreen.languages.paths import folder_of, join, within
+from truegreen.workspace.names import parents
 
 _USUAL_NAMES = (".venv", "venv", "env", ".env")
 _MAX_LINKS = 40
@@ -34,9 +36,15 @@ class Interpreter:
         return sorted(self.environment.glob("lib/*/site-packages")) if self.environment else []
 
 
-def candidates(lab: Lab, root: str, named: str | None) -> Iterator[Interpreter]:
+def candidates(lab: Lab, project: Project, named: str | None) -> Iterator[Interpreter]:
     """The project's own interpreter alone, if it has one; else the machine's, then ours."""
+    root = project.root
     if own := (_named(lab, root, named) if named else next(_environments(lab, root), None)):
+        if _is_shipped(lab, project, own.path):
+            raise SetupError(
+                f"{own.path} is part of the repository, whose files may not choose what the sandbox shows.",
+                "Make an environment that git does not track, or name an interpreter with --python.",
+            )
         yield own
         return
     if (found := shutil.which("python3")) and not Path(found).is_relative_to(lab.root):
@@ -129,6 +137,18 @@ def _installed(lab: Lab) -> Iterator[Interpreter]:
     for mount in lab.installed:
         if _is_environment(mount.source):
             yield Interpreter(mount.target / "bin" / "python", True, mount.source)
+
+
+def _is_shipped(lab: Lab, project: Project, program: Path) -> bool:
+    if not program.is_relative_to(lab.root):
+        return False
+    path = program.relative_to(lab.root).as_posix()
+    parts = [path, *(join(folder_of(folder_of(path)), name) for name in ("pyvenv.cfg", "conda-meta", "lib"))]
+    return any(
+        any(lab.store.trees.find(tree, part) for part in parts)
+        or any(lab.store.is_link(tree, folder) for folder in parents(path))
+        for tree in project.trees
+    )
 
 
 def _rarity(path: str) -> int:

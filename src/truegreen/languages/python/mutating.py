@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,6 +10,7 @@ from typing import Any
 from truegreen.languages.base import Mutant, MutantFate
 from truegreen.languages.python.checkpoints import Stage, Step
 from truegreen.languages.python.driver import Driver, Errand
+from truegreen.languages.python.functions import functions_in
 from truegreen.languages.python.outcome import problem_of
 from truegreen.languages.python.source import parsing
 from truegreen.languages.python.transcript import Transcript
@@ -69,7 +69,7 @@ def _swap_for(content: bytes, mutant: Mutant) -> dict[str, Any] | None:
     module = parsing.parse(content)
     if module is None:
         return None
-    for name, function in _functions(content):
+    for name, function in functions_in(content):
         if module.start(function.body[0]) <= mutant.start and mutant.end <= module.end(function):
             first = parsing.first_line(function)
             start, end = module.offset(first), module.end(function)
@@ -82,10 +82,3 @@ def _swap_for(content: bytes, mutant: Mutant) -> dict[str, Any] | None:
             source = "\n".join([*headers, *[""] * (first - 1 - len(headers)), text])
             return {"path": mutant.path, "line": first, "source": source}
     return None
-
-
-@lru_cache(maxsize=16)
-def _functions(content: bytes) -> list[tuple[str, parsing.Function]]:
-    module = parsing.parse(content)
-    found = parsing.declarations(module.tree) if module else ()
-    return [(name, node) for name, node in found if not isinstance(node, ast.ClassDef)]

@@ -26,7 +26,8 @@ _PLUGINS = {
 }
 _LACKING = re.compile(
     r"unrecognized arguments: (?P<options>.*)|Unknown config option: (?P<setting>.*)"
-    r"|Missing required plugins: (?P<plugins>.*)|Error importing plugin \"(?P<module>[\w.]+)\": No module named '\4'"
+    r"|Missing required plugins: (?P<plugins>.*)"
+    r"|Error importing plugin \"(?P<module>[\w.]+)\": No module named '\4'"
 )
 
 

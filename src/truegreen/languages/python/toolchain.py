@@ -79,7 +79,7 @@ class Runtime:
 def find_runtime(lab: Lab, project: Project, invocation: Invocation, needs_pytest: bool) -> Runtime:
     """`needs_pytest`: the tests are written for pytest, so the project's environment ought to have it."""
     failure = SetupError("No Python interpreter was found.")
-    for interpreter in candidates(lab, project.root, invocation.python or project.python):
+    for interpreter in candidates(lab, project, invocation.python or project.python):
         try:
             return _checked(lab, interpreter, invocation, needs_pytest)
         except SetupError as error:
@@ -102,7 +102,9 @@ def _checked(lab: Lab, interpreter: Interpreter, invocation: Invocation, needs_p
         runtime, sites=answer.sites, has_pip=has_pip, chosen=interpreter.chosen, is_newer=is_newer
     )
     pytest = answer.pytest
-    if pytest is None:
+    if pytest is None and invocation.runner == "other" and answer.version < OLDEST_TO_LEND:
+        pytest = "none"
+    elif pytest is None:
         if (needs_pytest and interpreter.chosen) or answer.version < OLDEST_TO_LEND:
             raise SetupError(
                 f"pytest is not installed for {runtime.python}, the project's interpreter.",
@@ -133,8 +135,7 @@ def _checked(lab: Lab, interpreter: Interpreter, invocation: Invocation, needs_p
 def _on_host(lab: Lab, interpreter: Interpreter) -> Runtime:
     environment = interpreter.environment
     folders = [path for path in installation(interpreter) if not lab.root.is_relative_to(path)]
-    tracked = environment and _is_tracked(lab, environment)
-    siblings = [] if tracked else editable_siblings(interpreter, lab.root)
+    siblings = editable_siblings(interpreter, lab.root)
     user = [] if environment else sorted(Path.home().glob(".local/lib/python3*/site-packages"))
     ours = {mount.source for mount in lab.installed}
     env = {"PYTHONUSERBASE": str(Path.home() / ".local")} if user else {}
@@ -210,12 +211,6 @@ def _ask(lab: Lab, runtime: Runtime) -> _Answer:
             f"{runtime.python} does not run as Python in the sandbox: {done.output.strip()[-300:]}",
             "Name the project's interpreter with --python. If it needs other folders, list them in `mounts`.",
         ) from None
-
-
-def _is_tracked(lab: Lab, environment: Path) -> bool:
-    if not environment.is_relative_to(lab.root):
-        return False
-    return not any(environment.is_relative_to(lab.root / path) for path in lab.store.borrowed())
 
 
 def _made_by_uv(interpreter: Interpreter) -> bool:

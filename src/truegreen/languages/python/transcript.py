@@ -91,7 +91,7 @@ class Transcript:
         self.output = (self.output + text)[-MAX_OUTPUT:]
 
     def blame(self, stop: Stop) -> bool:
-        """Put a stop down to the test or the file at hand. False if there is none, so the run cannot go on."""
+        """Put a stop down to the test or the file at hand. False if there is none: the run cannot go on."""
         test, path = self.running, self.loading
         self.running = self.loading = None
         if test is not None and test not in self.stops:

@@ -26,7 +26,8 @@ COMPARED = (("first", "second"), ("expr1", "expr2"))
 LACKING = re.compile(
     r"^(?:partially initialized )?module '(?P<module>[\w.]+)'.* has no attribute"
     r"|^<module '(?P<patched>[\w.]+)'.*> (?:does not have the|has no) attribute"
-    r"|^(?:type object |<class )?'(?:[\w.]+\.)?(?P<class>\w+)'(?: object|>)? (?:has no|does not have the) attribute"
+    r"|^(?:type object |<class )?'(?:[\w.]+\.)?(?P<class>\w+)'(?: object|>)?"
+    r" (?:has no|does not have the) attribute"
 )
 
 

@@ -10,7 +10,7 @@ from .markers import HITS
 
 
 class Relay:
-    """Stands in for the dict in a child process, which may end without notice: each new hit is written at once."""
+    """Stands in for the dict in a child process, which may end without notice: it writes at once."""
 
     def __init__(self, path: str) -> None:
         self._path = path

@@ -49,7 +49,8 @@ class Places:
         sys.path.extend(lent)
         sys.meta_path.insert(0, RunnerFinder(self))
         sys.meta_path.append(BuiltFinder(self))
-        os.environ["PYTHONPATH"] = os.pathsep.join([*self.folders, *lent])
+        given = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+        os.environ["PYTHONPATH"] = os.pathsep.join([*given, *self.folders, *lent])
 
     def shadows(self) -> Iterator[str]:
         """Project files that `python -m pytest` would load in place of the runner."""

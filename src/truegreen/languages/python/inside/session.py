@@ -63,7 +63,7 @@ def run(worker: Worker, arguments: Sequence[str]) -> None:
 
 
 class Silent:
-    """pytest's terminal reporter without its hooks, whose text nobody would read. Plugins expect to find it."""
+    """The terminal reporter, which plugins expect to find, without the hooks that print unread text."""
 
     def __init__(self, terminal: object) -> None:
         self._terminal = terminal
@@ -140,9 +140,9 @@ class Steering:
             worker.channel.send("hits", hits=at_import)
             self.integrity.inspect(session.config)
         self.selection.choose(session)
-        yield
+        outcome = yield
         self.integrity.inspect(session.config)
-        if worker.warm:
+        if worker.warm and not outcome.excinfo:
             worker.finish()
 
     def _call_without_tests(self) -> None:

@@ -67,7 +67,7 @@ class Worker:
         return self._footprint.hazard(capture_files)
 
     def _randomise(self, seeded: object, stage: str) -> None:
-        """As in a new process: fresh random numbers, unless the project chose a seed. A fork resets only `random`."""
+        """As in a new process: fresh random numbers, unless the project chose a seed."""
         if seeded:
             sys.modules["random"].setstate(seeded)
         else:

@@ -1,0 +1,110 @@
+"""What an edit did to a module's functions, and which functions keep what they compute."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from truegreen.languages.python.source import parsing
+from truegreen.languages.python.source.parsing import Function, Module
+
+_CACHING = re.compile(r"cache|memo|lazy|once|singleton", re.IGNORECASE)
+_STORING = ("append", "add", "update", "setdefault", "extend", "insert")
+
+
+@dataclass(frozen=True)
+class Habits:
+    names: frozenset[str]  # all that it mentions
+    cached: bool  # by a decorator, so that later calls do not enter it
+    stores: bool  # into a module or a class, where later tests find it
+
+
+@lru_cache(maxsize=16)
+def functions_in(content: bytes) -> list[tuple[str, Function]]:
+    """Those that lie in no other, by dotted name."""
+    module = parsing.parse(content)
+    found = parsing.declarations(module.tree) if module else ()
+    return [(name, node) for name, node in found if not isinstance(node, ast.ClassDef)]
+
+
+def edited_functions(before: bytes, after: bytes, lines: Collection[int]) -> set[str] | None:
+    """None if the edit can also be met without calling one of them."""
+    old, new = parsing.parse(before), parsing.parse(after)
+    if old is None or new is None:
+        return None
+    if before != after:
+        differing = {name for name, _ in _texts(old) ^ _texts(new)}
+        return differing if _only_adds_names(old, new) else None
+    spans = [(name, range(node.lineno, parsing.last_line(node) + 1)) for name, node in functions_in(after)]
+    holding = [{name for name, span in spans if line in span} for line in lines]
+    return set().union(*holding) if holding and all(holding) else None
+
+
+def habits_in(content: bytes) -> dict[str, Habits]:
+    return {name: _habits(node) for name, node in functions_in(content)}
+
+
+def _texts(module: Module) -> set[tuple[str, bytes]]:
+    return {(name, module.raw(node)) for name, node in functions_in(module.content)}
+
+
+def _only_adds_names(old: Module, new: Module) -> bool:
+    """Outside functions, all is as it was but for new names, which only changed code can use."""
+    before, after = list(_outside_functions(old)), dict(_outside_functions(new))
+    texts = [text for text, _ in before]
+    known = set(texts)
+    if [text for text in after if text in known] != list(dict.fromkeys(texts)):
+        return False
+    words = set(re.findall(rb"\w+", old.content))
+    added = (_bound_by(statement) for text, statement in after.items() if text not in known)
+    return all(names and words.isdisjoint(name.encode() for name in names) for names in added)
+
+
+def _outside_functions(module: Module) -> Iterator[tuple[bytes, ast.stmt]]:
+    """Each top-level statement's text, with the functions in it cut down to their names."""
+    for statement in module.tree.body:
+        if statement is parsing.docstring(module.tree) or parsing.assigned_names(statement) == ["__all__"]:
+            continue
+        start, parts = module.offset(parsing.first_line(statement)), []
+        for name, node in parsing.declarations(ast.Module([statement], [])):
+            if not isinstance(node, ast.ClassDef):
+                parts += [module.content[start : module.start(node)], name.encode()]
+                start = module.end(node)
+        yield b"".join([*parts, module.content[start : module.end(statement)]]), statement
+
+
+def _bound_by(statement: ast.stmt) -> list[str]:
+    """Nothing for a statement that may do more than bind names."""
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        return [
+            (alias.asname or alias.name).partition(".")[0] for alias in statement.names if alias.name != "*"
+        ]
+    if isinstance(statement, Function):
+        return [] if statement.decorator_list else [statement.name]
+    return parsing.assigned_names(statement)
+
+
+def _habits(function: Function) -> Habits:
+    nodes = list(ast.walk(function))
+    names = {node.id for node in nodes if isinstance(node, ast.Name)}
+    attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    own = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    own |= {node.arg for node in nodes if isinstance(node, ast.arg)} - {"cls"}
+    stores = any(isinstance(node, ast.Global) for node in nodes) or bool({*_written_into(nodes)} - own)
+    cached = any(_CACHING.search(ast.unparse(decorator)) for decorator in function.decorator_list)
+    return Habits(frozenset(names | attributes), cached, stores)
+
+
+def _written_into(nodes: list[ast.AST]) -> Iterator[str]:
+    """The `a` of `a.b = c`, `a[b] = c` and `a.append(b)`."""
+    for node in nodes:
+        if isinstance(node, ast.Attribute | ast.Subscript) and (
+            isinstance(node.ctx, ast.Store) or getattr(node, "attr", "") in _STORING
+        ):
+            while isinstance(node, ast.Attribute | ast.Subscript):
+                node = node.value
+            if isinstance(node, ast.Name):
+                yield node.id

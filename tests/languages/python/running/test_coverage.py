@@ -1,0 +1,142 @@
+from truegreen.languages.base import Mutant, MutantFate
+from truegreen.languages.results import TestRequest
+
+CALC = """
+    LIMIT = 10
+
+    def sign(number):
+        if number < 0:
+            return -1
+        return max(
+            number,
+            1,
+        )
+
+    def unused():
+        return 0
+"""
+
+
+def covered(bench, tests, calc=CALC, **request):
+    run = bench.run({"calc.py": calc, "test_a.py": tests}, cover=("calc.py",), **request)
+    assert not run.failures
+    coverage = run.coverage["calc.py"]
+    return coverage, {test.partition("::")[2]: lines for test, lines in coverage.by_test.items()}
+
+
+def test_lines_and_branches_are_known_by_test_warm_and_cold(bench):
+    tests = "import calc\ndef test_a(): calc.sign(1)\ndef test_b(): pass"
+    coverage, by_test = covered(bench, tests)
+    assert by_test == {"test_a": {4, 6, 7, 8}}
+    assert coverage.statements - coverage.executed == {5, 12}
+    assert (coverage.branches, coverage.branches_taken) == ({(4, 5), (4, 6)}, {(4, 6)})
+    assert covered(bench, tests, cold=True)[0] == coverage
+
+
+def test_a_file_that_a_conftest_or_a_plugin_imports_is_measured_too(bench):
+    for loader in ({"conftest.py": "import calc"}, {"pytest.ini": "[pytest]\naddopts = -p calc"}):
+        files = {"calc.py": CALC, "test_a.py": "import calc\ndef test_a(): calc.sign(-1)", **loader}
+        bench.run(files)
+        assert bench.run(files, cover=("calc.py",)).coverage["calc.py"].by_test == {
+            "test_a.py::test_a": {4, 5}
+        }
+
+
+def test_child_processes_count_for_the_test_that_starts_them(bench):
+    tests = """
+        import subprocess, sys
+        def test_a():
+            subprocess.run([sys.executable, "-c", "import calc; calc.unused()"], check=True)
+    """
+    assert 12 in covered(bench, tests)[1]["test_a"]
+
+
+def test_a_shared_fixture_counts_for_each_test_that_uses_it(bench):
+    tests = """
+        import pytest, calc
+        @pytest.fixture(scope="module")
+        def made(): return calc.unused()
+        def test_a(made): pass
+        def test_b(): pass
+        def test_c(made): pass
+    """
+    assert covered(bench, tests)[1] == {"test_a": {12}, "test_c": {12}}
+
+
+def test_measuring_never_fails_a_test(open_suite, project):
+    tests = """
+        import types, calc
+        def test_a():
+            assert types.FunctionType(calc.unused.__code__, {"__builtins__": {}})() == 0
+    """
+    project.write({"calc.py": CALC, "test_a.py": tests})
+    suite, tree = open_suite()
+    run = suite.run(tree, TestRequest(cover=("calc.py",)))
+    assert (run.green, run.coverage) == (["test_a.py::test_a"], None)
+
+
+MUTATED = {
+    "calc.py": """
+        import functools
+
+        LIMIT = 3
+
+        def start():
+            return 1
+
+        FIRST = start()
+
+        class Base:
+            def size(self):
+                return 1
+
+        class Box(Base):
+            __step = 1
+
+            class Lid:
+                @staticmethod
+                def weight(n):
+                    return n * 2 if n > 100 else n + 1
+
+            @functools.lru_cache
+            def size(self, extra=1):
+                return super().size() + self.__step + extra
+
+        if True:
+            def count(n):
+                while n < LIMIT:
+                    n += 1
+                return n
+
+        def shout():
+            print(1 + 2)
+    """,
+    "tests/test_a.py": """
+        import subprocess, sys, calc
+        def test_values():
+            assert (calc.FIRST, calc.Box().size(), calc.Box.Lid.weight(1), calc.count(0)) == (1, 3, 2, 3)
+        def test_child():
+            assert subprocess.check_output([sys.executable, "-Sc", "import calc; calc.shout()"]) == b"3\\n"
+    """,
+}
+
+
+def test_a_mutant_meets_the_same_fate_as_in_a_run_of_its_own(bench):
+    python, store, tree = bench.python, bench.suite.store, bench.tree(MUTATED)
+    content = store.read(tree, "calc.py")
+    # Not those that loop for ever, which only the clock can stop.
+    mutants = python.mutants("calc.py", content, set(range(40)) - {28, 29})
+    tests = ["tests/test_a.py::test_values", "tests/test_a.py::test_child"]
+    fates = {mutant: python.try_mutant(tree, mutant, tests, 20) for mutant in mutants}
+    for mutant, fate in fates.items():
+        run = bench.run({**MUTATED, "calc.py": mutant.apply(content).decode()})
+        assert fate is (MutantFate.KILLED if run.failures else MutantFate.SURVIVED), mutant
+    assert set(fates.values()) == {MutantFate.KILLED, MutantFate.SURVIVED}
+    assert len(bench.run(MUTATED).green) == 2
+
+
+def test_a_mutant_that_hangs_is_killed_and_one_that_does_not_parse_is_invalid(bench):
+    tree = bench.tree(MUTATED)
+    start = bench.suite.store.read(tree, "calc.py").index(b"n += 1")
+    for code, fate in ((b"n += 0", MutantFate.KILLED), (b"n += (", MutantFate.INVALID)):
+        assert bench.python.try_mutant(tree, Mutant("calc.py", 29, start, start + 6, code), [], 0.3) is fate
