@@ -65,6 +65,7 @@ def test_help_imports_nothing_that_is_slow():
         (["run", "x", "--model", "gpt"], "PROVIDER:NAME"),
         (["verify", "--base", "nowhere"], "git log"),
         (["verify", "--json", "--format", "markdown"], "Give one of them"),
+        (["test", "tests/nope.py"], "no such file or folder"),
         (["resume"], "truegreen run"),
         (["show", "zzz"], "truegreen runs"),
         (["hook", "--max-blocks", "1", "install"], "after `install`"),

@@ -34,6 +34,11 @@ def test_a_missing_runner_is_a_problem_with_a_fix(diagnose, project, tmp_path):
     assert "install pytest" in checks["project"]["fix"]
 
 
+def test_a_named_model_is_checked_too(diagnose, project):
+    project.commit(FILES)
+    assert "Cannot read" in diagnose("--model", "replay:missing.jsonl")[1]["model"]["detail"]
+
+
 def test_a_broken_setting_is_named(diagnose, project):
     project.commit({"truegreen.toml": "max_cots = 1"})
     code, checks = diagnose()

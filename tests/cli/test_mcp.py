@@ -94,6 +94,7 @@ async def test_cancelling_a_call_ends_its_processes_and_not_the_server(project, 
         assert (await client.list_tools()).tools
 
 
+@pytest.mark.slow
 async def test_a_client_checks_only_what_the_user_has_approved(project, invoke):
     saved = "from truegreen.live import check\n@check\ndef port(probe):\n    assert probe.tcp().open\n"
     with serving(Site()) as site:

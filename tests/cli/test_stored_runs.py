@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.receipts import DIFF, MARKUP, finding, receipt, receipt_saying, store_run
 from truegreen.record.escalations import Escalation, append_escalation
+from truegreen.record.receipt import TestSummary
 
 TERMINAL = {"TTY_COMPATIBLE": "1", "TERM": "xterm", "COLUMNS": "80"}
 
@@ -95,6 +96,19 @@ def test_runs_lists_this_repository_newest_first(invoke, project, home):
         (older.id, "verified"),
     ]
     assert "1 older" in invoke("runs", "--all", "--limit", 2).stdout
+
+
+def test_runs_can_be_read_where_none_can_be_made(invoke, project, home, monkeypatch):
+    run = store_run(home, project.root / "shop", receipt())
+    monkeypatch.setenv("HOME", str(project.root))
+    assert "shop  Halve a number" in invoke("runs", "--all").stdout
+    assert "VERIFIED" in invoke("show", run.id).stdout
+
+
+def test_a_run_that_was_never_judged_names_what_still_fails(invoke, project, home):
+    tests = TestSummary(counts={"failed": 5}, failing=tuple("abcde"), already_failing=("a",))
+    store_run(home, project.root, receipt("unproven", tests=tests))
+    assert re.search(r"Failing +b, c, d and 1 more", invoke("show").stdout)
 
 
 def test_escalations_leaves_out_what_was_settled_since(invoke, project, home):

@@ -165,8 +165,10 @@ def _model(repository: Repository, overrides: dict[str, Any], confirm: Confirm |
             repository.root, repository.folder, overrides, confirm=confirm, purpose="run"
         )
         model = open_model(choose_model(settings), settings, lambda _: None)
+        # Loading finds a missing key or script. For a local model it would be a download.
+        if not (is_local := model.spec.startswith("local")):
+            model.load()
     except TruegreenError as error:
         return _failed("model", error, "warning")
-    return Check(
-        "model", "ok", f"{model.spec} ({'scripted, not a model' if model.scripted else 'not contacted'})"
-    )
+    remark = "fetched on first use" if is_local else "no request was sent"
+    return Check("model", "ok", f"{model.spec} ({'scripted, not a model' if model.scripted else remark})")

@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field
 
 from truegreen.agent.feedback import describe_run
 from truegreen.api.scratch import scratch_store, scratch_suite
-from truegreen.languages.results import Failure, TestRequest, TestRun
+from truegreen.errors import UsageError
+from truegreen.languages.results import Failure, TestRequest, TestRun, file_of, selects
 from truegreen.sandbox import open_sandbox
 from truegreen.settings import load_settings
 from truegreen.settings.approvals import Confirm
@@ -48,6 +49,10 @@ def run_tests(
     sandbox = open_sandbox(settings.sandbox)
     with scratch_store(settings.home, repository) as store:
         tree = store.capture()
+        for test in select:
+            if not any(selects(file_of(test), path) for path in store.files(tree)):
+                fix = "Give a path, or an id such as tests/test_time.py::test_hours."
+                raise UsageError(f"{file_of(test)}: there is no such file or folder, or git ignores it.", fix)
         with scratch_suite(store, sandbox, settings, tree) as suite:
             on_progress("Running the tests")
             # Whoever asks again wants a new run, not the cached one.

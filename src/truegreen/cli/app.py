@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from types import FrameType
 from typing import Any, NoReturn
@@ -59,12 +61,7 @@ class LazyGroup(click.Group):
         except TruegreenError as error:
             _complain(f"Error: {error.message}", error.fix)
         except BaseException as error:
-            if os.environ.get("TRUEGREEN_DEBUG"):
-                sys.excepthook(type(error), error, error.__traceback__)
-            _complain(
-                f"Error: truegreen failed unexpectedly, and has no verdict: {type(error).__name__}: {error}",
-                "Run it again with TRUEGREEN_DEBUG=1 for a traceback, and report that as a bug.",
-            )
+            _explain_crash(error)
         raise click.exceptions.Exit(COULD_NOT_RUN)
 
 
@@ -93,10 +90,24 @@ def _as_ctrl_c(number: int, frame: FrameType | None) -> None:
     (handler if callable(handler) else signal.default_int_handler)(number, frame)
 
 
+def _explain_crash(error: BaseException) -> None:
+    if os.environ.get("TRUEGREEN_DEBUG"):
+        sys.excepthook(type(error), error, error.__traceback__)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        _complain(f"Error: Cannot write {error.filename or 'a file'}: {error.strerror}.", "Free some space.")
+    else:
+        _complain(
+            f"Error: truegreen failed unexpectedly, and has no verdict: {type(error).__name__}: {error}",
+            "Run it again with TRUEGREEN_DEBUG=1 for a traceback, and report that as a bug.",
+        )
+
+
 def _complain(message: str, fix: str) -> None:
     from truegreen.cli.screen import Screen
 
     screen = Screen(stderr=True)
-    screen.say((message, "red"))
-    if fix:
-        screen.say(fix)
+    # If stderr cannot be written either, the exit code must still be ours.
+    with suppress(OSError):
+        screen.say((message, "red"))
+        if fix:
+            screen.say(fix)

@@ -5,17 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from truegreen.errors import UsageError
 from truegreen.record.escalations import Escalation, read_escalations
-from truegreen.record.receipt import Receipt, Verdict
+from truegreen.record.receipt import Verdict
 from truegreen.record.runs import Run, find_run, list_runs
 from truegreen.settings import load_settings
-from truegreen.text import read_user_file
 from truegreen.workspace import Repository
-
-_MAX_RECEIPT_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -25,7 +20,11 @@ class Records:
 
     @classmethod
     def of(cls, repo: str) -> Records:
-        repository = Repository.discover(Path(repo))
+        try:
+            repository = Repository.discover(Path(repo))
+        except UsageError:
+            # No run can be made here, as in the home folder, but those of other places can be read.
+            repository = Repository(Path(repo).resolve())
         settings = load_settings(repository.root, repository.folder, {}, purpose="records")
         return cls(settings.home, repository.root)
 
@@ -46,13 +45,3 @@ class Records:
 
 def names_a_file(name: str) -> bool:
     return name.endswith(".json") or "/" in name
-
-
-def read_receipt(name: str) -> Receipt:
-    try:
-        return Receipt.model_validate_json(read_user_file(Path(name), _MAX_RECEIPT_BYTES))
-    except ValidationError as error:
-        raise UsageError(
-            f"{name} is not a receipt: {error.errors()[0]['msg']}.",
-            "Make one with `truegreen verify --json`.",
-        ) from None

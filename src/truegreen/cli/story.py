@@ -26,8 +26,8 @@ _HEADINGS = {
     Phase.DELIVER: "Delivering",
     Phase.ESCALATE: "Handing over to you",
 }
-# Phases that often have nothing to do. Their heading waits until something happens.
-_OFTEN_EMPTY = (Phase.PLAN, Phase.EXAMINE, Phase.STRENGTHEN, Phase.REFACTOR, Phase.DELIVER, Phase.ESCALATE)
+# These work in silence. The heading of any other phase waits for a sign that it has something to do.
+_SILENT = (Phase.PREFLIGHT, Phase.JUDGE)
 _PURPOSES = {"edit": "tests", "run": "tests", "red": "whole suite", "second": "second solution"}
 _EDITS = {"write_file": "wrote", "edit_file": "edited", "bash": "ran"}
 _NAMED_FAILURES = 3
@@ -108,7 +108,7 @@ class Story:
             remarks = [f"attempt {event.attempt}"] if again else []
             remarks += [f"{digest.cost(self._usage)} so far"] if self._usage.cost_usd else []
             self._heading = [(_HEADINGS[event.phase], "bold"), *((f" · {text}", "dim") for text in remarks)]
-            if event.phase not in _OFTEN_EMPTY:
+            if event.phase in _SILENT:
                 self._print_heading()
 
     def _print_heading(self) -> None:
@@ -127,7 +127,9 @@ class Story:
     def _used(self, event: events.ToolUsed) -> None:
         call = f"{event.name} {event.subject}".strip()
         if event.refused:
-            self._line(mark("warning"), f"refused {shorten(call, 50)}: {event.output}")
+            self._line(
+                mark("warning"), f"refused {shorten(call, 50)}: {event.output.removeprefix('Refused: ')}"
+            )
         elif event.tree or event.name == "bash":
             self._line(mark("note"), f"{_EDITS.get(event.name, event.name)} {event.subject}")
         elif self._verbose:

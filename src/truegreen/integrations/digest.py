@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from truegreen.record.receipt import Finding, Receipt, Severity, Status, StopReason, Strength
+from truegreen.record.receipt import (
+    Finding,
+    GateResult,
+    Receipt,
+    Severity,
+    Status,
+    StopReason,
+    Strength,
+    Verdict,
+)
 from truegreen.record.usage import Usage
 from truegreen.text import plural
 
@@ -38,11 +48,12 @@ def place(finding: Finding) -> str:
 
 def facts(receipt: Receipt) -> list[tuple[str, str]]:
     """Labelled lines on what the verdict rests on. Those with nothing to say are left out."""
-    passed = [gate.name.replace("_", " ") for gate in receipt.gates if gate.status is Status.PASSED]
+    passed = [gate for gate in receipt.gates if gate.status is Status.PASSED]
     rows = {
         "Tests": _tests(receipt),
+        "Failing": _failing(receipt),
         "Strength": _strength(receipt.strength),
-        "Gates passed": ", ".join(passed),
+        "Gates passed": _names(passed),
         "Change": f"{short(receipt.base)} → {receipt.branch or short(receipt.head)}",
         "Sandbox": "none: tests ran on the host, unconfined"
         if receipt.sandbox == "none"
@@ -54,17 +65,18 @@ def facts(receipt: Receipt) -> list[tuple[str, str]]:
 
 
 def not_checked(receipt: Receipt, *, briefly: bool = False) -> list[str]:
+    """The gates that did not run, by their reason, and then what the others left out."""
     skipped = [gate for gate in receipt.gates if gate.status is Status.NOT_RUN]
+    if briefly and len(skipped) == len(receipt.gates):
+        return list(receipt.not_checked) or ["No gate ran."]
     if briefly and skipped:
-        names = ", ".join(gate.name.replace("_", " ") for gate in skipped)
-        return [f"Gates that did not run: {names}. --verbose says why.", *receipt.not_checked]
-    unsaid = [
-        gate for gate in skipped if not any(gate.reason.rstrip(".") in line for line in receipt.not_checked)
-    ]
-    return [
-        *(f"{gate.name.replace('_', ' ').capitalize()}: {gate.reason}" for gate in unsaid),
-        *receipt.not_checked,
-    ]
+        return [f"Gates that did not run: {_names(skipped)}. --verbose says why.", *receipt.not_checked]
+    unsaid: dict[str, list[GateResult]] = defaultdict(list)
+    for gate in skipped:
+        if not any(gate.reason.rstrip(".") in line for line in receipt.not_checked):
+            unsaid[gate.reason].append(gate)
+    lines = (f"{_names(gates).capitalize()}: {reason}" for reason, gates in unsaid.items())
+    return [*lines, *receipt.not_checked]
 
 
 def next_steps(receipt: Receipt, *, applied: bool = False) -> list[Step]:
@@ -116,6 +128,18 @@ def short(name: str) -> str:
 def short_run_id(run_id: str) -> str:
     """The random end of an id, which is enough to find the run."""
     return run_id.rpartition("-")[2]
+
+
+def _names(gates: list[GateResult]) -> str:
+    return ", ".join(gate.name.replace("_", " ") for gate in gates)
+
+
+def _failing(receipt: Receipt) -> str:
+    """Only where no finding names them: a run that stopped short of the judge."""
+    failing = [test for test in receipt.tests.failing if test not in receipt.tests.already_failing]
+    if receipt.findings or receipt.verdict is Verdict.VERIFIED:
+        return ""
+    return ", ".join(failing[:3]) + (f" and {len(failing) - 3} more" if failing[3:] else "")
 
 
 def _count(count: int, outcome: str) -> str:

@@ -31,14 +31,14 @@ def command(everywhere: bool, limit: int, repo: str, as_json: bool) -> None:
         return
     screen = Screen()
     for escalation in waiting[:limit]:
-        _print(screen, escalation)
+        _print(screen, escalation, everywhere)
     if not waiting:
         screen.say("Nothing waits for you.")
     elif len(waiting) > limit:
         screen.say((f"… {len(waiting) - limit} older; --limit shows more", "dim"))
 
 
-def _print(screen: Screen, escalation: Escalation) -> None:
+def _print(screen: Screen, escalation: Escalation, with_repo: bool) -> None:
     from truegreen.cli.screen import shorten
 
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(escalation.at))
@@ -50,6 +50,7 @@ def _print(screen: Screen, escalation: Escalation) -> None:
         failures[_FAILURES_SHOWN:] = [f"and {len(failures) - _FAILURES_SHOWN} more"]
     rows = {
         "Task": shorten(escalation.task, 200),
+        "In": escalation.repo if with_repo else "",
         "Why": escalation.reason,
         "Question": escalation.question,
         "Tried": "\n".join(escalation.tried),

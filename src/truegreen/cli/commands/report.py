@@ -24,12 +24,14 @@ def command(run_id: str | None, output: Path | None, repo: str) -> None:
     The page goes in the run's folder. RUN may also be a receipt's JSON file; the page then goes beside it.
     """
     from truegreen.cli.screen import Screen
-    from truegreen.cli.stored import Records, names_a_file, read_receipt
+    from truegreen.cli.stored import Records, names_a_file
     from truegreen.integrations.report import render_report
     from truegreen.record.events import Finished
 
     if run_id and names_a_file(run_id):
-        receipt = read_receipt(run_id)
+        from truegreen.api.verifying import read_receipt
+
+        receipt = read_receipt(Path(run_id))
         page, path = render_report(receipt, _diff_of(receipt, repo)), output or Path(f"{run_id}.html")
     else:
         run = Records.of(repo).run(run_id)

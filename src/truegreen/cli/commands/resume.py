@@ -22,6 +22,7 @@ def command(run_id: str | None, **given: Any) -> None:
     """Go on with RUN, or the latest run, without paying again for finished steps.
 
     A bound that you give here replaces the old one, and counts what the run has already spent.
+    For a run of `heal`, --yes also deploys without asking.
     """
     from truegreen.api.running import resume
     from truegreen.cli.attending import attend

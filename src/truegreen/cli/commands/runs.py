@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -36,6 +37,8 @@ def command(everywhere: bool, limit: int, repo: str, as_json: bool) -> None:
             (f"{run.status:13}", style_of(run.status)),
             (f"{spent:14}", "dim"),
         ]
+        if everywhere:
+            columns.append((f"{Path(run.started.repo).name}  ", "bold"))
         screen.say(
             shorten(run.started.task, screen.room(sum(len(text) for text, _ in columns))), lead=columns
         )

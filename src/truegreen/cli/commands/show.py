@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -23,7 +24,7 @@ def command(run_id: str | None, diff: bool, repo: str, **given: Any) -> None:
     With --verbose, the story holds every reply and every tool's output.
     """
     from truegreen.cli.receipts import Output
-    from truegreen.cli.stored import Records, names_a_file, read_receipt
+    from truegreen.cli.stored import Records, names_a_file
 
     output = Output.chosen(given)
     if run_id and names_a_file(run_id):
@@ -31,7 +32,9 @@ def command(run_id: str | None, diff: bool, repo: str, **given: Any) -> None:
             raise UsageError(
                 "A receipt holds no diff.", "Name a run, or use `git diff` on its base and head."
             )
-        output.show(read_receipt(run_id))
+        from truegreen.api.verifying import read_receipt
+
+        output.show(read_receipt(Path(run_id)))
     elif diff:
         _show_diff(Records.of(repo).run(run_id))
     else:

@@ -108,6 +108,9 @@ def _passages(event: Event) -> Iterator[Passage]:
             yield Passage("warning" if event.warning else "note", event.text)
         case events.Judged(receipt=receipt):
             yield Passage("judge", f"{receipt.verdict.value}: {receipt.reason}")
+        case events.Deployed(ended=True):
+            title = f"{'Rollback' if event.rollback else 'Deploy'}: exit code {event.exit_code}"
+            yield Passage("tool" if event.exit_code == 0 else "warning", title, event.output)
         case events.Resumed():
             yield Passage("note", "Resumed", event.hint or "")
         case events.Failed():
