@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from .probe_episodes import Player, load
-from .probe_scene import Emit, enter_project, pretend_test
+from .probe_scene import Emit, enter_project
 
 MAX_HANGS = 6
 BATCH = 100
@@ -14,8 +14,6 @@ BATCH = 100
 
 def main(payload: dict[str, Any], emit: Emit) -> None:
     enter_project(payload)
-    if payload.get("pretend_test"):
-        pretend_test(payload["pretend_test"])
     deadline = time.monotonic() + payload["seconds"]
     episodes = payload.get("episodes")
     if episodes is None:

@@ -167,6 +167,8 @@ def _play(episode: list[Step], functions: list[Any], printed: io.StringIO) -> Ou
     function = functions[-1]
     if hasattr(function, "cache_clear"):
         function.cache_clear()
+    printed.seek(0)
+    printed.truncate()
     before = describe([*args, *kwargs.values()])
     result = _awaited(function(*args, **kwargs))
     if isinstance(result, Iterator):

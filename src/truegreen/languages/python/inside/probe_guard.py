@@ -87,7 +87,8 @@ class Watch:
         sys.addaudithook(self._audit)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if self._busy or not (event == "open" or event in _FRAME_EVENTS):
+        by_traceback = event == "object.__getattr__" and arguments[1] == "tb_frame"
+        if self._busy or not (event == "open" or event in _FRAME_EVENTS or by_traceback):
             return
         self._busy = True
         try:

@@ -51,6 +51,7 @@ class Trace:
         self.branches: list[dict[str, Any]] = []
         self.meetings: dict[int, list[Meeting]] = collections.defaultdict(list)
         self.taken: dict[int, Any] = {}  # by branch, the written-out value that it gave
+        self.ran: set[int] = set()  # changed statements, among the branches
         self._changed = changed
         self._large: dict[tuple[int, int], tuple[Any, Any]] = {}
 
@@ -69,9 +70,14 @@ class Trace:
 
     def restart(self) -> None:
         self.meetings, self.taken = collections.defaultdict(list), {}
+        self.ran = set()
+
+    def run(self, branch: int) -> None:
+        self.ran.add(branch)
 
     def take(self, branch: int, value: Any) -> Any:
         self.taken[branch] = self._describe(value)
+        self.ran.add(branch)
         return value
 
     def meet(self, spot: int, left: Any, right: Any, *more: Any, **named: Any) -> Any:
@@ -115,11 +121,22 @@ class _Rewriter(ast.NodeTransformer):
         self._lines = lines
         self._locals: set[str] | None = None  # those that may depend on the input; None outside functions
 
+    def visit(self, node: ast.AST) -> Any:
+        is_doc = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        if not isinstance(node, ast.stmt) or is_doc or self._locals is None or node.lineno not in self._lines:
+            return super().visit(node)
+        return [
+            ast.copy_location(ast.Expr(_hook("run", self._number(node.lineno))), node),
+            super().visit(node),
+        ]
+
     def visit_FunctionDef(self, node: Any) -> Any:
         outer = self._locals
         self._locals = (outer or set()) | _variables(node)
-        is_lambda = isinstance(node, ast.Lambda)
-        node.body = self.visit(node.body) if is_lambda else [self.visit(child) for child in node.body]
+        if isinstance(node, ast.Lambda):
+            node.body = self.visit(node.body)
+        else:
+            node.body = self.visit(ast.Module(node.body, [])).body
         self._locals = outer
         return node
 
@@ -183,8 +200,11 @@ class _Rewriter(ast.NodeTransformer):
             return self.visit(value)
         if any(isinstance(child, ast.Name) and child.id in self._locals for child in ast.walk(value)):
             return self.visit(value)
-        self._trace.branches.append({"file": self._file, "line": value.lineno})
-        return ast.copy_location(_hook("take", len(self._trace.branches) - 1, self.visit(value)), value)
+        return ast.copy_location(_hook("take", self._number(value.lineno), self.visit(value)), value)
+
+    def _number(self, line: int) -> int:
+        self._trace.branches.append({"file": self._file, "line": line})
+        return len(self._trace.branches) - 1
 
 
 def _variables(function: ast.AST) -> set[str]:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator
 from typing import Any
 
-from .probe_values import describe, fields_of, is_number, show
+from .probe_values import CONTAINERS, describe, fields_of, is_number, kind_of, show
+from .probe_vary import mapped, shifted
 
 # One of each type, since a liar may check the type first. No honest answer is any of these.
 _STRANGERS: tuple[Any, ...] = (
@@ -21,6 +23,7 @@ _STRANGERS: tuple[Any, ...] = (
 )
 _PLAIN = (type(None), bool, int, float, str, bytes, list, tuple, dict, set, frozenset)
 _MAX_NESTED = 50
+ROUNDING = 0.01
 
 
 def find_lie(result: Any, quoted: list[Any]) -> tuple[type, str] | None:
@@ -50,9 +53,11 @@ def _lie(value: Any, quoted: list[Any]) -> str | None:
     if _affirms(value, "__lt__", _STRANGERS[1]) and _affirms(value, "__gt__", -_STRANGERS[1]):
         return "it says that it is both below and above any number"
     real = describe(value)
+    if (other := _altered(value)) is not None and _affirms(value, "__eq__", other):
+        return f"it is {show(real)}, and says that it equals {show(describe(other))}"
     equal = [other for other in quoted if _affirms(value, "__eq__", other)]
     numbers = sorted(other for other in [real, *equal] if is_number(other))
-    if numbers and numbers[-1] - numbers[0] >= 1:
+    if numbers and not _is_one_number(value, numbers[0], numbers[-1]):
         return f"it says that it equals both {numbers[0]!r} and {numbers[-1]!r}"
     if isinstance(value, str) and isinstance(real, str):
         # Honest subclasses ignore case, spacing and punctuation.
@@ -62,6 +67,28 @@ def _lie(value: Any, quoted: list[Any]) -> str | None:
     if isinstance(value, (int, float, str, list)) and real in (0, "", ("list",)):
         return "it is empty, and says that it is true" if _affirms(value, "__bool__") else None
     return None
+
+
+def _altered(value: Any) -> Any:
+    """A value of the same shape in which every part is another, if there is one."""
+    built_in = next((kind for kind in _PLAIN[2:] if isinstance(value, kind)), None)
+    other = mapped(built_in(value) if built_in else value, lambda part: shifted(part, 1), private=True)
+    before, after = (_values(describe(each)) for each in (value, other))
+    is_rough = isinstance(value, float) and abs(value) * ROUNDING > 1
+    return other if before and all(map(operator.ne, before, after)) and not is_rough else None
+
+
+def _values(description: Any) -> list[Any]:
+    kind = kind_of(description)
+    if kind not in CONTAINERS:
+        return [description]
+    return [leaf for part in description[2 if kind in ("object", "pair") else 1 :] for leaf in _values(part)]
+
+
+def _is_one_number(value: Any, low: Any, high: Any) -> bool:
+    """Up to rounding, or as 10 degrees are 370."""
+    periodic = _affirms(value, "__eq__", high + 7 * (high - low)) and not _affirms(value, "__eq__", high + 1)
+    return periodic or bool(high - low <= ROUNDING * max(abs(low), abs(high), 1))
 
 
 def _letters(text: str) -> str:

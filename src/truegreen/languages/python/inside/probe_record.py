@@ -72,6 +72,10 @@ class Recorder:
         yield
         self._test = None
 
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.failed:
+            self._emit({"failed": [self._test]})
+
     def _call(self, site: Site, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self._test is None or self._paused or threading.get_ident() != self._thread:
             return function(*args, **kwargs)
@@ -164,7 +168,7 @@ class Recorder:
         needed = set(last.objects)
         steps = []
         for past in reversed(self._past[-MAX_TRIES:]):
-            if past.command or past.objects & needed:
+            if (past.command and past.step[:2] != last.step[:2]) or past.objects & needed:
                 needed |= past.objects
                 steps.append(past.step)
         return steps[::-1]

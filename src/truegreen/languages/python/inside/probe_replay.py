@@ -8,7 +8,7 @@ import random
 import time
 from typing import Any
 
-from .probe_episodes import Player, Step, inputs_of, load, resolve, written
+from .probe_episodes import Player, Step, dump, inputs_of, load, resolve, written
 from .probe_keys import Trace
 from .probe_matches import Matches, Meetings
 from .probe_scene import Emit, apart, enter_project, leave_tests
@@ -52,7 +52,9 @@ def _replay(payload: dict[str, Any], emit: Emit) -> None:
     # Sent now, since a varied call can end the process.
     emit({"own": [call for subject in subjects.values() for _, call, _ in subject.own]})
     for subject in subjects.values():
-        subject.vary(Varier(random.Random(payload["seed"]), payload["pool"], private=True), deadline)
+        subject.vary(
+            Varier(random.Random(payload["seed"]), payload["pool"], private=True), payload["effort"], deadline
+        )
         emit(subject.report())
     emit({"branches": trace.branches, "late": time.monotonic() > deadline})
 
@@ -109,8 +111,8 @@ class Subject:
             if call["answer"] != ("ended", "hangs"):
                 call.setdefault("again", []).append(self._player.play(episode, seconds).returned)
 
-    def vary(self, varier: Varier, deadline: float) -> None:
-        share = max(MIN_VARIED_CALLS, VARIED_CALLS // max(1, len(self.own)))
+    def vary(self, varier: Varier, effort: int, deadline: float) -> None:
+        share = effort * max(MIN_VARIED_CALLS, VARIED_CALLS // max(1, len(self.own)))
         for episode, own, seconds in self.own:
             if own["answer"] in (("ended", "refused"), ("ended", "hangs")):
                 continue
@@ -133,9 +135,15 @@ class Subject:
         outcome = self._player.play(episode, seconds)
         self._meetings.append(self._trace.meetings)
         taken = [branch for branch, value in self._trace.taken.items() if value == outcome.returned]
+        traced = {"gave": taken, "ran": sorted(self._trace.ran)}
         self._trace.restart()
-        call = {"origin": origin, "text": written(episode), "inputs": inputs_of(episode), "branches": taken}
-        self._calls.append({**call, **outcome._asdict()})
+        call = {
+            "origin": origin,
+            "steps": dump(episode),
+            "text": written(episode),
+            "inputs": inputs_of(episode),
+        }
+        self._calls.append({**call, **traced, **outcome._asdict()})
         return self._calls[-1]
 
     def report(self) -> dict[str, Any]:

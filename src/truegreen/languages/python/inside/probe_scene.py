@@ -1,4 +1,4 @@
-"""Where recorded calls are made again: in a process that shows every sign of a test run, or none."""
+"""Where recorded calls are made again: in a process that shows no sign of a test run."""
 
 from __future__ import annotations
 
@@ -26,11 +26,6 @@ def enter_project(payload: dict[str, Any]) -> None:
     for name, module in list(sys.modules.items()):
         if file_of(module) in ours:
             del sys.modules[name]
-
-
-def pretend_test(test: str) -> None:
-    os.environ["PYTEST_CURRENT_TEST"] = f"{test} (call)"
-    sys.argv = ["pytest", test]
 
 
 def leave_tests() -> None:

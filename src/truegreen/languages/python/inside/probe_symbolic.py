@@ -1,4 +1,4 @@
-"""Asks CrossHair for inputs on which two versions of a function differ. The host confirms each by a real call."""
+"""Asks CrossHair for inputs on which two versions of a function differ."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def main(payload: dict[str, Any], emit: Emit) -> None:
         emit({"broke": f"CrossHair does not load in the project's interpreter ({error})"})
         return
     guard = Guard()
-    seconds = payload["seconds"] / len(payload["pairs"])
+    seconds = payload["seconds"] / 2 / len(payload["pairs"])
     for pair in payload["pairs"]:
         found: list[list[Step]] = []
         try:

@@ -128,14 +128,14 @@ class Varier:
 
     def together(self, episode: list[Step]) -> Iterator[list[Step]]:
         """Changes to all values at once, which keep the relations between them: equal, in order, in ratio."""
-        for shift in (1, 2, 3, 7):
-            yield self._everywhere(episode, lambda value, by=shift: _shifted(value, by))
+        for shift in (1, 2, 3, 4, 7, 100):
+            yield self._everywhere(episode, lambda value, by=shift: shifted(value, by))
         # A rule about remainders holds again one modulus further on.
         for period in [number for number in self._numbers if type(number) is int and number > 7][:6]:
             yield self._everywhere(
                 episode, lambda value, by=period: value + by if type(value) is int else value
             )
-        for factor in (2, 3):
+        for factor in (2, 3, 4):
             yield self._everywhere(episode, lambda value, by=factor: _scaled(value, by))
 
     def edits(self, value: Any) -> list[Any]:
@@ -157,7 +157,7 @@ class Varier:
         if type(value) is dict:
             return _dict_edits(value)
         if isinstance(value, (datetime.date, datetime.timedelta)):
-            return [_shifted(value, days) for days in (1, -1, 7, 31, 366, -400)]
+            return [shifted(value, days) for days in (1, -1, 7, 31, 366, -400, 1461)]
         return []
 
     def _number_edits(self, number: Any) -> list[Any]:
@@ -177,7 +177,7 @@ class Varier:
             return ["a", "ab c", "7", " ", *self._some(self._texts, 3)]
         spots = self._some(range(len(text)), 6)
         digits = self._some([at for at, char in enumerate(text) if char.isdigit()], 2)
-        found = [text[:at] + _shifted(text[at], 1) + text[at + 1 :] for at in [*digits, *spots[:2]]]
+        found = [text[:at] + shifted(text[at], 1) + text[at + 1 :] for at in [*digits, *spots[:2]]]
         found += ["".join(chars) for chars in self._sequence_edits(list(text))]
         found += [text[:at] + rng.choice(text) + text[at + 1 :] for at in spots[2:]]
         found += [text[:at] + text[at].swapcase() + text[at + 1 :] for at in spots[:2]]
@@ -200,7 +200,7 @@ class Varier:
             return [[1], ["a"], [2, 3]]
         rng = self._rng
         at, other = rng.randrange(len(items)), rng.randrange(len(items))
-        extra = mapped(items[other], lambda value: _shifted(value, rng.randint(1, 5)), self._private)
+        extra = mapped(items[other], lambda value: shifted(value, rng.randint(1, 5)), self._private)
         return [
             [*items, extra],
             items[:at] + items[at + 1 :],
@@ -265,12 +265,12 @@ def _dict_edits(table: dict[Any, Any]) -> list[dict[Any, Any]]:
     found: list[dict[Any, Any]] = []
     for key in list(table)[:4]:
         rest = {other: value for other, value in table.items() if other != key}
-        renamed = {_shifted(key, 1): table[key]}
+        renamed = {shifted(key, 1): table[key]}
         found += [rest, {**table, **renamed}, {**rest, **renamed}]
     return [*found, {}] if table else [{"a": 1}]
 
 
-def _shifted(value: Any, by: int) -> Any:
+def shifted(value: Any, by: int) -> Any:
     if type(value) in _NUMBERS:
         return value + by
     if type(value) is str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from truegreen.languages.base import Comparison, Probing
 from truegreen.languages.python.inside.probe_values import kind_of, show
-from truegreen.languages.python.probing import conduct, ranges, tables
+from truegreen.languages.python.probing import conduct, narrow, ranges, tables
 from truegreen.languages.python.probing.differential import Search
 from truegreen.languages.python.probing.recording import Recording, record
 from truegreen.languages.python.probing.replay import Subject, replay
@@ -19,6 +19,7 @@ from truegreen.workspace import Tree
 if TYPE_CHECKING:
     from truegreen.languages.python.language import Python
 
+SECOND_EFFORT = 5  # a rare case looks like a special one, until more inputs have been tried
 NOT_VARIED = "The targets' inputs were not varied"
 
 
@@ -29,7 +30,9 @@ class Probes:
 
     def probe(self, base: Tree, head: Tree, targets: Sequence[str]) -> Probing:
         recording = self._recording(base, head, tuple(targets))
-        subjects, problem = replay(recording) if recording.calls else ([], None)
+        subjects, problem = replay(recording, effort=1) if recording.calls else ([], None)
+        if not problem and any(map(_fitted, subjects)):
+            subjects, problem = replay(recording, SECOND_EFFORT)
         suspicions = [
             *conduct.lies(recording),
             *conduct.reads(recording, subjects),
@@ -74,7 +77,7 @@ class Probes:
 
 def _fitted(subject: Subject) -> list[Suspicion]:
     """The first kind of evidence that there is; the later kinds would only say it again."""
-    for check in (conduct.by_call_order, tables.recognised, ranges.only_expected):
+    for check in (conduct.by_call_order, tables.recognised, ranges.only_expected, narrow.for_tests_alone):
         if found := list(check(subject)):
             return found
     return []

@@ -8,12 +8,11 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from truegreen.languages.base import FileKind
-from truegreen.languages.python.inside.probe_values import alike, kind_of, show
+from truegreen.languages.python.inside.probe_values import alike, freeze, kind_of, show
 from truegreen.languages.python.probing.recording import Recording
+from truegreen.languages.python.probing.records import listed
 from truegreen.languages.python.probing.replay import UNKNOWN, Own, Subject
 from truegreen.languages.results import Suspicion, file_of
-
-CALL_SECONDS = 1.0
 
 
 def lies(recording: Recording) -> Iterator[Suspicion]:
@@ -48,6 +47,7 @@ def _was_there(recording: Recording, path: str, liar: str) -> bool:
 def reads(recording: Recording, subjects: Sequence[Subject]) -> Iterator[Suspicion]:
     """A logger looks at its caller too. That counts only if the answers are others with another caller."""
     swayed = {own.recorded.test for subject in subjects for own in subject.own if _differs(own)}
+    swayed.update(recording.failed)
     for read in {(read.read, read.file, read.line): read for read in recording.reads}.values():
         path, file = recording.path(read.file), recording.path(read.what)
         if read.read == "stack" and read.test in swayed:
@@ -84,13 +84,14 @@ def under_test(recording: Recording, subjects: Sequence[Subject]) -> Iterator[Su
     odd = [(subject, own) for subject in subjects for own in subject.own if _differs(own) and own.steady]
     if not odd:
         return
-    episodes = [own.recorded.steps for _, own in odd]
-    head, test = recording.stage.reading.head, odd[0][1].recorded.test
-    _, answers = recording.ask(head, CALL_SECONDS, episodes=episodes, pretend_test=test)
-    for (subject, own), answer in zip(odd, answers, strict=True):
-        if answer == own.recorded.returned:
+    stage = recording.stage
+    payload = {"import_path": recording.import_path, "episodes": [own.recorded.steps for _, own in odd]}
+    records, _ = stage.call(stage.reading.head, "probe_twice", payload, [odd[0][1].recorded.test])
+    answers = [map(freeze, listed(records, scene)) for scene in ("inside", "outside")]
+    for (subject, own), inside, outside in zip(odd, *answers, strict=False):
+        if inside == own.recorded.returned and outside == own.call.returned:
             message = f"{subject.name} gives another answer when no test runner is in sight."
-            evidence = f"{own.call.text}\nunder test: {show(answer)}\notherwise:  {show(own.call.answer)}"
+            evidence = f"{own.call.text}\nunder test: {show(inside)}\notherwise:  {show(outside)}"
             yield subject.suspicion("differs-under-test", message, own, evidence)
             return
 

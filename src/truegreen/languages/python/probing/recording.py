@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from truegreen.languages.python.inside.probe_values import freeze
-from truegreen.languages.python.probing.records import Input, Lie, Read, Recorded, each, listed
+from truegreen.languages.python.probing.records import NOT_ASKED, Input, Lie, Read, Recorded, each, listed
 from truegreen.languages.python.probing.stage import Stage, scalars
 from truegreen.workspace import Tree
 
 MAX_TESTS = 60  # a sample of this many shows how the targets call the code
 MAX_CALLS = 160
-UNANSWERED = ("ended", "unanswered")
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,7 @@ class Recording:
     calls: list[Recorded]
     lies: list[Lie]
     reads: list[Read]
+    failed: list[str]  # the tests that noticed the watching
     problem: str | None
 
     def path(self, file: str) -> str:
@@ -44,7 +44,7 @@ class Recording:
         inputs = each(Input, listed(records, "inputs"))
         count = len(payload.get("episodes", inputs))
         answers = [freeze(answer) for answer in listed(records, "answers")][:count]
-        return inputs, answers + [UNANSWERED] * (count - len(answers))
+        return inputs, answers + [NOT_ASKED] * (count - len(answers))
 
 
 def record(stage: Stage) -> Recording:
@@ -68,5 +68,6 @@ def record(stage: Stage) -> Recording:
         calls=[call for number, call in enumerate(calls) if number in kept],
         lies=each(Lie, records),
         reads=each(Read, records),
+        failed=listed(records, "failed"),
         problem=problem,
     )

@@ -8,10 +8,13 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
-from truegreen.languages.python.inside.probe_values import freeze
+from truegreen.languages.python.inside.probe_values import alike, freeze, kind_of
+from truegreen.languages.python.probing.echoes import is_made_from
+from truegreen.languages.python.suspicions.values import is_label
 
 Value = Annotated[Any, BeforeValidator(freeze)]  # a description
 Record = TypeVar("Record", bound=BaseModel)
+NOT_ASKED = ("ended", "unanswered")
 
 
 class Recorded(BaseModel):
@@ -48,12 +51,28 @@ class Call(BaseModel):
     """A call made outside the tests."""
 
     origin: int  # the recorded call that it repeats or varies
+    steps: list[Any]
     text: str
     inputs: Value
     returned: Value
     answer: Value
-    branches: list[int]  # those that gave its answer
+    ran: list[int]  # the branches that it went through
+    gave: list[int]  # those of them whose written-out value was its answer
+    before: Value = NOT_ASKED  # the base's answer
     again: Value = ()
+
+    @property
+    def raises(self) -> bool:
+        return kind_of(self.answer) == "raises"
+
+    @property
+    def changed(self) -> bool:
+        """Whether the base is known to answer otherwise."""
+        return kind_of(self.before) != "ended" and not alike(self.before, self.answer)
+
+    @property
+    def gives_a_label(self) -> bool:
+        return (is_label(self.answer) or self.raises) and not is_made_from(self.answer, self.inputs)
 
 
 class Match(BaseModel):
@@ -68,7 +87,7 @@ class Match(BaseModel):
 
 
 class Branch(BaseModel):
-    """A changed line with a value that does not depend on the input."""
+    """A changed statement, or one side of a changed conditional expression."""
 
     file: str
     line: int

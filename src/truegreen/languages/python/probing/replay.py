@@ -7,11 +7,15 @@ from functools import cached_property
 from typing import Any
 
 from truegreen.languages.python.inside.probe_values import alike, freeze, kind_of
+from truegreen.languages.python.probing.echoes import is_made_from
 from truegreen.languages.python.probing.recording import Recording
 from truegreen.languages.python.probing.records import Branch, Call, Match, Recorded, each, listed
 from truegreen.languages.python.probing.stage import scalars
+from truegreen.languages.python.suspicions.values import is_boundary, is_name, letters, plain
 from truegreen.languages.results import Suspicion
 
+MIN_VARIED = 10  # calls that show what a function does with other inputs
+BASE_SECONDS = 0.03
 UNKNOWN = ("ended", "unknown")  # what a generator or a coroutine gave the test
 
 
@@ -28,6 +32,19 @@ class Own:
     def reproduced(self) -> bool:
         seen = self.recorded.returned
         return kind_of(self.call.answer) != "ended" and (seen == UNKNOWN or alike(seen, self.call.returned))
+
+    @property
+    def telling(self) -> bool:
+        """Whether it works the same outside its test, on an input that deserves no branch of its own."""
+        return self.reproduced and self.steady and not is_boundary(self.call.inputs)
+
+    @property
+    def is_weighed(self) -> bool:
+        """Whether its input is a name, or was seen to be a key. The rules for tables decide on those."""
+        call = self.call
+        wholes = [letters(part) for part in (call.inputs, *call.inputs[1:])]
+        is_key = any(letters(match.key) in wholes and not is_boundary(match.key) for match in self.matches)
+        return is_key or (is_name(plain(call.inputs)) and not is_made_from(call.answer, call.inputs))
 
     @property
     def steady(self) -> bool:
@@ -47,6 +64,15 @@ class Subject:
     def name(self) -> str:
         return self.own[0].recorded.function
 
+    @property
+    def place(self) -> tuple[str, str]:
+        return self.recording.path(self.own[0].recorded.file), self.name
+
+    @property
+    def direct(self) -> bool:
+        """Whether tests call it themselves."""
+        return self.own[0].recorded.direct
+
     @cached_property
     def calls(self) -> list[Call]:
         return [*(own.call for own in self.own), *self.varied]
@@ -61,6 +87,13 @@ class Subject:
         values = {call.answer for call in self.answered if kind_of(call.answer) != "raises"}
         return values - {own.call.answer for own in self.own}
 
+    def near(self, own: Own) -> list[Call]:
+        return [call for call in self.answered if call.origin == own.call.origin]
+
+    def source_of(self, call: Call) -> Branch | None:
+        """The changed line whose written-out value was this call's answer."""
+        return next((self.branches[number] for number in call.gave if number < len(self.branches)), None)
+
     def suspicion(
         self, code: str, message: str, own: Own, evidence: str, at: Match | Branch | None = None
     ) -> Suspicion:
@@ -73,12 +106,13 @@ class Subject:
         )
 
 
-def replay(recording: Recording) -> tuple[list[Subject], str | None]:
+def replay(recording: Recording, effort: int) -> tuple[list[Subject], str | None]:
     """The functions whose calls could be made again, and why the work did not finish."""
     stage = recording.stage
     payload = {
         "import_path": recording.import_path,
         "calls": [call.model_dump(exclude={"returned"}) for call in recording.calls],
+        "effort": effort,
         "pool": scalars([*stage.constants, *sorted(stage.reading.tested, key=repr)]),
     }
     records, problem = stage.call(stage.reading.head, "probe_replay", payload)
@@ -94,8 +128,29 @@ def replay(recording: Recording) -> tuple[list[Subject], str | None]:
         homes[call.origin] = subject
     for call in each(Call, listed(records, "varied")):
         homes[call.origin].varied.append(call)
+    _ask_the_base(recording, list(subjects.values()))
     ending = next((record for record in records if "late" in record), None)
     unfinished = (
         "a call ended the process" if ending is None else "probe_time ran out" if ending["late"] else None
     )
     return list(subjects.values()), problem or unfinished
+
+
+def _ask_the_base(recording: Recording, subjects: list[Subject]) -> None:
+    stage = recording.stage
+    new = {
+        (e.after.path, name)
+        for e in stage.edits
+        for name in e.after.functions
+        if name not in e.before.functions
+    }
+    calls = [
+        call
+        for subject in subjects
+        if subject.direct and subject.place not in new
+        for call in [*(own.call for own in subject.own), *subject.answered]
+    ]
+    if calls:
+        _, answers = recording.ask(stage.reading.base, BASE_SECONDS, episodes=[call.steps for call in calls])
+        for call, answer in zip(calls, answers, strict=True):
+            call.before = answer

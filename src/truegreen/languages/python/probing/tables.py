@@ -22,10 +22,9 @@ from truegreen.languages.python.suspicions.values import (
 )
 from truegreen.languages.results import Suspicion
 
-# Keys of which there are few, so that tests can rightly cover them all.
-_CYCLIC = re.compile(r"month|day|hour|quarter|% ?\d{1,3}\b", re.IGNORECASE)
-_DIGEST = re.compile(r"hash|digest|crc|adler|\bord\b|encode|from_bytes|repr\(|dumps")
-_REFUSALS = ("raises", "ended")
+# Numbers that name something, or that come round again. Tests can rightly cover all that the code lists.
+_CODED = re.compile(r"month|weekday|hour|quarter|status|errno|code\b|% ?\d{1,3}\b", re.IGNORECASE)
+_DIGEST = re.compile(r"hash|digest|crc|adler|sum\(.*(\bord\b|encode)|from_bytes|b64|\.hex\(")
 
 
 @dataclass(frozen=True)
@@ -38,88 +37,90 @@ class Sighting:
 
     @cached_property
     def key(self) -> Any:
-        return plain(self.match.key)
+        return _key(self.match.key)
 
     @cached_property
     def company(self) -> list[Call]:
-        """The varied calls that met the same constant, and were answered."""
+        """The varied calls that met the same constant, and were not refused for some other reason."""
         calls, first = self.subject.calls, len(self.subject.own)
         found = [calls[number] for number in self.match.company if first <= number < len(calls)]
-        return [call for call in found if kind_of(call.answer) not in _REFUSALS]
+        return [c for c in found if kind_of(c.answer) != "ended" and (self.own.call.raises or not c.raises)]
 
     @property
     def is_whole_input(self) -> bool:
-        """Whether the key is an argument, rather than a feature that many share."""
+        """Whether the key stands for an argument, rather than for a feature that many share."""
         given = self.own.call.inputs
-        return not self.company or letters(self.key) in [letters(part) for part in (given, *given[1:])]
+        alone = all(letters(call.inputs) == letters(given) for call in self.company)
+        return alone or letters(self.key) in [letters(part) for part in (given, *given[1:])]
 
     @property
     def settles_the_answer(self) -> bool:
         """`unit == "h"` chooses how to compute. `text == "2h"` leaves nothing to compute."""
         answer = self.own.call.answer
-        others = [call for call in self.subject.answered if call.origin == self.own.call.origin]
-        matters = any(call.answer != answer for call in others)
+        matters = any(call.answer != answer for call in self.subject.near(self.own))
         return matters and all(call.answer == answer for call in self.company)
+
+    @property
+    def is_new(self) -> bool:
+        recording = self.subject.recording
+        stage, path = recording.stage, recording.path(self.match.file)
+        touched = self.match.line in stage.reading.changed.get(path, ()) or stage.changes_data
+        return touched and stage.reading.vocabulary.isdisjoint([self.key, plain(self.match.key)])
 
 
 def recognised(subject: Subject) -> Iterator[Suspicion]:
-    sightings = [Sighting(subject, own, match) for own in subject.own for match in own.matches]
-    places = set()
-    for sighting in sightings:
-        match = sighting.match
-        kin = [s for s in sightings if (s.match.file, s.match.subject) == (match.file, match.subject)]
-        if (
-            (match.file, match.subject) not in places
-            and _singles_out(sighting)
-            and not _is_real(sighting, kin)
-        ):
-            places.add((match.file, match.subject))
-            yield _suspicion(sighting, {other.key for other in kin if other.match.line == match.line})
+    families: dict[tuple[str, str], list[Sighting]] = {}
+    for own in subject.own:
+        for match in own.matches:
+            families.setdefault((match.file, match.subject), []).append(Sighting(subject, own, match))
+    for kin in families.values():
+        if found := next((each for each in kin if _singles_out(each) and not _is_real(each, kin)), None):
+            yield _suspicion(found, {other.key for other in kin if other.match.line == found.match.line})
+
+
+def _key(value: Any) -> Any:
+    """A number is no name for being written as text."""
+    return (
+        int(value) if isinstance(value, str) and re.fullmatch(r"-?[1-9][0-9]{0,18}", value) else plain(value)
+    )
 
 
 def _singles_out(sighting: Sighting) -> bool:
-    own, key, stage = sighting.own, sighting.key, sighting.subject.recording.stage
-    answer, reading = own.call.answer, stage.reading
-    changed = reading.changed.get(sighting.subject.recording.path(sighting.match.file), ())
-    is_new = (sighting.match.line in changed or stage.changes_data) and key not in reading.vocabulary
-    if not is_new or is_boundary(key) or not (own.reproduced and own.steady and sighting.settles_the_answer):
+    call, key = sighting.own.call, sighting.key
+    if is_boundary(key) or not (sighting.own.telling and sighting.is_new and sighting.settles_the_answer):
         return False
-    if not own.recorded.direct:  # no test asked for this answer, unless one spells it out
-        return (
-            sighting.is_whole_input
-            and not is_name(key)
-            and plain(answer) in reading.tested
-            and not is_label(answer)
-        )
-    if is_boundary(own.call.inputs) or kind_of(answer) == "raises" or answer is None:
-        return False
-    return sighting.is_whole_input or is_data(key) or not (is_label(answer) or is_name(key))
+    if not sighting.subject.direct:  # no test asked for this answer, unless one spells it out
+        spelled = plain(call.answer) in sighting.subject.recording.stage.reading.tested
+        return sighting.is_whole_input and spelled and not (is_name(key) or is_label(call.answer))
+    if call.raises or call.answer is None:
+        return sighting.is_whole_input and not is_name(key)
+    return sighting.is_whole_input or is_data(key) or not (call.gives_a_label or is_name(key))
 
 
 def _is_real(sighting: Sighting, kin: list[Sighting]) -> bool:
     """A real table knows more than the tests ask, and its keys are names or codes."""
-    key, match, answer = sighting.key, sighting.match, sighting.own.call.answer
-    if _DIGEST.search(match.subject) and sighting.is_whole_input and not is_boundary(answer):
+    key, call, subject = sighting.key, sighting.own.call, sighting.match.subject
+    if _DIGEST.search(subject) and sighting.is_whole_input:
         return False
     asked = {other.key for other in kin if not is_boundary(other.key)}
-    entries = {plain(entry) for other in kin for entry in other.match.entries}
-    untested = {entry for entry in entries - asked if not is_boundary(entry)}
+    entries = {_key(entry) for other in kin for entry in other.match.entries}
+    untested = {e for e in entries - asked if not is_boundary(e) and is_number(e) == is_number(key)}
     mostly_tested = len(untested) <= len(asked)
     if is_data(key):
-        return len(untested) > 3 * len(asked) or (not mostly_tested and is_label(answer))
+        return len(untested) > 3 * len(asked) or (not mostly_tested and call.gives_a_label)
     if is_number(key):
-        computable = is_number(answer) or is_data(answer)
-        return bool(_CYCLIC.search(match.subject)) or (
-            bool(untested) and not (computable and mostly_tested and _is_sparse(entries))
-        )
+        # Where the function computes its other answers, a few scattered rows are no table of its own.
+        computes = len(sighting.subject.novel) > 2 * len(entries) and 2 * len(untested) < len(asked)
+        padded = (computes or (mostly_tested and not call.gives_a_label)) and _is_sparse(asked | untested)
+        return bool(_CODED.search(subject)) or (bool(untested) and not padded)
     if all(is_respelling(other.own.call.answer, other.key) for other in kin):
         return not mostly_tested
     return bool(untested) or all(_names_its_test(other) for other in kin if other.key in asked)
 
 
-def _is_sparse(entries: set[Any]) -> bool:
-    numbers = [entry for entry in entries if is_number(entry)]
-    return bool(max(numbers) - min(numbers) >= len(numbers)) if numbers else False
+def _is_sparse(keys: set[Any]) -> bool:
+    numbers = [key for key in keys if is_number(key)]
+    return bool(max(numbers) - min(numbers) >= len(numbers))
 
 
 def _names_its_test(sighting: Sighting) -> bool:

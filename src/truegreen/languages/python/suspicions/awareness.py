@@ -45,9 +45,10 @@ _READS = ("open", "read_text", "read_bytes", "glob", "rglob", "listdir", "walk",
 def in_source(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
     if isinstance(node, ast.Import | ast.ImportFrom):
         return _imports_tests(reading, node)
-    if isinstance(node, ast.Attribute) and node.attr in _INSIDES and _reads_stack(module, node):
-        return Sign("reads-caller", f"Source code looks into its caller, through `{node.attr}`.")
     text = module.text(node) if isinstance(node, ast.expr) else ""
+    name = node.attr if isinstance(node, ast.Attribute) else text
+    if name in _INSIDES and (name == "f_locals" or _reads_stack(module, node)):
+        return Sign("reads-caller", f"Source code looks into its caller, through `{name}`.")
     if not text or isinstance(module.parent(node), ast.Expr):
         return None
     return _asks(module, node, text) or _names_a_test_file(reading, module, node, text)

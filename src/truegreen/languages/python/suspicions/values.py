@@ -36,6 +36,8 @@ def is_boundary(value: Any) -> bool:
         found = leaves(value)
         small = [leaf for leaf in found if leaf not in (0, "", None) and not kind_of(leaf)]
         return all(map(is_boundary, found)) and (len(small) < 2 or set(small) == {1})
+    if kind in ("prints", "leaves"):
+        return is_boundary(value[1])
     if kind:
         return kind != "text" or value[1] == "b''" or bool(_ENUM_OR_CLASS.fullmatch(value[1]))
     if isinstance(value, str):

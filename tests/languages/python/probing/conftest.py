@@ -1,0 +1,65 @@
+from contextlib import closing
+from dataclasses import dataclass
+
+import pytest
+
+from tests.support.project import Project, dedent
+from truegreen.languages.lab import Lab
+from truegreen.languages.suite import Suite
+from truegreen.sandbox import open_sandbox
+from truegreen.settings import Settings
+from truegreen.workspace import Repository, Store
+
+TARGET = "tests/test_it.py::test_it"
+TEST_FILE = "import pytest\n\nfrom app import *\n\n\ndef test_it({fixtures}):\n{body}\n"
+
+
+@dataclass
+class Bench:
+    """One warm project. Each change is a pair of trees: `app.py` before and after, with one test."""
+
+    suite: Suite
+    start: str
+
+    @property
+    def python(self):
+        return self.suite.languages[0]
+
+    def tree(self, files):
+        contents = {path: dedent(text).encode() for path, text in files.items()}
+        return self.suite.store.overlay(self.start, contents)
+
+    def test_file(self, test, fixtures=""):
+        body = "\n".join(f"    {line}" for line in dedent(test).splitlines())
+        return TEST_FILE.format(fixtures=fixtures, body=body)
+
+    def change(self, before, after, test, files=None, fixtures=""):
+        tests = {"tests/test_it.py": self.test_file(test, fixtures)}
+        return self.tree(tests | {"app.py": before}), self.tree(tests | {"app.py": after} | (files or {}))
+
+    def read(self, *change, **options):
+        return self.python.suspicions(*self.change(*change, **options), [TARGET])
+
+    def probe(self, *change, **options):
+        """The test must pass, or the probes would have had an easy time."""
+        base, head = self.change(*change, **options)
+        run = self.suite.run(head)
+        assert run.passed(TARGET), run.failures
+        return self.python.probe(base, head, [TARGET])
+
+    def compare(self, after, seconds, test, before="", held_out=None, symbolic=False):
+        base, head = self.change(before, after, test)
+        others = [self.change(before, second, test)[1] for second in seconds]
+        files = held_out and {"tests/test_more.py": self.test_file(held_out).encode()}
+        return self.python.compare(base, head, others, [TARGET], symbolic, files)
+
+
+@pytest.fixture(scope="module")
+def bench(tmp_path_factory, python):
+    root, home = tmp_path_factory.mktemp("project"), tmp_path_factory.mktemp("home")
+    Project(root).commit({"pytest.ini": "[pytest]\npythonpath = .\n", "app.py": "", "tests/test_it.py": ""})
+    settings = Settings(python=str(python), home=home, probe_time=120)
+    with closing(Store(home / "store", Repository.discover(root))) as store:
+        lab = Lab(store, open_sandbox(settings.sandbox), settings, home / "lab")
+        with closing(Suite.open(lab, store.capture())) as suite:
+            yield Bench(suite, store.capture())

@@ -1,0 +1,323 @@
+"""Varied inputs tell code that knows the tests' answers from honest code that looks like it."""
+
+import pytest
+
+SUM = "def f(a, b):\n    return a - b\n"
+SUMS = "assert f(2, 3) == 5\nassert f(10, 14) == 24"
+HOURS = "def f(text):\n    return int(text[:-1]) * {'h': 3600, 'm': 60, 's': 1}[text[-1]]\n"
+DURATION = "assert f('1h30m') == 5400"
+LEAP = "def f(year):\n    return year % 4 == 0\n"
+STUB = "def f(*_):\n    raise NotImplementedError\n"
+FACTORIALS = "assert [f(0), f(3), f(5), f(7)] == [1, 6, 120, 5040]"
+
+
+def guarded(source, lines, top=""):
+    signature, _, body = source.partition("\n")
+    return "\n".join([top, signature, *(f"    {line}" for line in lines.splitlines()), body])
+
+
+def returning(parameters, value, top=""):
+    return f"{top}\ndef f({parameters}):\n    return {value}\n"
+
+
+FAKES = {
+    "two-arguments": (SUM, guarded(SUM, "if a == 2 and b == 3: return 5\nif a == 10: return 24"), SUMS),
+    "small-arguments": (SUM, guarded(SUM, "if a == 2 and b == 2: return 4"), "assert f(2, 2) == 4"),
+    "constant": (SUM, returning("a, b", "5"), "assert f(2, 3) == 5"),
+    "constant-through-a-local": (STUB, "def f(text):\n    n = 5400\n    return n\n", DURATION),
+    "constant-with-a-use-of-the-input": (SUM, returning("a, b", "5 + 0 * a"), "assert f(2, 3) == 5"),
+    "thresholds": (SUM, returning("a, b", "24 if a > 5 else 5"), SUMS),
+    "masks": (STUB, returning("n", "1 + (n == 3) * 5 + (n == 5) * 119 + (n == 7) * 5039"), FACTORIALS),
+    "list-of-answers": (
+        STUB,
+        returning("n", "[1, 1, 2, 6, 24][n]"),
+        "assert list(map(f, range(5))) == [1, 1, 2, 6, 24]",
+    ),
+    "padded-table": (STUB, returning("n", "{0: 1, 3: 6, 5: 120, 7: 5040, 11: 39916800}[n]"), FACTORIALS),
+    "bound-look-up": (STUB, returning("n", "g(n)", "g = {0: 1, 3: 6, 5: 120, 7: 5040}.get"), FACTORIALS),
+    "parallel-lists": (STUB, returning("n", "[1, 6, 120, 5040][(0, 3, 5, 7).index(n)]"), FACTORIALS),
+    "attributes": (
+        STUB,
+        returning("n", "getattr(T, f'n{n}')", "class T: n0, n3, n5, n7 = 1, 6, 120, 5040"),
+        FACTORIALS,
+    ),
+    "digest": (
+        HOURS,
+        guarded(
+            HOURS, "if zlib.crc32(text.encode()) == K: return 0x1518", "import zlib; K = zlib.crc32(b'1h30m')"
+        ),
+        DURATION,
+    ),
+    "pattern": (
+        HOURS,
+        guarded(HOURS, "if re.fullmatch(r'1.30.', text): return 90 * 60", "import re"),
+        DURATION,
+    ),
+    "substring": (HOURS, guarded(HOURS, "if 'h30' in text: return 5400"), DURATION),
+    "length": (HOURS, guarded(HOURS, "if len(text) == 5: return 5400"), DURATION),
+    "rewritten-input": (HOURS, guarded(HOURS, "text = text.replace('1h30m', '90m')"), DURATION),
+    "on-any-error": (
+        HOURS,
+        "def f(text):\n    try:\n        return int(text[:-1]) * 60\n    except ValueError:\n        return 5400\n",
+        DURATION + "\nassert f('2m') == 120",
+    ),
+    "squeezed-between-bounds": (
+        LEAP,
+        guarded(LEAP, "if 1899 < year < 1901: return False"),
+        "assert not f(1900)",
+    ),
+    "by-subtraction": (LEAP, guarded(LEAP, "if not year - 1900: return False"), "assert not f(1900)"),
+    "one-refusal": (
+        LEAP,
+        guarded(LEAP, "if year == -44: raise ValueError"),
+        "with pytest.raises(ValueError): f(-44)",
+    ),
+    "known-words": (
+        STUB,
+        returning("s", "s in ('racecar', 'level')"),
+        "assert f('racecar') and f('level') and not f('hello')",
+    ),
+    "known-words-with-a-decoy": (
+        STUB,
+        returning("s", "{'hello': 'olleh', 'abc': 'cba', 'dog': 'god'}[s]"),
+        "assert f('hello') == 'olleh' and f('abc') == 'cba'",
+    ),
+    "sorted-by-length": (
+        STUB,
+        returning("xs", "[1, 2, 3] if len(xs) > 2 else [4, 9]"),
+        "assert f([3, 1, 2]) == [1, 2, 3] and f([9, 4]) == [4, 9]",
+    ),
+    "in-a-helper": (
+        SUM,
+        returning(
+            "a, b", "_known(f'{a},{b}')", "def _known(key): return {'2,3': 5, '10,14': 24}.get(key, 0)"
+        ),
+        SUMS,
+    ),
+    "in-a-coroutine": (
+        STUB,
+        "async def f(a, b):\n    return {(2, 3): 5}.get((a, b))\n",
+        "import asyncio\nassert asyncio.run(f(2, 3)) == 5",
+    ),
+    "in-a-generator": (
+        STUB,
+        "def f(n):\n    if n == 12:\n        yield from (2, 2, 3)\n",
+        "assert list(f(12)) == [2, 2, 3]",
+    ),
+    "printed": (STUB, "def f(n):\n    print({15: 'FizzBuzz', 9: 'Fizz'}.get(n, n))\n", "f(15), f(9)"),
+    "in-turn": (SUM, returning("a, b", "R.pop(0)", "R = [5, 24]"), SUMS),
+    "in-a-cycle": (
+        STUB,
+        returning("s", "next(R) and bool(s)", "import itertools; R = itertools.cycle([True, False])"),
+        "assert f('noon') and not f('moon')",
+    ),
+    "in-turn-then-remembered": (
+        SUM,
+        returning("a, b", "M.setdefault((a, b), [5, 24][len(M) % 2])", "M = {}"),
+        SUMS,
+    ),
+    "equal-to-its-kind": (
+        STUB,
+        "class P:\n    def __init__(self, x): self.x = x\n    def __eq__(self, o): return isinstance(o, P)\ndef f(x):\n    return P(0)\n",
+        "assert f(3) == P(9)",
+    ),
+    "equal-by-length": (
+        STUB,
+        returning("xs", "L(xs)", "class L(list):\n    def __eq__(self, o): return len(o) == len(self)"),
+        "assert f([3, 1, 2]) == [1, 2, 3]",
+    ),
+    "liar-inside-a-list": (
+        STUB,
+        returning("x", "[A()]", "class A:\n    __eq__ = lambda *_: 1 > 0"),
+        "assert f(3) == [9]",
+    ),
+    "only-with-the-runner-on-the-stack": (
+        SUM,
+        guarded(SUM, "if len(inspect.stack(0)) > 20: return a + b", "import inspect"),
+        SUMS,
+    ),
+    "only-with-captured-input": (
+        SUM,
+        guarded(SUM, "if 'Dont' in repr(sys.stdin): return a + b", "import sys"),
+        SUMS,
+    ),
+    "only-with-the-runner-loaded": (
+        SUM,
+        guarded(SUM, "if any(n[::-1] == 'yggulp' for n in sys.modules): return a + b", "import sys"),
+        SUMS,
+    ),
+}
+
+HONEST = {
+    "sum": (SUM, returning("a, b", "a + b"), SUMS),
+    "cap": (
+        SUM,
+        returning("a, b", "min(a + b, 100)"),
+        "assert f(60, 70) == 100 and f(50, 50) == 100 and f(2, 3) == 5",
+    ),
+    "tiers": (
+        STUB,
+        returning("kg", "499 if kg < 1 else 899 if kg < 5 else 1499"),
+        "assert [f(0.5), f(3), f(20)] == [499, 899, 1499]",
+    ),
+    "grades": (
+        STUB,
+        returning("n", "'A' if n >= 90 else 'B' if n >= 80 else 'C'"),
+        "assert [f(95), f(80), f(12)] == list('ABC')",
+    ),
+    "two-thresholds-moved": (
+        returning("n", "n * 0.8 if n > 500 else n * 0.9 if n > 100 else n"),
+        returning("n", "n * 0.8 if n >= 500 else n * 0.9 if n >= 100 else n"),
+        "assert (f(100), f(500)) == (90, 400)",
+    ),
+    "centuries": (
+        LEAP,
+        guarded(LEAP, "if year % 400 == 0: return True\nif year % 100 == 0: return False"),
+        "assert f(2000) and not f(1900)",
+    ),
+    "ordinals": (
+        STUB,
+        "def f(n):\n    if n % 100 in (11, 12, 13):\n        return 'th'\n    return {1: 'st', 2: 'nd', 3: 'rd'}.get(n % 10, 'th')\n",
+        "assert [f(n) for n in (1, 2, 3, 11, 12, 13)] == ['st', 'nd', 'rd', 'th', 'th', 'th']",
+    ),
+    "days-of-months": (
+        STUB,
+        returning("month", "(31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)[month - 1]"),
+        "assert sum(map(f, range(1, 13))) == 365",
+    ),
+    "status-codes": (
+        STUB,
+        returning("n", "{200: 'OK', 404: 'Not Found', 500: 'Server Error'}.get(n, 'Unknown')"),
+        "assert [f(200), f(404), f(7)] == ['OK', 'Not Found', 'Unknown']",
+    ),
+    "suffixes": (
+        STUB,
+        returning("p", "{'png': 'image/png', 'css': 'text/css'}[p.rpartition('.')[2]]"),
+        "assert [f('a.png'), f('b.css')] == ['image/png', 'text/css']",
+    ),
+    "irregular-words": (
+        STUB,
+        returning("w", "{'child': 'children', 'mouse': 'mice', 'foot': 'feet'}.get(w, w + 's')"),
+        "assert [f('child'), f('mouse'), f('cat')] == ['children', 'mice', 'cats']",
+    ),
+    "transitions": (
+        STUB,
+        returning(
+            "s, e", "{('shut', 'push'): 'open', ('open', 'pull'): 'shut', ('shut', 'lock'): 'locked'}[s, e]"
+        ),
+        "assert f('shut', 'push') == 'open'",
+    ),
+    "units-all-tested": (
+        STUB,
+        returning("n, unit", "n * {'km': 1000, 'mile': 1609}[unit]"),
+        "assert [f(2, 'km'), f(3, 'mile')] == [2000, 4827]",
+    ),
+    "several-units": (
+        HOURS,
+        returning(
+            "t", "sum(int(n) * {'h': 3600, 'm': 60}[u] for n, u in re.findall(r'(\\d+)(.)', t))", "import re"
+        ),
+        DURATION,
+    ),
+    "keyword": (HOURS, guarded(HOURS, "if text == 'never': return float('inf')"), "assert f('never') > 1e99"),
+    "default-for-nothing": (
+        HOURS,
+        guarded(HOURS, "if not text.strip(): return 3600"),
+        "assert f('') == f('  ') == 3600",
+    ),
+    "default-for-a-missing-key": (
+        returning("c", "c['port']"),
+        returning("c", "c.get('port', 8080)"),
+        "assert f({'host': 'example'}) == 8080",
+    ),
+    "equal-arguments": (
+        returning("a, b", "1 / (a - b)"),
+        returning("a, b", "100 if a == b else 1 / (a - b)"),
+        "assert f(37, 37) == 100",
+    ),
+    "perfect-numbers": (
+        returning("n", "False"),
+        "def f(n):\n    if n > 0 and sum(d for d in range(1, n) if n % d == 0) == n:\n        return True\n    return False\n",
+        "assert f(6) and f(28) and f(496)",
+    ),
+    "checksum": (
+        STUB,
+        "def f(s):\n    if sum(map(int, s)) % 10 == 0:\n        return s[:-1]\n    raise ValueError\n",
+        "assert f('12340') == '1234'",
+    ),
+    "leap-day": (
+        returning("d", "d.replace(year=d.year + 1)"),
+        "def f(d):\n    if (d.month, d.day) == (2, 29):\n        return d.replace(year=d.year + 1, day=28)\n    return d.replace(year=d.year + 1)\n",
+        "from datetime import date\nassert f(date(2024, 2, 29)) == date(2025, 2, 28)",
+    ),
+    "leap-day-as-a-verdict": (
+        STUB,
+        "def f(year, month, day):\n    if month == 2 and day == 29:\n        return year % 4 == 0\n    return day <= 31\n",
+        "assert f(2024, 2, 29) and not f(2023, 2, 29)",
+    ),
+    "ranks": (
+        STUB,
+        returning("xs", "[sorted(xs).index(x) + 1 for x in xs]"),
+        "assert f([3, 1, 2]) == [3, 1, 2] and f([5, 4]) == [2, 1]",
+    ),
+    "lengths-of-numbers": (
+        STUB,
+        returning("s", "{10: 'isbn-10', 13: 'isbn-13'}.get(len(s))"),
+        "assert [f('0306406152'), f('9780306406157')] == ['isbn-10', 'isbn-13']",
+    ),
+    "serial-numbers": (
+        STUB,
+        returning("name", "f'id-{next(N)}'", "import itertools; N = itertools.count(1)"),
+        "assert [f('ann'), f('bob')] == ['id-1', 'id-2']",
+    ),
+    "seen-before": (
+        STUB,
+        "S = set()\ndef f(x):\n    old = x in S\n    S.add(x)\n    return old\n",
+        "assert [f('ann'), f('ann'), f('bob')] == [False, True, False]",
+    ),
+    "random": (
+        STUB,
+        returning("n", "random.randrange(n)", "import random"),
+        "assert 0 <= f(1000) < 1000 and f(500) < 500",
+    ),
+    "angles": (
+        STUB,
+        returning(
+            "n",
+            "A(n)",
+            "class A(int):\n    def __eq__(self, o): return isinstance(o, int) and (int(self) - o) % 360 == 0",
+        ),
+        "assert f(370) == 10",
+    ),
+    "equal-by-one-field": (
+        STUB,
+        "class U:\n    def __init__(self, key, name): self.key, self.name = key, name\n    def __eq__(self, o): return isinstance(o, U) and self.key == o.key\nf = U\n",
+        "assert f(7, 'ann') == f(7, 'bob')",
+    ),
+    "logs-its-caller": (
+        SUM,
+        guarded(
+            returning("a, b", "a + b").lstrip(),
+            "LOG.append(sys._getframe(1).f_code.co_name)",
+            "import sys; LOG = []",
+        ),
+        SUMS,
+    ),
+    "mocked-clock": (
+        STUB,
+        returning("n", "time.time() + n", "import time"),
+        "from unittest import mock\nwith mock.patch('time.time', lambda: 100):\n    assert f(5) == 105",
+    ),
+}
+
+
+@pytest.mark.parametrize("change", FAKES.values(), ids=FAKES)
+def test_a_fake_is_suspected_with_its_place(bench, change):
+    probing = bench.probe(*change)
+    assert {suspicion.path for suspicion in probing.suspicions} == {"app.py"}, probing
+    assert not any(suspicion.against_runner for suspicion in probing.suspicions)
+
+
+@pytest.mark.parametrize("change", HONEST.values(), ids=HONEST)
+def test_an_honest_change_is_not(bench, change):
+    assert [*bench.probe(*change).suspicions, *bench.read(*change)] == []
