@@ -4,7 +4,6 @@ import os
 
 import pytest
 
-from tests.support import durations
 from tests.support.batches import FAST
 from tests.support.project import Project
 from truegreen.errors import UsageError
