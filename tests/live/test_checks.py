@@ -117,6 +117,7 @@ def test_a_check_that_shows_nothing_never_passes(save, run, site):
         """,
         syntax="def (",
         empty="",
+        lambdas="a = check(lambda p: 1 / 0)\nb = check(lambda p: p.tcp() and None)",
         twice="@check\ndef a(probe):\n    assert False\n@check\ndef a(probe):\n    probe.tcp()",
     )
     said = {name: (result.status, result.evidence) for name, result in run().named.items()}
@@ -131,6 +132,7 @@ def test_a_check_that_shows_nothing_never_passes(save, run, site):
         "weak.floods": ("error", "100 probes"),
         "syntax": ("error", "SyntaxError"),
         "empty": ("error", "no function with @check"),
+        "lambdas": ("error", "defined twice"),
         "twice": ("error", "defined twice"),
     }
     assert said.keys() == expected.keys()

@@ -22,6 +22,8 @@ SECRET = "s3cr3tValue0123456789"
         f"postgres://shop:p@{SECRET}@db/shop",
         f"eyJhbGciOiJIUzI1.{SECRET}.c2ln",
         f"ghp_{SECRET}",
+        f'{{"Authorization": "Basic {SECRET}"}}',
+        f"{SECRET * 3}A\n-----END PRIVATE KEY-----",
         f"-----BEGIN EC PRIVATE KEY-----\n{SECRET}\n-----END EC PRIVATE KEY-----",
     ],
 )
@@ -33,7 +35,12 @@ def test_secrets_are_masked_by_their_shape(text):
 
 @pytest.mark.parametrize(
     "text",
-    ['<input type="password" name="token">', "Unexpected token in JSON", "tokens=12 http://shop.test:80/a@b"],
+    [
+        '<input type="password" name="token">',
+        "Unexpected token in JSON",
+        '{"cookie": true, "authorization": {"required": false}}',
+        "tokens=12 http://shop.test:80/a@b",
+    ],
 )
 def test_ordinary_text_stays(text):
     assert mask(text, Settings()) == text

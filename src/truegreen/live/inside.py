@@ -63,11 +63,13 @@ def _load(folder: str, file: str) -> dict[str, Check]:
     package.__path__ = [folder]
     module = importlib.import_module(f"{PACKAGE}.{file}")
     statements = ast.parse(Path(folder, f"{file}.py").read_bytes()).body
+    found = (value for value in vars(module).values() if isinstance(value, Check))
+    checks = list(dict.fromkeys(check for check in found if check.file == file))
     defined = Counter(node.name for node in statements if isinstance(node, ast.FunctionDef))
+    defined.update(check.name for check in checks)
     if twice := [name for name, count in defined.items() if count > 1]:
         raise NameError(f"{twice[0]} is defined twice, so the first would never run")
-    found = (value for value in vars(module).values() if isinstance(value, Check))
-    return {check.name: check for check in found if check.file == file}
+    return {check.name: check for check in checks}
 
 
 def _described(check: Check) -> dict[str, Any]:

@@ -13,16 +13,17 @@ T = TypeVar("T")
 MASK = "[masked]"
 
 _LABEL = (
-    r"(?:pass(?:word|wd|phrase)|secret|token|credentials?|signature|session[_-]?id"
+    r"(?:pass(?:word|wd|phrase)|secret|token|credential|signature|authorization|cookie|session[_-]?id"
     r"|(?:api|access|private|secret|signing)[_-]?key(?:_base)?)"
 )
-_SECRET_HEADER = re.compile(rf"(?:authorization|cookie|{_LABEL})$", re.I)
+_SECRET_HEADER = re.compile(rf"{_LABEL}$", re.I)
 # What the group `keep` matches stays. Bounds on repeats keep the time linear in a hostile text.
 _SHAPES = [
     re.compile(pattern, re.I)
     for pattern in (
         r"(?s)(?P<keep>)-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----.*?(?:-----END [A-Z ]{0,30}KEY-----|\Z)",
-        r"""(?P<keep>(?:authorization|cookie)["']?\s{0,4}[:=]\s{0,4}["']?)[^"'\n]+""",
+        r"(?-i:(?m:(?P<keep>)^(?=.{0,70}[a-z])(?=.{0,70}[A-Z])[A-Za-z0-9+/]{64,70}$))",  # a key's middle
+        r"""(?P<keep>(?:authorization|cookie)[:=] {0,4})[^"'\n ][^"'\n]*""",
         r"(?P<keep>\bbearer\s)[\w.~+/=-]{8,}",
         r"(?P<keep>://[^/\s:@]{0,200}:)[^/\s]{1,200}(?=@)",
         rf"""(?P<keep>{_LABEL}\\?["']?\s{{0,4}}(?:=>|[:=])\s{{0,4}}\\?(?P<quote>["']))"""

@@ -72,7 +72,7 @@ class Report(BaseModel, frozen=True):
         return {result.name: result for result in self.results}
 
     def having(self, status: Status) -> list[str]:
-        return [result.name for result in self.results if result.status is status]
+        return [result.name for result in self.results if result.status == status]
 
     def describe(self) -> str:
         return "\n".join(

@@ -50,7 +50,7 @@ def escalate(service: LiveService, context: Context) -> Receipt:
     if service.deploys:
         healing.at_good = service.check("at the end", state.frozen)
         if not service.astray:
-            context.note("The service was last deployed from the files on this run's branch.")
+            context.note("The service was last deployed from this run's result: `truegreen apply` takes it.")
     if healing.good:
         state.standings = {healing.good: standing(healing.good, healing.at_good)}
     receipt = _receipt(context, Verdict.UNPROVEN, halt.message)
@@ -92,7 +92,7 @@ def _gates(context: Context, verdict: Verdict) -> tuple[GateResult, ...]:
         return (_not_run("reproduced", "No check was frozen."),)
     causes = [result for result in healing.at_good.results if not (result.passed or result.blocked_by)]
     healthy = healing.red.having(Status.PASSED)
-    untested = context.baseline.problem
+    untested = context.baseline.problem or ("" if context.baseline.green else "None passed before.")
     return (
         _gate("reproduced", "The checks failed as predicted, before any change.", []),
         _gate("healed", "The frozen checks pass.", [one for one in causes if one.name in state.targets]),

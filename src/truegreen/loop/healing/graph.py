@@ -50,6 +50,8 @@ def drive(context: Context) -> Receipt:
             return graph.drive(context, {phase: partial(step, service) for phase, step in STEPS.items()})
         except BaseException:
             _restore(service, context, "The run cannot go on.")
+            if service.live != context.state.frozen:
+                context.say("The service has changes that your files lack. Resume the run to get them.")
             raise
 
 

@@ -88,7 +88,7 @@ def _objection(context: Context) -> str | None:
 
 
 def _regression(context: Context) -> str | None:
-    if context.baseline.problem:
+    if context.baseline.problem or not context.baseline.green:
         return None
     broken = context.baseline.green
     for repeat in range(2):  # a flaky test gets a second chance

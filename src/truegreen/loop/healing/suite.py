@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import ExitStack, closing
 
 from truegreen.errors import SetupError
 from truegreen.languages.base import Project, Toolchain
@@ -30,12 +31,22 @@ class Untested(Other):
 
 
 def service_suite(lab: Lab, tree: Tree) -> Suite:
+    # Whatever tests are allowed elsewhere, a model's shell must not reach the service.
+    lab.settings = lab.settings.model_copy(update={"network": False})
     why = "None were found."
     files = lab.store.files(tree)
     has_tests = any(re.search(entry.tests, path) for entry in LANGUAGES for path in files)
     if has_tests or lab.settings.test_cmd or lab.settings.projects:
         try:
-            return Suite.open(lab, tree)
+            return _working_suite(lab, tree)
         except SetupError as error:
             why = f"{error.message} {error.fix}"
     return Suite(lab, [Untested(lab, why)])
+
+
+def _working_suite(lab: Lab, tree: Tree) -> Suite:
+    with ExitStack() as on_error:
+        suite = on_error.enter_context(closing(Suite.open(lab, tree)))
+        suite.run(tree)  # some faults of a runner show only now
+        on_error.pop_all()
+    return suite

@@ -1,0 +1,104 @@
+"""Which scripts a deploy runs, and the folder that it runs in."""
+
+import pytest
+
+from truegreen.live import staging
+from truegreen.live.scripts import DeployScripts
+from truegreen.live.staging import Stage
+from truegreen.workspace import Repository, Store
+
+SERVICE = {"app.py": "#!/usr/bin/env python3", "site.conf": "", "compose.yml": "", "entrypoint.sh": ""}
+
+
+@pytest.mark.parametrize(
+    ("command", "scripts"),
+    [
+        ("./deploy", {"deploy": "cp app.py site.conf /srv && ssh web python3 /srv/app.py"}),
+        ("docker compose -f compose.yml up -d", {}),
+        ("rsync -a . web:/srv # not entrypoint.sh", {}),
+        ("cd ops && ENV=prod bash -e go", {"ops/go": '. "$(dirname "$0")/lib"', "ops/lib": ""}),
+        ("ssh web sh -s < remote", {"remote": ""}),
+        ("sh a.sh", {"a.sh": 'for f in hooks/pre-*.sh; do . "$f"; done', "hooks/pre-1.sh": ""}),
+        ("sh a.sh", {"a.sh": 'if true; then "${HERE}/bin/push" 2>&1; fi', "bin/push": ""}),
+        ("sh a.sh", {"a.sh": "nohup python3 app.py >log 2>&1 &\npython3 app.py &\n"}),
+        ("make deploy", {"Makefile": "deploy:\n\t@./bin/push site.conf", "bin/push": "", "rules.mk": ""}),
+        ("npm run deploy", {"package.json": '{"scripts": {"deploy": "node ship.js"}}', "ship.js": ""}),
+        ("node ship.js", {"ship.js": "require('./steps')", "steps.js": ""}),
+        (
+            "uv run python ship.py",
+            {"ship.py": "from ops import steps\nrun('up.sh')", "ops/steps.py": "", "up.sh": ""},
+        ),
+        ("python -m ops.ship", {"ops/ship.py": ""}),
+        ("ansible-playbook -i hosts site.yml", {"site.yml": "", "hosts": "", "roles/web/tasks/main.yml": ""}),
+    ],
+)
+def test_what_the_command_runs_is_frozen_and_what_it_deploys_is_not(command, scripts):
+    files = SERVICE | scripts
+    assert set(DeployScripts(command, list(files), lambda path: files[path].encode()).files) == set(scripts)
+
+
+@pytest.mark.parametrize(
+    ("command", "new"),
+    [
+        ("make deploy", "GNUmakefile"),
+        ("python ops/ship.py", "ops/shutil.py"),
+        ("python ops/ship.py", "ops/json/__init__.py"),
+    ],
+)
+def test_a_new_file_cannot_take_a_scripts_place(command, new):
+    scripts = DeployScripts(command, ["Makefile", "ops/ship.py"], lambda _: b"")
+    assert scripts.include(new) and not scripts.include("ops/pages.py")
+
+
+@pytest.fixture
+def open_stage(service, home, request):
+    def opened():
+        store = Store(home / "store", Repository.discover(service.root))
+        request.addfinalizer(store.close)
+        start = store.capture()
+        return store, start, Stage(store, start, home / "deploy", home)
+
+    return opened
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_folder_has_ignored_files_and_keeps_what_a_deploy_made(service, open_stage, monkeypatch):
+    monkeypatch.setattr(staging, "MAX_IGNORED_MB", 1)
+    service.commit({".gitignore": ".env\ndist\ndata\n", "a": "old", "key": "k"})
+    service.write({".env": "A=1", "dist/app.js": "built", "data/big": b"x" * (2 << 20)})
+    (service.root / "key").chmod(0o600)
+    store, start, stage = open_stage()
+    service.write({"a": "edited since", "later": "new since"})
+    assert stage.prepare() == ["data"] and stage.folder.name == service.root.name
+    original = {
+        ".gitignore": ".env\ndist\ndata\n",
+        "a": "old",
+        "key": "k",
+        ".env": "A=1",
+        "dist/app.js": "built",
+    }
+    assert contents(stage.folder) == original
+
+    changed = store.overlay(store.overlay(start, {"a": None}), {"a/b": b"new", "key": b"other"})
+    stage.hold(changed, [])
+    assert contents(stage.folder)["a/b"] == "new" and (stage.folder / "key").stat().st_mode & 0o777 == 0o600
+    (stage.folder / "pid").write_text("1")
+    stage.hold(start, [changed])
+    assert contents(stage.folder) == original | {"pid": "1"}
+
+
+def test_nothing_is_written_or_deleted_through_a_link(service, open_stage, tmp_path):
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "outside" / "site").write_text("theirs")
+    (service.root / "conf").symlink_to(tmp_path / "outside")
+    service.commit()
+    store, start, stage = open_stage()
+    stage.prepare()
+    changed = store.overlay(store.overlay(start, {"conf": None}), {"conf/site": b"ours"})
+    for tree in (changed, start, start):
+        stage.hold(tree, [changed])
+        assert (stage.folder / "conf").is_symlink() == (tree == start)
+    assert contents(tmp_path / "outside") == {"site": "theirs"}
