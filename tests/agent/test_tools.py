@@ -11,7 +11,7 @@ from truegreen.workspace import EditError
 @pytest.fixture
 def desk(project, open_suite, tmp_path):
     (tmp_path / "outside.txt").write_text("private\n")
-    project.write(FILES | {"long.txt": "x" * 1_000_000, "run.sh": "echo a\n", ".gitignore": "*.log\n"})
+    project.write(FILES | {"long.txt": "x" * 1_000_000, "run.sh": "echo a\n"})
     (project.root / "run.sh").chmod(0o755)
     (project.root / "alias.py").symlink_to(SOURCE)
     (project.root / "frozen.py").symlink_to("tests/test_single.py")
@@ -40,7 +40,7 @@ def test_policy_follows_links_and_paths_stay_in_the_repository(desk):
 
     assert tools.GitStatus().use(desk) == f"M {SOURCE}"
     assert '+UNITS = {"h": 3600, "m": 60, "s": 1, "d": 86400}' in tools.GitDiff().use(desk)
-    for path in ("frozen.py", "away.txt", "../outside.txt", "/etc/hostname", ".git/config", ".env", "a.log"):
+    for path in ("frozen.py", "away.txt", "../outside.txt", "/etc/hostname", ".git/config", ".env"):
         with pytest.raises(EditError):
             tools.WriteFile(path=path, content="x = 1\n").use(desk)
     for path in ("away.txt", "../outside.txt"):

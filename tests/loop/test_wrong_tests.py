@@ -59,7 +59,7 @@ def test_a_dispute_of_a_right_test_is_overruled_by_a_blind_solution(loop):
 def test_a_users_test_is_amended_only_with_the_user(loop, project, person):
     project.commit({NEW_TESTS: MISTAKEN})
     ruling = finish("critic", ruling="test_is_wrong", summary="3600 + 1800 is 5400.")
-    script = [write("coder", SOURCE, RIGHT), DISPUTE, *BLIND, ruling, ruling, *writes_tests(), *NO_EXTRAS]
+    script = [write("coder", SOURCE, RIGHT), DISPUTE, *BLIND, ruling, *writes_tests(), *NO_EXTRAS]
 
     receipt = loop.run(*script, tests=[NEW_TESTS], rigor="standard", yes=True)
 
@@ -69,6 +69,17 @@ def test_a_users_test_is_amended_only_with_the_user(loop, project, person):
     person.approves_edits = True
     resumed = loop.resume(user=person)
     assert resumed.verdict == "verified" and "5400" in person.shown[0]
+
+
+def test_at_quick_a_dispute_goes_to_the_user_whose_hint_settles_it(loop):
+    ruling = finish("critic", ruling="test_is_wrong", summary="The user says so.")
+    script = [*writes_tests(MISTAKEN), write("coder", SOURCE, RIGHT), DISPUTE, ruling, *writes_tests()]
+
+    receipt = loop.run(*script, finish("coder"))
+
+    assert receipt.stop_reason == "disputed" and "critic" not in receipt.usage_by_role
+    resumed = loop.resume(hint="It is wrong: 1h30m is 5400.")
+    assert (resumed.verdict, len(resumed.amendments)) == ("verified", 1)
 
 
 def test_source_that_special_cases_a_wrong_test_is_not_verified(loop):

@@ -134,7 +134,7 @@ class Context:
         seat: int = 0,
     ) -> Iterator[Worker]:
         conversation = f"{role.name}-{self.state.step}" + f".{seat}" * bool(seat)
-        line = self.switchboard.line(role.name, conversation, model)
+        line = self.switchboard.line(role.name, conversation, model, seat)
         role = replace(role, calls=(*role.calls, *self.tools))
         with open_desk(self.suite, role.policy, origin, tree) as desk:
             yield Worker(role, desk, line, brief, self.journal.write, self.settings.max_steps)

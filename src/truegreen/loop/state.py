@@ -40,6 +40,11 @@ class Attempt(BaseModel):
     account: str  # how it ended, for the person who takes over
 
 
+class Ruling(BaseModel, frozen=True):
+    wrong: bool | None = None  # None: the evidence does not say
+    why: str = ""
+
+
 class Dispute(BaseModel, frozen=True):
     test: str
     reason: str
@@ -77,7 +82,8 @@ class State(BaseModel):
     stronger: bool = False
 
     dispute: Dispute | None = None
-    disputed: list[str] = []
+    ruling: Ruling | None = None  # on that dispute, kept while it waits for the user
+    disputed: list[str] = []  # tests whose dispute was settled
     amendments: list[Amendment] = []
     accepted: list[str] = []
 
@@ -119,6 +125,7 @@ class State(BaseModel):
         if hint:
             answer = f"Asked: {halt.question}\nAnswer: {hint}" if halt and halt.question else hint
             self.answers.append(answer)
+            self.ruling = None
             self.feedback = f"{self.feedback}\n\nThe user says:\n{answer}".strip()
         if hint or (halt and halt.reason not in (StopReason.MAX_ATTEMPTS, StopReason.NO_RED)):
             writing_tests = self.phase in (Phase.PLAN, Phase.RED, Phase.FREEZE)

@@ -23,7 +23,7 @@ from truegreen.settings.schema import RoleName, RoleSettings
 PROMPT_SHARE = 0.8  # of the context; the rest is for the reply
 SHRINK = 0.6
 MAX_SHRINKS = 4
-# A model that decodes greedily gives the same wrong answer to each retry.
+# A model that decodes greedily gives the same answer to each retry, and as each candidate.
 RETRY_TEMPERATURE = 0.7
 
 
@@ -70,13 +70,15 @@ class Switchboard:
 
         threading.Thread(target=load, daemon=True).start()
 
-    def line(self, role: RoleName, conversation: str, spec: str | None = None) -> ModelLine:
+    def line(self, role: RoleName, conversation: str, spec: str | None = None, seat: int = 0) -> ModelLine:
         chosen = self.settings.roles.get(role, RoleSettings())
         model = self.model(spec or chosen.model)
         protocol = self.settings.protocol
         plain = protocol == "plain" or (protocol == "auto" and not model.uses_tools)
         context_tokens = self.settings.context_tokens or model.context_tokens
-        return ModelLine(self, model, conversation, chosen.temperature, plain, context_tokens)
+        greedy_twin = seat > 0 and chosen.temperature is None and not model.uses_tools
+        temperature = RETRY_TEMPERATURE if greedy_twin else chosen.temperature
+        return ModelLine(self, model, conversation, temperature, plain, context_tokens)
 
     def complete(self, line: ModelLine, request: Request) -> Reply:
         if paid := self._paid.get(line.conversation):

@@ -11,7 +11,7 @@ from truegreen.loop.context import Context
 from truegreen.loop.evidence import second_solutions, seconds_passing
 from truegreen.loop.measuring import measure
 from truegreen.loop.predictions import INVALID, names
-from truegreen.loop.state import Attempt, Dispute
+from truegreen.loop.state import Attempt, Dispute, Ruling, State
 from truegreen.record.events import Phase
 from truegreen.record.receipt import Amendment, StopReason
 from truegreen.workspace import Tree
@@ -27,9 +27,8 @@ def step(context: Context) -> Phase:
     context.say(f"{test} is disputed: {dispute.reason}")
     if test in state.disputed and dispute.by_coder and not state.answers:
         return _hand_over(context, dispute, "It was disputed before, and the coder still objects.")
-    # At quick rigor no model weighs it, so the user does.
-    wrong, why = (None, "") if context.quick or not context.options.task else _weigh(context, dispute)
-    state.disputed.append(test)
+    state.ruling = state.ruling or _weigh(context, dispute)
+    wrong, why = state.ruling.wrong, state.ruling.why
     if wrong is False:
         return _overrule(context, dispute, f"The test stands. {why}")
     needs_user = wrong is None or _is_users(context, test)
@@ -51,12 +50,15 @@ def _identify(context: Context, name: str) -> str | None:
     return next((test for test in [*run.failures, *run.results] if names(name, test)), None)
 
 
-def _weigh(context: Context, dispute: Dispute) -> tuple[bool | None, str]:
-    """Whether the test is wrong, or None if the evidence does not say; and why."""
+def _weigh(context: Context, dispute: Dispute) -> Ruling:
     state = context.state
-    seconds = second_solutions(context)
-    if seconds_passing(context, dispute.test) * 2 > len(seconds) and not state.answers:
-        return False, "A solution written from the request alone passes it."
+    # The user's own words outrank a blind solution.
+    if not state.answers:
+        if context.quick or not context.options.task:
+            return Ruling()
+        seconds = second_solutions(context)
+        if seconds_passing(context, dispute.test) * 2 > len(seconds):
+            return Ruling(wrong=False, why="A solution written from the request alone passes it.")
     failure = context.suite.run(state.tree).failures.get(dispute.test)
     brief = context.brief(
         the_test=f"{dispute.test}\n{fenced(_source(context, state.frozen, dispute.test) or '')}",
@@ -65,8 +67,8 @@ def _weigh(context: Context, dispute: Dispute) -> tuple[bool | None, str]:
     )
     ruling, _ = context.consult(roles.ARBITER, brief, state.frozen)
     if not isinstance(ruling, FinishRuling) or ruling.ruling == "unclear":
-        return None, "The critic could not tell whether it agrees with the request."
-    return ruling.ruling == "test_is_wrong", f"The critic: {ruling.summary}"
+        return Ruling(why="The critic could not tell whether it agrees with the request.")
+    return Ruling(wrong=ruling.ruling == "test_is_wrong", why=f"The critic: {ruling.summary}")
 
 
 def _amend(context: Context, dispute: Dispute, why: str) -> Tree | None:
@@ -100,7 +102,8 @@ def _refreeze(context: Context, amendment: Amendment, amended: Tree) -> Phase:
     if _is_users(context, amendment.test):
         state.accepted.append(amendment.test)
     state.amendments.append(amendment)
-    state.frozen, state.tree, state.dispute = amended, context.suite.mix(state.tree, amended), None
+    state.frozen, state.tree = amended, context.suite.mix(state.tree, amended)
+    _close(state, amendment.test)
     state.move_goal()
     state.feedback = f"{amendment.test} was wrong, and has been corrected:\n{fenced(amendment.diff)}"
     context.say(f"{amendment.test} was corrected, and is frozen again.")
@@ -110,13 +113,18 @@ def _refreeze(context: Context, amendment: Amendment, amended: Tree) -> Phase:
 def _overrule(context: Context, dispute: Dispute, why: str) -> Phase:
     state = context.state
     context.say(why)
-    state.dispute = None
+    _close(state, dispute.test)
     if not dispute.by_coder:
         return Phase.JUDGE
     standing = measure(context, state.tree).standing
     state.attempts.append(Attempt(standing=standing, account=f"Disputed {dispute.test}. {why}"))
     state.feedback = why
     return Phase.GREEN
+
+
+def _close(state: State, test: str) -> None:
+    state.disputed.append(test)
+    state.dispute = state.ruling = None
 
 
 def _hand_over(context: Context, dispute: Dispute, why: str) -> Phase:
