@@ -141,7 +141,7 @@ def test_requests_that_cannot_be_served_say_why(local):
     with pytest.raises(ContextOverflowError, match=r"5,026 tokens.*4,096"):
         model.complete(plain("x" * 5000))
     with pytest.raises(OutOfTimeError, match="--max-time"):
-        model.complete(plain(seconds=0))
+        model.complete(plain("x" * 2000, seconds=0))
     with pytest.raises(ToolsUnsupportedError):
         model.complete(ask())
 
@@ -197,6 +197,37 @@ def test_a_damaged_or_unwritable_cache_is_named(local, shelf, folder, monkeypatc
     monkeypatch.setenv("XDG_CACHE_HOME", str(folder / "config.json"))
     with pytest.raises(SetupError, match="XDG_CACHE_HOME"):
         local().load()
+
+
+EXITING = """
+import os, signal, sys, threading
+from truegreen.models import Message, Request, open_model
+from truegreen.settings import Settings
+
+model = open_model(sys.argv[1], Settings(), print)
+request = Request(role="coder", system="", messages=(Message(speaker="user", text="x" * 500),))
+
+def talk():
+    while True:
+        model.complete(request)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+model.load()
+threading.Thread(target=talk, daemon=True).start()
+threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    talk()
+except KeyboardInterrupt:
+    sys.exit(7)
+"""
+
+
+def test_leaving_in_the_middle_of_a_reply_keeps_the_exit_code(folder):
+    tiny.publish(folder, tiny.reciting("abc", then=tiny.TOKENS.index("a")))
+
+    done = subprocess.run([sys.executable, "-c", EXITING, f"local:{folder}"], capture_output=True, text=True)
+
+    assert done.returncode == 7, done.stderr
 
 
 def test_the_runtime_is_not_imported_until_the_model_is_used():

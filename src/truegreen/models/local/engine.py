@@ -7,7 +7,6 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from time import monotonic
 from typing import Any
 
 import ctranslate2
@@ -28,8 +27,6 @@ class Written:
 
 
 class Engine:
-    """Requests from several threads take turns."""
-
     def __init__(self, folder: Path, seed: int, precision: str = "int8") -> None:
         ctranslate2.set_random_seed(seed % 2**32)
         try:
@@ -44,29 +41,28 @@ class Engine:
                 "If memory is short, use a smaller model. Else delete that folder, and it is made again.",
             ) from None
 
-    def generate(self, prompt: Sequence[int], longest: int, temperature: float, deadline: float) -> Written:
-        abandoned = threading.Event()
+    def generate(
+        self, prompt: Sequence[int], longest: int, temperature: float, abandoned: threading.Event
+    ) -> Written:
         tokens: list[int] = []
 
         def take(step: Any) -> bool:
             tokens.append(step.token_id)
-            return abandoned.is_set() or monotonic() >= deadline or _repeats(tokens)
+            return abandoned.is_set() or _repeats(tokens)
 
-        steps = self.generator.generate_tokens(
-            [*map(str, prompt)],
-            max_length=longest,
-            end_token=sorted(self.chat.endings),
-            sampling_topk=TOP_K if temperature else 1,
-            sampling_topp=TOP_P if temperature else 1,
-            sampling_temperature=temperature or 1,
-            callback=take,
-        )
         try:
-            list(steps)
+            self.generator.generate_batch(
+                [[*map(str, prompt)]],
+                include_prompt_in_result=False,
+                max_length=longest,
+                end_token=sorted(self.chat.endings),
+                sampling_topk=TOP_K if temperature else 1,
+                sampling_topp=TOP_P if temperature else 1,
+                sampling_temperature=temperature or 1,
+                callback=take,
+            )
         except (RuntimeError, ValueError, MemoryError) as error:
             raise ProviderError(f"The local model failed: {error}", "Try a lower `context_tokens`.") from None
-        finally:
-            abandoned.set()  # after Ctrl-C, the process would else wait for the whole reply
         finished = bool(tokens) and tokens[-1] in self.chat.endings
         return Written(tokens[:-1] if finished else tokens, finished)
 

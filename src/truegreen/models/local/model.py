@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from importlib.util import find_spec
 from time import monotonic
 from typing import TYPE_CHECKING
@@ -22,7 +24,7 @@ from truegreen.record.usage import Usage
 from truegreen.settings.schema import Settings
 
 if TYPE_CHECKING:
-    from truegreen.models.local.engine import Engine
+    from truegreen.models.local.engine import Engine, Written
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # On a CPU, a longer prompt or reply takes minutes.
@@ -50,16 +52,23 @@ class LocalModel:
         self._notify = notify
         self._lock = threading.Lock()
         self._loaded: Engine | None = None
+        # Python waits for a pool at exit. A daemon thread caught inside the runtime would abort the process.
+        self._runtime = ThreadPoolExecutor(1)
 
     @property
     def _engine(self) -> Engine:
         with self._lock:
             if self._loaded is None:
-                from truegreen.models.local.engine import Engine
-                from truegreen.models.local.shelf import prepared
-
-                self._loaded = Engine(prepared(self._name, self._settings, self._notify), self._settings.seed)
+                self._loaded = self._open()
             return self._loaded
+
+    def _open(self) -> Engine:
+        self._runtime.submit(import_module, "truegreen.models.local.engine").result()
+        from truegreen.models.local.engine import Engine
+        from truegreen.models.local.shelf import prepared
+
+        folder = prepared(self._name, self._settings, self._notify)
+        return self._runtime.submit(Engine, folder, self._settings.seed).result()
 
     @property
     def context_tokens(self) -> int:
@@ -78,12 +87,23 @@ class LocalModel:
         engine = self._engine
         prompt = engine.chat.encode(request)
         longest = min(request.max_output_tokens or OUTPUT_TOKENS, OUTPUT_TOKENS, self._room_after(prompt))
-        written = engine.generate(prompt, longest, request.temperature or 0, deadline)
-        if not written.finished and monotonic() >= deadline:
-            raise OutOfTimeError(f"The run's time ended before {self.spec} had replied.", "Raise --max-time.")
+        written = self._generate(prompt, longest, request.temperature or 0, deadline)
         message, faults = screen(engine.chat.decode(written.tokens), (), (), truncated=not written.finished)
         usage = Usage(requests=1, input_tokens=len(prompt), output_tokens=len(written.tokens), cost_usd=0.0)
         return Reply(message=message, usage=usage, faults=faults, truncated=not written.finished)
+
+    def _generate(self, prompt: list[int], longest: int, temperature: float, deadline: float) -> Written:
+        abandoned = threading.Event()
+        turn = self._runtime.submit(self._engine.generate, prompt, longest, temperature, abandoned)
+        try:
+            return turn.result(min(deadline - monotonic(), threading.TIMEOUT_MAX))
+        except TimeoutError:
+            raise OutOfTimeError(
+                f"The run's time ended before {self.spec} had replied.", "Raise --max-time."
+            ) from None
+        finally:
+            turn.cancel()
+            abandoned.set()
 
     def _room_after(self, prompt: list[int]) -> int:
         if (room := self.context_tokens - len(prompt)) >= LEAST_ROOM:
