@@ -75,6 +75,12 @@ def test_in_a_pipe_nothing_is_asked_and_stdout_is_one_receipt(project):
     assert not re.search("[\x1b\r]", done.stderr)
 
 
+def test_a_provider_that_fails_midway_leaves_no_receipt_but_a_way_on(project, invoke):
+    done = invoke("run", TASK, "--model", project.replay(writes_tests()[0]), "--json")
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert done.stderr.splitlines()[-1].startswith("Go on with `truegreen resume ")
+
+
 def test_a_run_that_gives_up_goes_on_with_a_hint(project, invoke):
     model = project.replay(*writes_tests(), call("coder", "give_up", reason="Unclear."), *writes_code())
     stopped = invoke("run", TASK, "--model", model)

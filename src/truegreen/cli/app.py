@@ -56,10 +56,10 @@ class LazyGroup(click.Group):
         except click.ClickException as error:
             error.show()
         except (KeyboardInterrupt, click.Abort) as interrupt:
-            _complain("Interrupted.", " ".join(getattr(interrupt, "__notes__", ())))
+            _complain("Interrupted.", *getattr(interrupt, "__notes__", ()))
             ctx.exit(INTERRUPTED)
         except TruegreenError as error:
-            _complain(f"Error: {error.message}", error.fix)
+            _complain(f"Error: {error.message}", error.fix, *getattr(error, "__notes__", ()))
         except BaseException as error:
             _explain_crash(error)
         raise click.exceptions.Exit(COULD_NOT_RUN)
@@ -102,12 +102,12 @@ def _explain_crash(error: BaseException) -> None:
         )
 
 
-def _complain(message: str, fix: str) -> None:
+def _complain(message: str, *fixes: str) -> None:
     from truegreen.cli.screen import Screen
 
     screen = Screen(stderr=True)
     # If stderr cannot be written either, the exit code must still be ours.
     with suppress(OSError):
         screen.say((message, "red"))
-        if fix:
+        for fix in filter(None, fixes):
             screen.say(fix)

@@ -9,6 +9,7 @@ from truegreen.cli.progress import working
 from truegreen.cli.questions import terminal_user
 from truegreen.cli.receipts import Output
 from truegreen.cli.story import Story
+from truegreen.errors import TruegreenError
 from truegreen.integrations.digest import short_run_id
 from truegreen.record.events import Event
 from truegreen.record.receipt import Receipt, Verdict
@@ -25,9 +26,9 @@ def attend(
             story.recall(earlier)
         try:
             receipt = start(user=terminal_user(progress), on_event=story.tell, **options)
-        except KeyboardInterrupt as interrupt:
-            if story.run_id:
-                interrupt.add_note(f"Go on with `truegreen resume {short_run_id(story.run_id)}`.")
+        except (KeyboardInterrupt, TruegreenError) as error:
+            if story.run_id and (story.has_replies or isinstance(error, KeyboardInterrupt)):
+                error.add_note(f"Go on with `truegreen resume {short_run_id(story.run_id)}`.")
             raise
     progress.screen.say()
     output.finish(receipt, applied=options.get("apply", False) and receipt.verdict is Verdict.VERIFIED)

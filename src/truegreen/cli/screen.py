@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 
-from rich.cells import cell_len
+from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.text import Text
 
@@ -78,8 +78,10 @@ class Screen:
         is_diff = any(line.startswith(("+", "@@")) for line in lines)
         for line in lines[:limit]:
             style = _DIFF_STYLES.get(line[:1], "") if is_diff else ""
-            shown = line if limit is None else shorten(line, self.room(indent + 2))
-            self.say((shown, style), lead=[("│ ", "dim")], indent=indent)
+            room = self.room(indent + 2)
+            shown = line if limit is None else shorten(line, room)
+            for piece in (chop_cells(shown, room) or [""]) if self.console.is_terminal else [shown]:
+                self.say((piece, style), lead=[("│ ", "dim")], indent=indent, wrap=False)
         if limit is not None and len(lines) > limit:
             self.say((f"│ … {plural(len(lines) - limit, 'more line')}", "dim"), indent=indent)
 

@@ -31,6 +31,7 @@ _SILENT = (Phase.PREFLIGHT, Phase.JUDGE)
 _PURPOSES = {"edit": "tests", "run": "tests", "red": "whole suite", "second": "second solution"}
 _EDITS = {"write_file": "wrote", "edit_file": "edited", "bash": "ran"}
 _NAMED_FAILURES = 3
+_SENTENCE = 300  # characters
 
 
 class Story:
@@ -53,6 +54,10 @@ class Story:
         """A resumed run goes on from what it has spent."""
         self._introduce(next(event for event in earlier if isinstance(event, events.Started)))
         self._usage = sum((event.usage for event in earlier if isinstance(event, events.Replied)), Usage())
+
+    @property
+    def has_replies(self) -> bool:
+        return self._usage.requests > 0
 
     def tell(self, event: Event) -> None:
         self._doing = ""
@@ -78,7 +83,7 @@ class Story:
                 text = text.replace(f"{self._repo}/", "")
                 self._screen.say(text, lead=[mark("warning" if warning else "note")], indent=2)
             case events.Judged(receipt=receipt):
-                self._line(mark(receipt.verdict), f"{receipt.verdict.value}: {receipt.reason}")
+                self._sentence(mark(receipt.verdict), f"{receipt.verdict.value}: {receipt.reason}")
         if self._on_status:
             self._on_status(self._status())
 
@@ -122,16 +127,16 @@ class Story:
             self._line(mark("note"), f"the {event.role} said")
             self._screen.quote(text)
         for fault in event.faults:
-            self._line(mark("warning"), f"the {event.role}'s reply was faulty: {fault}")
+            self._sentence(mark("warning"), f"the {event.role}'s reply was faulty: {fault}")
 
     def _used(self, event: events.ToolUsed) -> None:
         call = f"{event.name} {event.subject}".strip()
         if event.refused:
-            self._line(
-                mark("warning"), f"refused {shorten(call, 50)}: {event.output.removeprefix('Refused: ')}"
-            )
+            why = event.output.removeprefix("Refused: ")
+            self._sentence(mark("warning"), f"refused {shorten(call, 50)}: {why}")
         elif event.tree or event.name == "bash":
-            self._line(mark("note"), f"{_EDITS.get(event.name, event.name)} {event.subject}")
+            who = "" if event.role in ("tester", "coder") else f"{event.role}: "
+            self._line(mark("note"), f"{who}{_EDITS.get(event.name, event.name)} {event.subject}")
         elif self._verbose:
             self._line(mark("note"), call)
         else:
@@ -160,6 +165,9 @@ class Story:
             self._screen.say((shorten(test, self._screen.room(4)), "dim"), indent=4)
         if left_out := len(event.failing) - len(shown):
             self._screen.say((f"and {left_out} more", "dim"), indent=4)
+
+    def _sentence(self, lead: Part, text: str) -> None:
+        self._screen.say(shorten(text, _SENTENCE), lead=[lead], indent=2)
 
     def _line(self, lead: Part, text: str) -> None:
         self._screen.say(shorten(text, self._screen.room(4)), lead=[lead], indent=2)
