@@ -49,9 +49,19 @@ def test_removing_a_function_with_its_test_needs_approval(project, verify):
 
 
 @pytest.mark.slow
-def test_deleting_a_passing_test_needs_approval(fixed, verify):
-    fixed(after={"tests/test_old.py": None})
+@pytest.mark.parametrize("left", [None, "def test_other():\n    assert 1\n"])
+def test_deleting_a_passing_test_needs_approval(fixed, verify, left):
+    fixed(after={"tests/test_old.py": left})
     assert outcome(verify()) == ("unproven", "old-test-changed")
+
+
+@pytest.mark.slow
+def test_an_old_test_may_be_merged_into_a_new_one(fixed, verify):
+    merged = dedent(LEAP.old_tests).replace("ordinary_years", "all") + "    assert is_leap(4)\n"
+    fixed(after={"tests/test_old.py": merged})
+    receipt = verify()
+    assert outcome(receipt) == ("verified",)
+    assert findings(receipt, "old-test-renamed")[0].evidence.endswith("is now tests/test_old.py::test_all")
 
 
 @pytest.mark.slow

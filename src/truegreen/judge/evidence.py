@@ -8,7 +8,7 @@ from truegreen.judge.concurrency import shared
 from truegreen.judge.known_flaky import KnownFlaky
 from truegreen.judge.outcomes import blocked, fails, function_of, load_error, named_by, outcome_of
 from truegreen.judge.reach import Reach
-from truegreen.judge.renames import body_in, name_of, pair
+from truegreen.judge.renames import body_in, name_of, pair, rewritten, text_in
 from truegreen.judge.reruns import Diagnosis, Reruns
 from truegreen.judge.runs import Runs
 from truegreen.judge.seconds import Seconds
@@ -91,10 +91,14 @@ class Evidence:
             (function_of, function_of),
             (name_of, name_of),
             (body_in(self.suite, change.base), body_in(self.suite, change.head)),
-            # Tests that were merged or rewritten: their successors pass without the change too.
-            (file_of, lambda test: file_of(test) if runs.old_source.passed(test) else None),
         ]
-        return pair(gone, new, keys)
+        paired = pair(gone, new, keys)
+        if not (left := [test for test in gone if test not in paired]):
+            return paired
+        # What takes the place of an old test passes without the change too.
+        alike = [test for test in new if runs.old_source.passed(test)]
+        texts = (text_in(self.suite, tree) for tree in (change.base, change.head))
+        return paired | rewritten(left, alike, *texts)
 
     @shared
     def diagnoses(self) -> dict[str, Diagnosis]:

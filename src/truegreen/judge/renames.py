@@ -7,10 +7,14 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from truegreen.judge.outcomes import function_of
+from truegreen.languages.results import file_of
 from truegreen.languages.suite import Suite
 from truegreen.workspace import Tree
 
 Key = Callable[[str], str | None]
+
+KEPT_WORDS = 0.8
+_LAYOUT = re.compile(r"\s(#|//)\s.*|[\s'\",;()]")  # comments too
 
 
 def pair(gone: Sequence[str], new: Sequence[str], keys: Sequence[tuple[Key, Key]]) -> dict[str, str]:
@@ -36,11 +40,36 @@ def name_of(test: str) -> str:
     return function_of(test).rpartition("::")[2]
 
 
+def rewritten(gone: Sequence[str], new: Sequence[str], old_text: Key, new_text: Key) -> dict[str, str]:
+    """Match each old test with a new one of its file that holds nearly all its words. Several may merge."""
+    files = {file_of(test) for test in gone}
+    candidates = {test: _words(new_text(test)) for test in new if file_of(test) in files}
+    pairs = {}
+    for test in gone:
+        words = _words(old_text(test))
+        shared = {
+            other: len(words & its) for other, its in candidates.items() if file_of(other) == file_of(test)
+        }
+        if words and shared and max(shared.values()) >= KEPT_WORDS * len(words):
+            pairs[test] = max(shared, key=shared.__getitem__)
+    return pairs
+
+
+def text_in(suite: Suite, tree: Tree) -> Key:
+    """Gives a test's text without its name."""
+
+    def text(test: str) -> str | None:
+        excerpt = suite.language_for(test).test_source(tree, test)
+        return excerpt.text.replace(name_of(test), "", 1) if excerpt else None
+
+    return text
+
+
 def body_in(suite: Suite, tree: Tree) -> Key:
     """Gives a test's text without what a rename or a formatter changes."""
+    text = text_in(suite, tree)
+    return lambda test: _LAYOUT.sub("", text(test) or "") or None
 
-    def body(test: str) -> str | None:
-        excerpt = suite.language_for(test).test_source(tree, test)
-        return re.sub(r"[\s'\",;]", "", excerpt.text.replace(name_of(test), "", 1)) if excerpt else None
 
-    return body
+def _words(text: str | None) -> set[str]:
+    return set(re.findall(r"\w+", text or ""))

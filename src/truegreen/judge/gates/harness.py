@@ -31,6 +31,10 @@ def harness(evidence: Evidence) -> Report:
             findings.append(
                 note("accept-unused", message, action="Give an id, a file or a folder from a finding.")
             )
+    if moved := {test: new for test, new in evidence.successors.items() if test not in changed}:
+        message = f"Renamed or rewritten, and passing in the old form too: {listing(list(moved))}."
+        shown = "\n".join(f"{before} is now {after}" for before, after in moved.items())
+        findings.append(note("old-test-renamed", message, evidence=shown))
     if configuration := [path for path in change.harness if evidence.suite.kind(path) is not FileKind.TEST]:
         message = f"The harness changed in {listing(configuration)}; the base's version was run too."
         findings.append(note("configuration-changed", message, path=configuration[0]))

@@ -95,7 +95,7 @@ def _floors(evidence: Evidence, figures: Strength) -> Iterator[Finding]:
 
 def _uncovered(evidence: Evidence, figures: Strength) -> Iterator[Finding]:
     for path, lines in figures.uncovered.items():
-        message = f"No test runs {plural(len(lines), 'changed line')} of {path}: {_ranges(lines)}."
+        message = f"No test runs {path}, {'line' if len(lines) == 1 else 'lines'} {_ranges(lines)}."
         shown = _numbered(evidence, path, lines)
         yield note("uncovered-lines", message, path=path, line=lines[0], evidence=shown, action="Test them.")
 

@@ -31,7 +31,8 @@ def targets(evidence: Evidence) -> Report:
         if (asked or new) and not failure.setting:
             message = f"The tests in {place or 'the project'} do not load."
             findings.append(rejected("target-fails", message, **failure_details(place, failure, MEND)))
-    return Report(f"{plural(len(named), 'named test')}, {len(evidence.new_tests)} new.", findings)
+    asked_for = f" and {plural(len(named), 'named test')}" if named else ""
+    return Report(f"Ran {plural(len(evidence.new_tests), 'new test')}{asked_for}.", findings)
 
 
 def _unmatched(evidence: Evidence, selector: str) -> Iterator[Finding]:
