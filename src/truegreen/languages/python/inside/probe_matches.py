@@ -62,7 +62,8 @@ class Matches:
     def _entries(self, spot: int, side: int) -> list[Any]:
         constants = self._held(spot, side)
         if not self._is_table(spot, side):
-            return list(constants)
+            # A search through candidates offers more of them to a larger input.
+            return [meeting[side] for call in self._calls for meeting in call.get(spot, ()) if constants]
         operation = self._spots[spot].operation
         return [entry for table in constants for entry in _keys(table, operation)]
 

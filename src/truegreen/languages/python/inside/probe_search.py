@@ -71,6 +71,7 @@ def _below(steps: list[list[Any]]) -> Iterator[Episode]:
 
 def _around(own: list[Episode], varier: Varier, rng: random.Random) -> Iterator[Episode]:
     yield from own
+    yield from _as_floats(own)
     near = [itertools.chain(varier.together(episode), varier.near(episode)) for episode in own]
     hints = list(hints_of(resolve(own[0][-1].module, own[0][-1].name)).items())
     for turn in itertools.count():
@@ -81,6 +82,15 @@ def _around(own: list[Episode], varier: Varier, rng: random.Random) -> Iterator[
         if hints and turn % 2:
             with contextlib.suppress(NoExample):
                 yield _with_example(episode, hints, rng)
+
+
+def _as_floats(own: list[Episode]) -> Iterator[Episode]:
+    """Where tests pass both kinds of number, 3.0 is a fit input, and a trap."""
+    reals = {at for episode in own for at, value in enumerate(arguments(episode[-1])) if type(value) is float}
+    for episode in own:
+        for at, value in enumerate(arguments(episode[-1])):
+            if at in reals and type(value) is int:
+                yield replaced(episode, (len(episode) - 1, at), float(value))
 
 
 def _with_example(episode: Episode, hints: list[tuple[str, Any]], rng: random.Random) -> Episode:
