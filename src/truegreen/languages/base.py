@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -48,6 +48,16 @@ class Toolchain:
     env: Mapping[str, str] = field(default_factory=dict)
     image: str | None = None  # the default for a container
     libraries: Sequence[Path] = ()  # installed dependencies, which a model may read
+
+
+def combined(toolchains: Sequence[Toolchain]) -> Toolchain:
+    """The tools of them all. Where two differ, the first counts."""
+    return replace(
+        toolchains[0],
+        mounts=list(dict.fromkeys(mount for toolchain in toolchains for mount in toolchain.mounts)),
+        search_path=list(dict.fromkeys(path for toolchain in toolchains for path in toolchain.search_path)),
+        env={name: value for toolchain in reversed(toolchains) for name, value in toolchain.env.items()},
+    )
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,6 +24,7 @@ class Lab:
     settings: Settings
     directory: Path  # scratch space, removed on close
     installed: list[Mount] = field(default_factory=list)  # what the set-up step made
+    held: ExitStack = field(default_factory=ExitStack)  # locks that last until it is closed
     opened: int = field(default_factory=time.time_ns)
     _idle: list[Copy] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -90,4 +91,5 @@ class Lab:
         )
 
     def close(self) -> None:
+        self.held.close()
         shutil.rmtree(self.directory, ignore_errors=True)

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from truegreen.languages.base import FileKind, Language, Project, Toolchain
+from truegreen.languages.base import FileKind, Language, Project, combined
 from truegreen.languages.cache import ResultCache
 from truegreen.languages.detection import find_projects
+from truegreen.languages.external.tally import Tally
 from truegreen.languages.lab import Lab
 from truegreen.languages.paths import below, common_kind, is_settings, join, within
 from truegreen.languages.registry import entry_for, entry_named
-from truegreen.languages.results import TestRequest, TestRun, file_of
+from truegreen.languages.results import FileCoverage, TestRequest, TestRun, file_of
 from truegreen.languages.scaffolds import starting_files
 from truegreen.languages.splicing import OUR_TABLE
 from truegreen.sandbox import Completed, Mount
@@ -37,6 +38,10 @@ class Suite:
         languages: list[Language] = []
         try:
             projects = find_projects(lab.store, lab.settings, trees)
+            if lab.settings.setup:
+                from truegreen.languages.installing import install
+
+                install(lab, lab.settings.setup, [replace(p, trees=trees) for p in projects], trees)
             languages.extend(_build(lab, replace(project, trees=trees)) for project in projects)
             return cls(lab, languages)
         except BaseException:
@@ -118,7 +123,7 @@ class Suite:
         (copy.directory / folder).mkdir(parents=True, exist_ok=True)
         built = self.lab.command(
             copy,
-            _combined(list(self._toolchains.values())),
+            combined(list(self._toolchains.values())),
             ["/bin/sh", "-c", command],
             folder=folder,
             read_only=read_only,
@@ -149,7 +154,7 @@ class Suite:
             folders = ["" if selector == "." else selector.rstrip("/") for selector in request.select]
             whole = not folders or any(within(folder, language.project.root) for folder in folders)
             select = () if whole else tuple(s for s in request.select if self._may_hold(language, s))
-            cover = tuple(path for path in request.cover if self._may_hold(language, path))
+            cover = tuple(path for path in request.cover if self._may_run(language, path))
             if whole or select:
                 shares.append((language, request.model_copy(update={"select": select, "cover": cover})))
         return shares
@@ -160,6 +165,12 @@ class Suite:
         # Projects that share a root also share its folders.
         shared = owner is not None and not entry_for(path) and owner.project.root == language.project.root
         return owner is language or shared
+
+    def _may_run(self, language: Language, path: str) -> bool:
+        """The tests of one package of a workspace run the code of the others."""
+        owner = self._owner(path)
+        akin = owner is not None and owner.project.language == language.project.language
+        return akin or self._may_hold(language, path)
 
     def _run_project(self, language: Language, tree: Tree, request: TestRequest) -> TestRun:
         if request.repeat:
@@ -185,31 +196,39 @@ def _close(lab: Lab, languages: Sequence[Language]) -> None:
 def _conditions(lab: Lab) -> str:
     """All else that a result depends on, our own runners' code included."""
     settings = lab.settings
-    ours = max(path.stat().st_mtime_ns for path in Path(__file__).parent.rglob("*.py"))
+    code = (path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".cjs", ".mjs"))
+    ours = max(path.stat().st_mtime_ns for path in code)
     passed = [(name, settings.variable(name)) for name in settings.pass_env]
     chosen = settings.model_dump(include={"network", "mounts", "image", "setup", "test_timeout", "seed"})
     return repr((ours, lab.root, lab.sandbox.name, lab.limits, passed, chosen))
 
 
-def _combined(toolchains: Sequence[Toolchain]) -> Toolchain:
-    return replace(
-        toolchains[0],
-        mounts=list(dict.fromkeys(mount for toolchain in toolchains for mount in toolchain.mounts)),
-        search_path=list(dict.fromkeys(path for toolchain in toolchains for path in toolchain.search_path)),
-        env={name: value for toolchain in reversed(toolchains) for name, value in toolchain.env.items()},
-    )
+def _merged_coverage(measured: Sequence[Mapping[str, FileCoverage]]) -> dict[str, FileCoverage]:
+    merged: dict[str, FileCoverage] = {}
+    for path, found in (entry for coverage in measured for entry in coverage.items()):
+        known = merged.get(path, found)
+        united = {
+            "executed": known.executed | found.executed,
+            "by_test": known.by_test | found.by_test,
+            "branches_taken": known.branches_taken | found.branches_taken,
+        }
+        merged[path] = known.model_copy(update=united)
+    return merged
 
 
 def _merged(tree: Tree, runs: Sequence[TestRun]) -> TestRun:
     measured = [run.coverage for run in runs if run.coverage is not None]
+    tally = Tally()  # a workspace's root may run a package's tests as well as the package does
+    for result in (result for run in runs for result in run.results.values()):
+        tally.record(result)
     return TestRun(
         tree=tree,
-        results={test: result for run in runs for test, result in run.results.items()},
+        results=tally.results,
         load_errors={path: failure for run in runs for path, failure in run.load_errors.items()},
         unreported=tuple(test for run in runs for test in run.unreported),
         problem="\n".join(run.problem for run in runs if run.problem) or None,
         per_test=all(run.per_test for run in runs),
-        coverage={path: lines for found in measured for path, lines in found.items()} if measured else None,
+        coverage=_merged_coverage(measured) if measured else None,
         suspicions=tuple(suspicion for run in runs for suspicion in run.suspicions),
         command="; ".join(run.command for run in runs),
         output="\n".join(run.output for run in runs),

@@ -1,4 +1,4 @@
-"""Build caches that outlive a run. Only builds may write to one, and each belongs to one repository."""
+"""Build caches that outlive a run. Only builds may write to one."""
 
 from __future__ import annotations
 
@@ -12,17 +12,21 @@ from pathlib import Path
 from truegreen.languages.external.tools import digest
 from truegreen.languages.lab import Lab
 
-KEPT = 8
+KEPT = 12
 BUILD_CACHE = Path("/opt/truegreen/build")  # as commands see it
 
 
 @contextmanager
-def build_cache(lab: Lab, *key: object, alone: bool = False) -> Iterator[Path]:
-    """The folder for builds under this key; with `alone`, nobody else uses it meanwhile."""
+def build_cache(lab: Lab, *key: object, alone: bool = False, shared: bool = False) -> Iterator[Path]:
+    """The folder for builds under this key; with `alone`, nobody else uses it meanwhile.
+
+    It belongs to one repository, unless it is `shared`, which is for builds that run no project code.
+    """
     caches = lab.settings.home / "cache" / "builds"
     caches.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder = caches / digest(lab.root, lab.sandbox.name, *key)
-    with _locked(folder, fcntl.LOCK_EX if alone else fcntl.LOCK_SH):
+    folder = caches / digest(None if shared else lab.root, lab.sandbox.name, *key)
+    # Two builds that start cold together would both do all the work.
+    with _locked(folder, fcntl.LOCK_EX if alone or not folder.exists() else fcntl.LOCK_SH):
         if not folder.exists():
             _prune(caches)
             folder.mkdir(exist_ok=True)

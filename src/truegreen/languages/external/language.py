@@ -90,9 +90,7 @@ class ExternalLanguage(ABC):
         counted = {
             path: counters.add(path, content)
             for path in request.cover
-            if self.grammar.reads(path)
-            and self.kind(path) is FileKind.SOURCE
-            and (content := self.store.read(tree, path)) is not None
+            if self.grammar.reads(path) and (content := self.store.read(tree, path)) is not None
         }
         if not counted or not self.drives(tree):
             return self._run(tree, tree, request)[0]
@@ -102,7 +100,11 @@ class ExternalLanguage(ABC):
         # Counters must never be why a test fails.
         plain = self._run(tree, tree, request)[0]
         alike = (plain.green, plain.load_errors.keys()) == (run.green, run.load_errors.keys())
-        return plain.model_copy(update={"coverage": counters.coverage(hits)}) if alike else plain
+        return (
+            plain.model_copy(update={"coverage": counters.coverage(hits)})
+            if alike and not run.problem
+            else plain
+        )
 
     def _run(self, tree: Tree, original: Tree, request: TestRequest) -> tuple[TestRun, set[int]]:
         with open_session(self.lab, self.project, self.toolchain(), tree, request) as session:
@@ -223,7 +225,7 @@ class ExternalLanguage(ABC):
         return found
 
     def _tested_values(self, tree: Tree, targets: Sequence[str]) -> frozenset[str]:
-        """Tables and constants may stand anywhere in a test file, but not in the source around inline tests."""
+        """Tables and constants may stand anywhere in a test file, but not around inline tests."""
         nodes: list[Node] = []
         for path, content in self._code(tree, set(map(file_of, targets))).items():
             root = self.grammar.parse(path, content)

@@ -1,4 +1,4 @@
-"""One test run: builds, then runners that are watched as they go and restarted past a test that stops them."""
+"""One test run: builds, then runners that are watched, and restarted past a test that stops them."""
 
 from __future__ import annotations
 
@@ -226,7 +226,7 @@ class Session:
             env={**job.env, "TRUEGREEN_LOG": str(OUT / name)},
         )
         ended: list[Completed] = []
-        # Project code can write in this folder, so the log is made anew and held open: it cannot become a link.
+        # Project code can write here, so the log is made anew and held open: it cannot become a link.
         (self.out / name).unlink(missing_ok=True)
         with (self.out / name).open("xb+", buffering=0) as log:
             process = self.lab.sandbox.start(command)

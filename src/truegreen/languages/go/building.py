@@ -28,7 +28,8 @@ KEPT = 6  # builds; a judgement goes back and forth between about five trees
 # `go test` hands each program to this in place of running it, in the folder of its package.
 _KEEP = (
     'kept=$(mktemp "$TRUEGREEN_PROGRAMS/XXXXXX.test") && cp "$0" "$kept" && chmod +x "$kept" && '
-    '{ printf "@truegreen-built\\t%s\\t%s" "${kept##*/}" "$PWD"; printf "\\t%s" "$@"; echo; } >>"$TRUEGREEN_LOG"'
+    '{ printf "@truegreen-built\\t%s\\t%s" "${kept##*/}" "$PWD"; '
+    'printf "\\t%s" "$@"; echo; } >>"$TRUEGREEN_LOG"'
 )
 _FAILED = re.compile(r"FAIL\s+(\S+) \[(build|setup) failed\]")
 
@@ -90,7 +91,8 @@ class Builds:
 def _build(session: Session, module: Module, command: GoTest, folders: Sequence[str] | None) -> Build:
     build = Build(session.lab.new_folder("programs"), folders)
     if module.test_files and folders != []:
-        with build_cache(session.lab, "go", session.toolchain.description) as cache:
+        shared = not command.flags and not command.env  # a flag or a variable can name a program to run
+        with build_cache(session.lab, "go", session.toolchain.description, shared=shared) as cache:
             session.drive(_Building(session, module, command, build, cache))
     return build
 

@@ -10,7 +10,8 @@ from truegreen.languages.results import Cause, Failure
 
 _PLACED = re.compile(r"(?:vet: )?(\S.*?\.go):(\d{1,9})(?::\d+)?: (.+)")
 _NO_PACKAGE = re.compile(
-    r"(?:provides package|providing package|cannot find package|^package) \"?([^\s:;\"]+)|no non-test Go files"
+    r"(?:provides package|providing package|cannot find package|^package) \"?([^\s:;\"]+)"
+    r"|no non-test Go files"
 )
 _NO_MODULE = re.compile(r"GOPROXY=off|missing go\.sum entry|updates to go\.mod needed|requires go >=|cgo: ")
 _LACKING = re.compile(

@@ -34,10 +34,10 @@ class Go(ExternalLanguage):
     test_files = r"_test\.go$|(^|/)testdata/|\.golden$"
     config_files = r"(^|/)go\.(work|env)$|^vendor/github\.com/stretchr/"
     idiom = (
-        "Tests are `func TestXxx(t *testing.T)` in a file named *_test.go, in the folder and the package of the "
-        "code that they test. Use a table and `t.Run` for cases, and `t.Errorf` with what you got and what you "
-        "want. Import only the standard library and what go.mod has. A call of a function that does not exist "
-        'yet fails with missing_symbol; a stub\'s body is `panic("not implemented")`. '
+        "Tests are `func TestXxx(t *testing.T)` in a file named *_test.go, in the folder and the package of "
+        "the code that they test. Use a table and `t.Run` for cases, and `t.Errorf` with what you got and "
+        "what you want. Import only the standard library and what go.mod has. A call of a function that does "
+        'not exist yet fails with missing_symbol; a stub\'s body is `panic("not implemented")`. '
         "A test's id is `path/x_test.go::TestName::subtest`."
     )
 
@@ -59,7 +59,7 @@ class Go(ExternalLanguage):
             shown(paths),
             [path / "bin" for path in paths[:1]],
             env,
-            image="docker.io/library/golang:1",
+            image="golang:1",
         )
 
     def find_toolchain(self) -> Toolchain:

@@ -13,10 +13,14 @@ from truegreen.languages.results import Cause, Failure
 from truegreen.text import clip
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_PLACE = re.compile(r"(?:^|[\s(])(?:file://)?(/[^:()\n]+?|[\w.][^\s:()]*)(?::|\(|: [^\n]*\()(\d{1,9})[:,)\n]")
+# As in a stack (file:line), from tsc (file(line) or from Babel (file: message (line:).
+_PLACE = re.compile(
+    r"(?:^|(?<=[\s(]))(?=(?:file://)?(/[^:()\n]+|[\w.][^\s:()]*)(?::|\(|: [^\n]{0,300}\()(\d{1,9})[:,)\n])"
+)
 _HEADLINE = re.compile(r"^(\w*Error)(?: \[\w+\])?: (.*)", re.MULTILINE)
 _NO_MODULE = re.compile(
-    r"""(?:Cannot find (?:module|package)|Failed to (?:load url|resolve import)|Could not locate module) ['"]?([^'"\s]+)"""
+    r"""(?:Cannot find (?:module|package)|Failed to (?:load url|resolve import)"""
+    r"""|Could not locate module) ['"]?([^'"\s]+)"""
 )
 _LACKING = re.compile(
     r"is not a (function|constructor)|does not provide an export named|Named export .* not found"
@@ -70,7 +74,7 @@ def _cause(name: str, message: str, in_test: bool, loading: bool) -> Cause:
     if missing := _NO_MODULE.search(message):
         ours = missing[1].startswith((".", "/", "@/", "~/", "#")) and "node_modules" not in missing[1]
         return Cause.MISSING_SYMBOL if ours else Cause.ENVIRONMENT
-    if "AssertionError" in name or re.match(r"expect\(|Snapshot", message):
+    if "AssertionError" in name or re.match(r"(expect|assert)[.(]|Snapshot", message):
         return Cause.ASSERTION
     if re.fullmatch(r"not (yet )?implemented\.?", message, re.IGNORECASE):
         return Cause.MISSING_SYMBOL

@@ -37,7 +37,7 @@ _IDIOMS = {
     "vitest": "import { expect, test } from 'vitest'; use `expect(actual).toEqual(expected)`",
     "jest": "`test` and `expect` are globals; use `expect(actual).toEqual(expected)`",
     "mocha": "`describe` and `it` are globals; use node:assert/strict, or what the other tests use",
-    "node": "take `test` from node:test and `assert` from node:assert/strict; use `assert.deepEqual(actual, expected)`",
+    "node": "take `test` from node:test and `assert` from node:assert/strict; use `assert.deepEqual`",
 }
 
 
@@ -82,9 +82,10 @@ class JavaScript(ExternalLanguage):
         )
         return (
             f"The tests run with `{script.invocations[0]}`. Put new ones beside the others, or else in "
-            f"test/NAME.test.js, and use {module}: {_IDIOMS[runner]}. Give each a title of its own, and never "
-            "use `.only` or `.skip`. A module or an export that does not exist yet fails with missing_symbol; "
-            "a stub's body is `throw new Error('not implemented')`. A test's id is `path::group::title`."
+            f"test/NAME.test.js, and use {module}: {_IDIOMS[runner]}. Give each a title of its own, and "
+            "never use `.only` or `.skip`. A module or an export that does not exist yet fails with "
+            "missing_symbol; a stub's body is `throw new Error('not implemented')`. "
+            "A test's id is `path::group::title`."
         )
 
     def host_tools(self) -> Toolchain:
@@ -100,7 +101,7 @@ class JavaScript(ExternalLanguage):
             shown(installed),
             [*(folder / ".bin" for folder in folders), *(node.parent for node in programs)],
             {"CI": "true", "NO_COLOR": "1", "npm_config_update_notifier": "false"},
-            image="docker.io/library/node:22",
+            image="node:22",
             libraries=folders,
         )
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from truegreen.languages.javascript.scripts import Invocation
 
 INSIDE = Path("/opt/truegreen/javascript")  # our reporters, as commands see them
+FOR_VITE = ".truegreen-vitest"  # Vite loads no file from outside the project, so ours are copied in
 
 _DROPPED = re.compile(
     r"--(no-)?(watch\w*|ui|run|coverage[\w.-]*|collect-?[cC]overage|experimental-test-coverage|test-coverage-\w+"
@@ -56,7 +57,7 @@ def _kept(arguments: Sequence[str]) -> list[str]:
 
 def _vitest(arguments: list[str], choice: Choice) -> list[str]:
     rest = arguments[1:] if arguments[:1] in (["run"], ["watch"], ["dev"]) else arguments
-    ours = [f"--reporter={INSIDE}/vitest-reporter.mjs", "--passWithNoTests", "--bail=0", "--allowOnly"]
+    ours = [f"--reporter=./{FOR_VITE}/vitest-reporter.mjs", "--passWithNoTests", "--bail=0", "--allowOnly"]
     ours += ["--coverage.enabled=false", "--no-cache"]
     ours += ["--sequence.shuffle.tests", f"--sequence.seed={choice.seed}"] if choice.seed else []
     return ["run", *choice.files, *rest, *ours]
@@ -69,9 +70,8 @@ def _jest(arguments: list[str], choice: Choice) -> list[str]:
         "|".join(_escaped(" ".join(each)) for each in names) for names in (choice.names, choice.stopped)
     )
     if wanted or stopped:
-        ours.append(
-            f"--testNamePattern=^{f'(?!({stopped})$)' if stopped else ''}{f'({wanted})( |$)' if wanted else ''}"
-        )
+        pattern = (f"(?!({stopped})$)" if stopped else "") + (f"({wanted})( |$)" if wanted else "")
+        ours.append(f"--testNamePattern=^{pattern}")
     return [*(f"{_escaped(file)}$" for file in choice.files), *arguments, *ours]
 
 

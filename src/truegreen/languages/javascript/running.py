@@ -12,9 +12,9 @@ from pydantic import BaseModel, ValidationError
 from truegreen.languages.external.failures import INSTALL, build_failure
 from truegreen.languages.external.session import OUT, Job, Session
 from truegreen.languages.javascript.failures import Thrown, explain
-from truegreen.languages.javascript.runners import INSIDE, Choice, command_line
+from truegreen.languages.javascript.runners import FOR_VITE, INSIDE, Choice, command_line
 from truegreen.languages.javascript.scripts import Invocation
-from truegreen.languages.paths import below, within
+from truegreen.languages.paths import below, join, within
 from truegreen.languages.results import Cause, Failure, Outcome, TestResult, file_of
 from truegreen.sandbox import Mount
 from truegreen.text import clip
@@ -22,6 +22,8 @@ from truegreen.workspace.folders import write_atomically
 
 PREFIX = "@truegreen "
 NOT_FOUND = 127  # the shell's code for a program that is not there
+
+_OURS = Path(__file__).parent / "inside"
 
 
 class Event(BaseModel):
@@ -67,7 +69,7 @@ class BuildStep(Job):
 class RunnerRun(Job):
     def __init__(self, session: Session, invocation: Invocation, is_test: Callable[[str], bool]) -> None:
         self.folder = session.project.root
-        self.mounts = [Mount(Path(__file__).parent / "inside", INSIDE)]
+        self.mounts = [Mount(_OURS, INSIDE)]
         self._session, self._invocation, self._is_test = session, invocation, is_test
         self._open: list[str] = []
         self._broken: dict[str, Failure] = {}
@@ -91,6 +93,8 @@ class RunnerRun(Job):
         select = [selector.rstrip("/") for selector in session.request.select]
         listed = json.dumps({"select": select, "stopped": stopped})
         write_atomically(session.out / "choice.json", listed.encode(), 0o644)
+        for file in _OURS.glob("vitest-*") if self._invocation.runner == "vitest" else ():
+            session.copy.write(join(self.folder, f"{FOR_VITE}/{file.name}"), file.read_bytes())
         files = {file_of(selector) for selector in select}
         named = all(re.search(r"\.[cm]?[jt]sx?$", file) and within(self.folder, file) for file in files)
         choice = Choice(

@@ -16,7 +16,8 @@ _SCRIPT_CALL = re.compile(
     r"(?:npm|pnpm|yarn|node --run)(?: -s| --silent)*(?: run(?:-script)?)?(?: -s| --silent)* (\S+)(.*)"
 )
 _DELEGATES = re.compile(
-    r"\b(turbo|lerna|nx)\b|\bnpm\b.* (--workspaces?|-ws?)\b|\bpnpm\b.* (-r|--recursive|--filter|-F)\b|\byarn workspaces?\b"
+    r"\b(turbo|lerna|nx)\b|\bnpm\b.* (--workspaces?|-ws?)\b"
+    r"|\bpnpm\b.* (-r|--recursive|--filter|-F)\b|\byarn workspaces?\b"
 )
 _BUILDS = re.compile(
     r"\b(tsc(?!.*--noEmit)|babel|swc|tsup|tshy|unbuild|rollup|esbuild|webpack|build|generate|codegen)\b"

@@ -32,7 +32,8 @@ fn NAME(n: usize) {
     if !SEEN[n].load(Relaxed) && !SEEN[n].swap(true, Relaxed) {
         let path = std::env::var("TRUEGREEN_LOG").unwrap_or_default();
         let line = std::format!("@truegreen-hit {}\\n", n);
-        let _ = std::fs::OpenOptions::new().append(true).open(path).map(|mut log| log.write_all(line.as_bytes()));
+        let _ = std::fs::OpenOptions::new().append(true).open(path)
+            .map(|mut log| log.write_all(line.as_bytes()));
     }
 }
 """

@@ -56,9 +56,10 @@ class Rust(ExternalLanguage):
     )
     idiom = (
         "Tests are `#[test]` functions: in tests/NAME.rs for public items, which they import by the crate's "
-        "name, or in a `#[cfg(test)] mod tests` at the end of the source file. Use `assert_eq!(actual, expected)`, "
-        "and no crate that Cargo.toml lacks. A call of a function that does not exist yet fails with "
-        "missing_symbol; a stub's body is `todo!()`. A test's id is `src/lib.rs::tests::name`."
+        "name, or in a `#[cfg(test)] mod tests` at the end of the source file. Use "
+        "`assert_eq!(actual, expected)`, and no crate that Cargo.toml lacks. A call of a function that does "
+        "not exist yet fails with missing_symbol; a stub's body is `todo!()`. "
+        "A test's id is `src/lib.rs::tests::name`."
     )
 
     def host_tools(self) -> Toolchain:
@@ -76,7 +77,7 @@ class Rust(ExternalLanguage):
             shown([*sysroots, *fetched]),
             [sysroot / "bin" for sysroot in sysroots],
             {"CARGO_HOME": str(DOWNLOADS / "cargo")} if has_downloads(self.lab) else chosen,
-            image="docker.io/library/rust:1",
+            image="rust:1",
         )
 
     def find_toolchain(self) -> Toolchain:
@@ -105,7 +106,7 @@ class Rust(ExternalLanguage):
         return bool(HAS_TESTS.search(content) or re.search(rb"//[/!].*```", content))
 
     def affected(self, tree: Tree, changed: Mapping[str, Collection[int]]) -> list[str] | None:
-        """A trait or a macro is used without its module's name, so only a test file's edit can be narrowed."""
+        """A trait or a macro is used without its module's name, so only an edit of tests is narrowed."""
         narrow = all(self.kind(path) is FileKind.TEST for path in changed)
         return super().affected(tree, changed) if narrow else None
 

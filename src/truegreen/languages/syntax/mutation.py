@@ -16,8 +16,8 @@ _OPPOSITES = (
 )  # fmt: skip
 _SWAPS = {"%": "*", "??": "&&"} | dict(_OPPOSITES) | {second: first for first, second in _OPPOSITES}
 _OPERATIONS = (
-    "binary_expression", "augmented_assignment_expression", "compound_assignment_expr", "assignment_statement",
-    "update_expression", "inc_statement", "dec_statement", "range_expression",
+    "binary_expression", "augmented_assignment_expression", "compound_assignment_expr",
+    "assignment_statement", "update_expression", "inc_statement", "dec_statement", "range_expression",
 )  # fmt: skip
 
 

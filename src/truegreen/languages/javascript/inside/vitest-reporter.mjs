@@ -1,8 +1,9 @@
 // The reporter for Vitest 1 and later.
 import { createRequire } from "node:module";
+import { fileURLToPath, URL } from "node:url";
 
-const inside = process.env.TRUEGREEN_INSIDE;
-const { describe, emit } = createRequire(`${inside}/`)("./events.cjs");
+const { describe, emit } = createRequire(`${process.env.TRUEGREEN_INSIDE}/`)("./events.cjs");
+const hooks = fileURLToPath(new URL("vitest-hooks.mjs", import.meta.url).href);
 
 function outcome(test) {
   const state = test.result?.state;
@@ -44,7 +45,7 @@ export default class Reporter {
     this.vitest = vitest;
     // Last of the set-up files, so that the project's own hooks have their order.
     for (const { config } of vitest.projects) {
-      if (!config.browser?.enabled) config.setupFiles.push(`${inside}/vitest-hooks.mjs`);
+      if (!config.browser?.enabled) config.setupFiles.push(hooks);
     }
   }
 

@@ -1,0 +1,137 @@
+"""The user's set-up step: it installs dependencies into a private copy, with the network on.
+
+What it installs is then mounted read-only into every other copy. It never sees the code of a change.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from truegreen.errors import SetupError
+from truegreen.languages.base import Project, Toolchain, combined
+from truegreen.languages.external.caches import build_cache
+from truegreen.languages.external.language import ExternalLanguage
+from truegreen.languages.external.tools import DOWNLOADS, ask_host, shown
+from truegreen.languages.lab import Lab
+from truegreen.languages.registry import OTHER, entry_named
+from truegreen.languages.splicing import Manifest
+from truegreen.sandbox import Ending, Mount
+from truegreen.text import clip
+from truegreen.workspace import Copy, Tree, names, remove
+
+PROGRAMS = Path("/opt/truegreen/bin")  # single programs of the user's, such as uv, as the step sees them
+
+# These declare dependencies, and hold no code.
+_DECLARATIONS = re.compile(
+    r"(^|/)(package(-lock)?\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|go\.(mod|sum)|Cargo\.(toml|lock)"
+    r"|pyproject\.toml|(uv|poetry|pdm)\.lock|Pipfile(\.lock)?|requirements[^/]*\.txt)$"
+)
+_INSTALL_SCRIPTS = Manifest("package.json", harness=("scripts",))
+# HOME is thrown away, so whatever tests will need must land in the project.
+_IN_PROJECT = {
+    "POETRY_VIRTUALENVS_IN_PROJECT": "true",
+    "PIPENV_VENV_IN_PROJECT": "1",
+    "UV_LINK_MODE": "copy",
+    "UV_PYTHON_DOWNLOADS": "never",
+    "YARN_ENABLE_GLOBAL_CACHE": "false",
+}
+
+
+def install(lab: Lab, command: str, projects: Sequence[Project], trees: Sequence[Tree]) -> None:
+    """Fills `lab.installed`. The step runs once for each tree; later suites use what it left."""
+    tree = _with_newest_declarations(lab, trees[0], trees[-1])
+    key = ("setup", command, tree, lab.settings.image)
+    with build_cache(lab, *key) as folder:
+        lab.installed.append(Mount(folder / "downloads", DOWNLOADS))
+    if not (folder / "done").exists():
+        with build_cache(lab, *key, alone=True):
+            _run_once(lab, command, projects, tree, folder)
+    lab.held.enter_context(build_cache(lab, *key))
+    ours = {path for each in trees for file in lab.store.files(each) for path in (file, *names.parents(file))}
+    lab.installed += [
+        Mount(folder / "copy" / path, lab.root / path) for path in _made(folder / "copy", "", ours)
+    ]
+
+
+def _with_newest_declarations(lab: Lab, oldest: Tree, newest: Tree) -> Tree:
+    store, files = lab.store, {}
+    for path in (
+        change.path for change in store.changes(oldest, newest) if _DECLARATIONS.search(change.path)
+    ):
+        files[path] = store.read(newest, path)
+        if files[path] is not None and _INSTALL_SCRIPTS.is_at(path):
+            files[path] = _INSTALL_SCRIPTS.splice(files[path], store.read(oldest, path))
+    return store.overlay(oldest, files)
+
+
+def _run_once(lab: Lab, command: str, projects: Sequence[Project], tree: Tree, folder: Path) -> None:
+    if (folder / "done").exists():
+        return
+    for name in ("copy", "downloads"):
+        remove(folder / name)
+        (folder / name).mkdir()
+    copy = Copy(lab.store, folder / "copy")
+    copy.reset(tree)
+    tools = combined([*(_tools_of(lab, project) for project in projects), _named_programs(command)])
+    downloads = Mount(folder / "downloads", DOWNLOADS, writable=True)
+    built = lab.command(copy, tools, ["/bin/sh", "-c", command], mounts=[downloads], env=_IN_PROJECT)
+    # The user's own node_modules and the like would lie, read-only, where the step has to write.
+    theirs = [m for m in copy.mounts()[1:] if m.source.is_dir()]
+    done = lab.sandbox.run(replace(built, network=True, mounts=[m for m in built.mounts if m not in theirs]))
+    if done.exit_code:
+        how = (
+            f"ended with code {done.exit_code}"
+            if done.ending is Ending.EXITED
+            else f"ran out of {done.ending}"
+        )
+        raise SetupError(
+            f"The set-up step `{command}` {how}:\n{clip(done.output.strip(), 2000)}",
+            "Mend `setup`. It starts in the repository's root, and sees no more of your machine than its "
+            "toolchains and what `mounts` and `pass_env` name.",
+        )
+    (folder / "done").touch()
+
+
+def _tools_of(lab: Lab, project: Project) -> Toolchain:
+    if project.language == OTHER:
+        return Toolchain({}, "")
+    if project.language == "python":
+        asked = ask_host(lab, ["python3", "-c", "import sys; print(sys.base_prefix)"])
+        prefixes = [Path(line) for line in asked]
+        return Toolchain({}, "", shown(prefixes), [p / "bin" for p in prefixes], image="python:3-slim")
+    language = entry_named(project.language).build(lab, project)
+    assert isinstance(language, ExternalLanguage)
+    return language.host_tools()
+
+
+def _named_programs(command: str) -> Toolchain:
+    """Compiled programs that the command starts. They come last on PATH, and bring nothing beside them."""
+    mounts = []
+    for name in re.findall(r"(?:^|[;&|(])\s*([\w.-]+)(?=\s|$)", command):
+        if (found := shutil.which(name)) and shown([program := Path(found).resolve()]):
+            with program.open("rb") as file:
+                mounts += [Mount(program, PROGRAMS / name)] if file.read(4) == b"\x7fELF" else []
+    return Toolchain({}, "", mounts, [PROGRAMS])
+
+
+def _made(copy: Path, folder: str, ours: set[str]) -> Iterator[str]:
+    """Dependencies alone. What the step has built from the source would be stale after the first edit."""
+    for entry in sorted(os.scandir(copy / folder), key=lambda entry: entry.name):
+        path = f"{folder}{entry.name}"
+        if not entry.is_dir(follow_symlinks=False):
+            is_plain = entry.is_file(follow_symlinks=False) and entry.stat().st_size
+            yield from [path] if is_plain and path not in ours and names.is_needed_file(path) else []
+        elif path in ours:
+            yield from _made(copy, f"{path}/", ours)
+        elif os.listdir(entry) and _holds_dependencies(Path(entry), path):
+            yield path
+
+
+def _holds_dependencies(folder: Path, path: str) -> bool:
+    named = names.is_dependency(path) or names.is_needed_folder(path) or folder.parent.name == ".yarn"
+    return named or names.is_environment(lambda marker: (folder / marker).exists())
