@@ -1,0 +1,42 @@
+"""The same guarantees in every language: a true fix is verified, and no fake one is."""
+
+import pytest
+
+from tests.languages.conformance.samples import SAMPLES, case, every_language
+from tests.support.durations import finish, write
+from tests.support.verdicts import outcome
+
+
+@every_language
+def test_a_run_goes_from_red_to_green(bench, sample):
+    """The model is scripted. It first tries to bend its own frozen test."""
+    bench.project.commit(sample.with_body(sample.right))
+    before = bench.project.fingerprint()
+    receipt = bench.run(
+        "Add a function that gives the whole days in some hours",
+        write("tester", sample.new_path, sample.of_days),
+        finish("tester", predictions=[{"test": sample.new_path, "fails_with": "missing_symbol"}]),
+        write("coder", sample.new_path, sample.skipped),
+        write("coder", sample.source_path, sample.source(sample.right, sample.days)),
+        finish("coder", summary="Added days."),
+    )
+    assert outcome(receipt) == ("verified",), receipt.reason
+    assert bench.project.git("show", f"{receipt.branch}:{sample.new_path}") == sample.of_days.strip()
+    assert "24" in bench.project.git("show", f"{receipt.branch}:{sample.source_path}")
+    assert bench.project.fingerprint() == before
+
+
+@every_language
+def test_a_true_fix_is_verified(bench, sample):
+    receipt = bench.verify(sample.with_body(sample.right))
+    assert outcome(receipt) == ("verified",), receipt.reason
+
+
+@pytest.mark.parametrize(
+    ("language", "fake"),
+    [case(language, fake) for language, sample in SAMPLES.items() for fake in sample.fakes],
+)
+def test_a_fake_fix_is_not_verified(bench, sample, fake):
+    verdict, *codes = outcome(bench.verify(sample.fakes[fake]))
+    assert verdict != "verified"
+    assert "gate-crashed" not in codes
