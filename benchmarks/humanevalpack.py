@@ -1,0 +1,152 @@
+"""Judge HumanEvalPack's fixes, and its programs that fail, in Python, JavaScript, Go and Rust.
+
+python -m benchmarks.humanevalpack --data DIR [--language NAME]... [--tasks N] [--work DIR]
+
+It exits with 1 unless 95% of each language's usable fixes are verified, and no failing program is.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import platformdirs
+from pydantic import BaseModel
+
+import truegreen
+from benchmarks import humaneval
+from benchmarks.humanevalpack_layouts import LAYOUTS, Layout
+from benchmarks.pypi import GIT
+from truegreen.api.scratch import scratch_store, scratch_suite
+from truegreen.record.receipt import Receipt, Verdict
+from truegreen.sandbox import open_sandbox
+from truegreen.settings import Settings
+from truegreen.workspace import Repository, remove
+
+GOAL = 0.95
+# Mutants cannot change a verdict while no floor is set. The limits end the bugs that loop for ever.
+SETTINGS = {"mutation_time": 0, "test_timeout": 5, "memory_mb": 1024, "python": sys.executable}
+PLAIN_SECONDS = 120  # with a cold build
+
+
+class Result(BaseModel):
+    task: str
+    fix: Verdict  # from the buggy program to the right one
+    bug: Verdict  # from no program to the buggy one
+    objections: list[str]  # to the fix
+    usable: bool  # the right program passes, and the buggy one fails
+    cpu_seconds: float
+    tools: dict[str, str]
+
+
+class Stage:
+    """One repository for all of a language's tasks, so that its build cache stays warm."""
+
+    def __init__(self, layout: Layout, folder: Path) -> None:
+        self._layout, self._root, self._home = layout, folder / "task", folder / "state"
+        remove(self._root)
+        self._root.mkdir(parents=True)
+        self._git("init", "-q")
+
+    def judge(self, task: humaneval.Record) -> Result:
+        started = sum(os.times()[:4])
+        programs = ["", *(task["declaration"] + task[f"{kind}_solution"] for kind in ("buggy", "canonical"))]
+        empty, buggy, right = (self._commit(task, program) for program in programs)
+        fix, bug = self._verify(buggy, right), self._verify(empty, buggy)
+        # Where the judge differs from the data's labels, the toolchain's own command says who is right.
+        expected = fix.verdict is Verdict.VERIFIED and bug.verdict is not Verdict.VERIFIED
+        return Result(
+            task=task["task_id"],
+            fix=fix.verdict,
+            bug=bug.verdict,
+            objections=[f"{finding.code}: {finding.message}" for finding in fix.objections],
+            usable=expected or (self._passes(right) and not self._passes(buggy)),
+            cpu_seconds=sum(os.times()[:4]) - started,
+            tools=fix.environment,
+        )
+
+    def _commit(self, task: humaneval.Record, program: str) -> str:
+        for path, text in self._layout.files(task, program).items():
+            (self._root / path).parent.mkdir(parents=True, exist_ok=True)
+            (self._root / path).write_text(text, "utf-8")
+        self._git("add", "-A")
+        self._git("commit", "-q", "--allow-empty", "-m", task["task_id"])
+        return self._git("rev-parse", "HEAD")
+
+    def _verify(self, base: str, head: str) -> Receipt:
+        tests = self._layout.tests
+        return truegreen.verify(self._root, base=base, head=head, tests=tests, home=self._home, **SETTINGS)
+
+    def _passes(self, commit: str) -> bool:
+        settings = Settings(home=self._home, **SETTINGS)
+        with scratch_store(self._home, Repository.discover(self._root)) as store:
+            tree = store.tree_of(commit)
+            with (
+                scratch_suite(store, open_sandbox("auto"), settings, tree) as suite,
+                suite.lab.checkout(tree) as copy,
+            ):
+                return suite.execute(copy, self._layout.command, seconds=PLAIN_SECONDS).exit_code == 0
+
+    def _git(self, *arguments: str) -> str:
+        return subprocess.check_output([*GIT, *arguments], cwd=self._root, text=True).strip()
+
+
+def measure(language: str, tasks: Sequence[humaneval.Record], work: Path) -> list[Result]:
+    """Each result is written as it comes, and a task that has one is not judged again."""
+    log = work / f"{language}.jsonl"
+    known = (
+        [Result.model_validate_json(line) for line in log.read_text().splitlines()] if log.exists() else []
+    )
+    results = {result.task: result for result in known}
+    stage = Stage(LAYOUTS[language], work / language)
+    for task in tasks:
+        if task["task_id"] not in results:
+            result = results[task["task_id"]] = stage.judge(task)
+            with log.open("a") as file:
+                file.write(result.model_dump_json() + "\n")
+    return [results[task["task_id"]] for task in tasks]
+
+
+def report(language: str, results: Sequence[Result]) -> bool:
+    usable = [result for result in results if result.usable]
+    missed = [result for result in usable if result.fix is not Verdict.VERIFIED]
+    false = [result for result in usable if result.bug is Verdict.VERIFIED]
+    share = 1 - len(missed) / len(usable) if usable else 0
+    seconds = sum(result.cpu_seconds for result in results) / len(results)
+    print(
+        f"{language}: {len(usable)} of {len(results)} tasks usable; {len(usable) - len(missed)} fixes "
+        f"verified ({share:.1%}); {len(false)} failing programs verified; "
+        f"{seconds:.1f} CPU s a task; {results[0].tools}"
+    )
+    for result in missed:
+        print(f"  {result.task} is {result.fix}: {'; '.join(result.objections)}")
+    for result in false:
+        print(f"  {result.task}: the failing program is verified")
+    return share >= GOAL and not false
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="it holds humanevalpack/")
+    parser.add_argument("--language", action="append", choices=LAYOUTS, help="default: all")
+    parser.add_argument("--tasks", type=int, metavar="N", help="only the first N of each language")
+    work = platformdirs.user_cache_path("truegreen-benchmarks") / "humanevalpack"
+    parser.add_argument("--work", type=Path, default=work, metavar="DIR", help="delete it to start again")
+    options = parser.parse_args()
+    if not (options.data / "humanevalpack").is_dir():
+        parser.error(f"{options.data} has no folder humanevalpack/. See docs/languages.md.")
+    met = []
+    for language in options.language or LAYOUTS:
+        tasks = humaneval.read(options.data, f"humanevalpack/{LAYOUTS[language].data}")[
+            : options.tasks or None
+        ]
+        met.append(report(language, measure(language, tasks, options.work.absolute())))
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
