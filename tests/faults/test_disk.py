@@ -16,7 +16,7 @@ from truegreen.record.runs import list_runs
 
 QUICK = {"rigor": "quick", "mutation_time": 0}
 OTHER_PHASES = [
-    pytest.param(name, marks=pytest.mark.slow) for name in "preflight red freeze green deliver".split()
+    pytest.param(name, marks=pytest.mark.slow) for name in ["preflight", "red", "freeze", "green", "deliver"]
 ]
 
 
