@@ -8,9 +8,10 @@ from junitparser import JUnitXml
 
 from tests.support.project import dedent
 from tests.support.servers import Site
-from truegreen.api.healing import check
+from truegreen.api.healing import check, check_around
 from truegreen.cli.app import cli
 from truegreen.errors import UsageError
+from truegreen.live import running
 
 SHOP = """
     @check
@@ -230,6 +231,15 @@ def test_the_table_json_junit_and_exit_code_agree(save, command, site, tmp_path)
     ]
     save(shop="def (")
     assert command().exit_code == 2
+
+
+def test_after_a_relapse_it_takes_a_long_streak_to_settle(save, service, site):
+    save(shop="@check\ndef up(probe):\n    assert probe.http().status == 200")
+    site.pages["/"] = lambda _: (500 if len(site.requests) == 3 else 200, {}, "")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(running, "SETTLE_PAUSE_SECONDS", 0)
+        assert check_around("true", repo=service.root, targets=[site.url], settle_time=600).after.ok
+    assert len(site.requests) == 3 + running.STREAK_AFTER_RELAPSE
 
 
 def test_around_reports_what_a_command_changed(save, command, site, tmp_path):

@@ -1,5 +1,6 @@
 """The loop, with a scripted model. The service is a real HTTP server that serves what was last deployed."""
 
+import itertools
 import json
 import signal
 import subprocess
@@ -14,6 +15,8 @@ from tests.support.project import call, dedent, say
 from tests.support.servers import Site
 from truegreen.api.healing import check, heal
 from truegreen.errors import ProviderError, UsageError
+from truegreen.live import running
+from truegreen.live.running import STREAK
 from truegreen.loop.user import Answer
 from truegreen.record.escalations import read_escalations
 from truegreen.record.runs import list_runs
@@ -131,7 +134,8 @@ class Person:
 
 
 @pytest.fixture
-def shop(service, site, home):
+def shop(service, site, home, monkeypatch):
+    monkeypatch.setattr(running, "STREAK", 1)  # spares each heal three runs of its checks
     return Shop(service, site, home)
 
 
@@ -344,6 +348,14 @@ def test_a_service_that_recovers_by_itself_is_not_called_healed_and_a_second_hea
 
     receipt = shop.heal(*writes_check(), *edits(front="guess"), yes=False, user=Person([meanwhile]))
     assert (receipt.verdict, receipt.stop_reason, shop.deploys) == ("unproven", "needs_review", [])
+
+
+def test_a_service_that_fails_now_and_then_is_not_healed(shop, monkeypatch):
+    monkeypatch.setattr(running, "STREAK", STREAK)
+    answers = itertools.cycle(["open", "open", "open", "closed"])
+    shop.site.pages["/front"] = lambda _: (200, {}, next(answers) if shop.deploys else "closed")
+    receipt = shop.heal(*writes_check(), *FIX, GIVE_UP)
+    assert (receipt.verdict, receipt.stop_reason, shop.pages) == ("unproven", "gave_up", BROKEN)
 
 
 def test_a_check_that_turns_green_by_the_clock_proves_nothing(shop):

@@ -51,10 +51,16 @@ def run_program(
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
-    for sent in (signal.SIGTERM, signal.SIGKILL):
+    def send(number: int) -> None:
         with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
-            os.killpg(process.pid, sent)
+            os.killpg(process.pid, number)
             process.wait(GRACE_SECONDS)
+
+    try:
+        send(signal.SIGTERM)
+    finally:
+        # Also after a second Ctrl-C: a deploy must not go on beside its rollback.
+        send(signal.SIGKILL)
 
 
 def _end_of(file: IO[bytes]) -> str:

@@ -24,6 +24,8 @@ MAX_PROBES = 100  # in one check, so that it cannot put the service under load
 MAX_LINE_CHARS = 400
 MAX_MESSAGE_CHARS = 1500
 SETTLE_PAUSE_SECONDS = 1.0
+# Good runs in a row. A service that fails now and then would give a short streak sooner or later.
+STREAK, STREAK_AFTER_RELAPSE = 4, 15
 # These show a slip in the check. Any other exception shows that the service's answer was not as expected.
 _SLIPS = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "SystemExit", "TypeError")
 
@@ -69,17 +71,19 @@ class Checker:
         return Report(results=tuple(results.values()))
 
     def run_until(self, enough: Callable[[Report], bool], name: str | None = None) -> Report:
-        """After a change. Ends with two good runs in a row, or with a bad one after `settle_time`."""
+        """After a change. Ends with a streak of good runs, or with a bad one after `settle_time`."""
         deadline = time.monotonic() + self._settings.settle_time
-        steady = False
-        while True:
+        streak, needed = 0, STREAK
+        while streak < needed:
+            time.sleep(min(SETTLE_PAUSE_SECONDS, self._settings.settle_time / STREAK))
             report = self.run(name)
-            if steady and enough(report):
-                return report
-            steady = enough(report)
-            if not steady and time.monotonic() >= deadline:
-                return report
-            time.sleep(min(SETTLE_PAUSE_SECONDS, self._settings.settle_time / 4))
+            if enough(report):
+                streak += 1
+            elif time.monotonic() >= deadline:
+                break
+            elif streak:
+                streak, needed = 0, STREAK_AFTER_RELAPSE
+        return report
 
     def replay(self, name: str, recorded: Sequence[Observation]) -> Status:
         """What a check makes of earlier observations. Nothing is probed."""

@@ -16,8 +16,6 @@ from truegreen.record.receipt import StopReason
 from truegreen.text import clip, plural
 from truegreen.workspace import Tree
 
-MAX_NAMED_FILES = 40
-
 
 def step(service: LiveService, context: Context) -> Phase:
     state, limit = context.state, context.settings.max_attempts
@@ -33,14 +31,7 @@ def step(service: LiveService, context: Context) -> Phase:
         the_checks_before_any_change=as_data(state.healing.red.describe()),
         frozen_deploy_scripts="\n".join(service.scripts.files),
     )
-    with context.worker(roles.healer(context, service), brief, state.frozen, state.tree) as worker:
-        worker.history = list(state.history)
-        worker.tell(state.feedback)
-        if worker.line.plain:
-            # Such a model sees only the files that are named to it, and a configuration file has no symbols.
-            worker.tell(f"Files: {', '.join(context.store.files(state.tree)[:MAX_NAMED_FILES])}")
-        ending = worker.work()
-        state.tree, state.history, state.feedback = worker.desk.tree, worker.history, ""
+    ending = roles.take_turn(context, roles.healer(context, service), brief, state.frozen)
     if isinstance(ending, GiveUp):
         return state.stop(StopReason.GAVE_UP, f"The coder gave up: {ending.reason}")
     # Unlike a test run, a deploy is not free: only work that its author calls finished gets one.

@@ -43,13 +43,7 @@ def red(service: LiveService, context: Context) -> Phase:
     if not state.history and check_files(saved_in(context.store, state.base)):
         saved = service.check("saved checks", state.base)
         state.feedback += f"\n\nThe saved checks, run now:\n{as_data(saved.describe())}"
-    with context.worker(
-        roles.checker(context, service), roles.brief(context), state.base, state.tree
-    ) as worker:
-        worker.history = list(state.history)
-        worker.tell(state.feedback)
-        ending = worker.work()
-        state.tree, state.history, state.feedback = worker.desk.tree, worker.history, ""
+    ending = roles.take_turn(context, roles.checker(context, service), roles.brief(context), state.base)
     if isinstance(ending, GiveUp):
         return state.stop(StopReason.GAVE_UP, f"The tester gave up: {ending.reason}")
     if isinstance(ending, Stalled):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pydantic import Field
 
-from truegreen.agent.endings import Finish, GiveUp
+from truegreen.agent.endings import Ending, Finish, GiveUp
 from truegreen.agent.policy import SOURCE_ONLY, Policy
 from truegreen.agent.roles import Role
 from truegreen.agent.tools import READING, WORKING, Call, EditFile, WriteFile
@@ -14,6 +14,8 @@ from truegreen.loop.context import Context
 from truegreen.loop.healing.service import LiveService
 from truegreen.loop.healing.tools import check_tools, probe_reference, probe_tool
 from truegreen.workspace import Tree
+
+MAX_NAMED_FILES = 40
 
 
 class FinishChecks(Finish):
@@ -64,6 +66,20 @@ def brief(context: Context, **sections: str) -> str:
     }
     service = "\n".join(f"{name}: {value}" for name, value in facts.items() if value)
     return context.brief(the_service=service, probes=probe_reference(), **sections)
+
+
+def take_turn(context: Context, role: Role, brief: str, origin: Tree) -> Ending:
+    """Goes on with the conversation and the files that the run has in hand."""
+    state = context.state
+    with context.worker(role, brief, origin, state.tree) as worker:
+        worker.history = list(state.history)
+        worker.tell(state.feedback)
+        if worker.line.plain:
+            # Such a model sees only files that have symbols or are named to it, and configuration has none.
+            worker.tell(f"Files: {', '.join(context.store.files(state.tree)[:MAX_NAMED_FILES])}")
+        ending = worker.work()
+        state.tree, state.history, state.feedback = worker.desk.tree, worker.history, ""
+    return ending
 
 
 def links_in(context: Context, tree: Tree) -> list[str]:
