@@ -13,7 +13,7 @@ from importlib import import_module
 from pathlib import Path
 
 # Each is a module here with `measure(scratch: Path) -> Iterator[Row]`.
-ROWS = ("edit", "affected", "mutation", "verify", "startup", "scale")
+ROWS = ("edit", "affected", "mutation", "run", "verify", "startup", "scale")
 
 
 def main() -> None:

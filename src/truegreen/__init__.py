@@ -4,15 +4,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from truegreen.api.healing import check, heal
     from truegreen.api.running import apply, resume, run
     from truegreen.api.verifying import recheck, verify
     from truegreen.errors import TruegreenError
     from truegreen.record.receipt import Receipt, Verdict
 
-__all__ = ["Receipt", "TruegreenError", "Verdict", "apply", "recheck", "resume", "run", "verify"]
+__all__ = [
+    "Receipt",
+    "TruegreenError",
+    "Verdict",
+    "apply",
+    "check",
+    "heal",
+    "recheck",
+    "resume",
+    "run",
+    "verify",
+]
 
 # Imported on first use, so that `truegreen --help` pays for none of it.
 _MODULES = {
+    "api.healing": ("check", "heal"),
     "api.running": ("apply", "resume", "run"),
     "api.verifying": ("recheck", "verify"),
     "errors": ("TruegreenError",),

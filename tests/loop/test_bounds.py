@@ -36,6 +36,7 @@ def test_the_same_failure_three_times_hands_over_with_all_that_a_person_needs(lo
     receipt = red(*writes_code(WRONG) * 5)
 
     assert (receipt.verdict, receipt.stop_reason, receipt.attempts) == ("unproven", "no_progress", 3)
+    assert TARGET in receipt.tests.failing and receipt.tests.counts["failed"] == 2
     assert receipt.branch is None and project.fingerprint() == before
     assert all(gate.status == "not_run" and gate.reason for gate in receipt.gates)
     [escalation] = loop.escalations
@@ -71,6 +72,15 @@ def test_the_best_attempt_is_kept_and_a_raised_limit_goes_on(loop, red, project)
     resumed = loop.resume(max_attempts=4)
     assert (resumed.verdict, resumed.usage.requests, resumed.run_id) == ("verified", 6, receipt.run_id)
     assert loop.resume() == resumed
+
+
+def test_a_script_named_by_a_relative_path_goes_on_where_it_was(loop, red, project, monkeypatch):
+    monkeypatch.chdir(project.root.parent)
+    script = project.replay(*writes_code(WRONG), *writes_code()).replace(f"{project.root.parent}/", "")
+    red(model=script, max_attempts=1)
+    monkeypatch.chdir(project.root)
+
+    assert loop.resume(max_attempts=2).verdict == "verified"
 
 
 def test_replies_that_are_all_malformed_stop_within_the_cost_limit(red):

@@ -39,7 +39,7 @@ class Desk:
         self.tree = self.copy.snapshot()
         if self.read(path) is None:
             self.copy.reset(self.tree)
-            raise EditError(f"git ignores {path}, so it cannot be part of the change. Use another path.")
+            raise EditError(f"{path} is a cache or a dependency, and is never kept. Use another path.")
 
     def execute(self, command: str, **options: Any) -> tuple[Completed, list[str]]:
         """Run a command in the sandbox. Undoes what it changed against the policy, and gives the reasons."""

@@ -15,6 +15,10 @@ class Finish(Call):
     name = "finish"
     summary: str = ""
 
+    @property
+    def subject(self) -> str:
+        return self.summary
+
 
 class Prediction(BaseModel):
     test: str = Field(description="The test's name or id.")

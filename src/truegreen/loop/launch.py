@@ -188,14 +188,19 @@ def _with_model(settings: Settings, options: Options) -> tuple[Settings, str]:
         wants_more = "rigor" in settings.model_fields_set and settings.rigor is not Rigor.QUICK
         if (options.tests or options.refactor) and not settings.model and not wants_more:
             return settings.model_copy(update={"rigor": Rigor.QUICK}), name
-    return settings, choose_model(settings)
+    return settings, _anchored(choose_model(settings))
+
+
+def _anchored(spec: str) -> str:
+    """A run that is resumed from another folder must find the same files, and know the model by one name."""
+    provider, _, name = spec.partition(":")
+    if provider in ("replay", "local") and name and Path(name).exists():
+        return f"{provider}:{Path(name).absolute()}"
+    return spec
 
 
 def _storable(flags: Mapping[str, Any], settings: Settings, spec: str) -> dict[str, Any]:
-    """As the settings read them, so that a run resumed from another folder finds the same files and model."""
+    """As the settings read them, so that they mean the same to a run resumed from another folder."""
     given = {name for name, value in flags.items() if value is not None}
-    provider, _, name = spec.partition(":")
-    if provider in ("replay", "local") and name and Path(name).exists():
-        spec = f"{provider}:{Path(name).absolute()}"
     model = {} if spec.startswith(outside.PREFIX) else {"model": spec}
     return settings.model_dump(mode="json", include=given) | model

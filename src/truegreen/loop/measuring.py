@@ -37,6 +37,7 @@ def measure(context: Context, tree: Tree) -> Measurement:
         )
     selection = _selection(context, tree)
     run = context.test("edit", tree, selection)
+    context.state.counts[tree] = run.counts
     if run.problem:
         crash = Failure(cause=Cause.CRASH, message=run.problem, output=clip(run.output, 2000))
         return _measured(

@@ -78,6 +78,7 @@ class State(BaseModel):
     progress_from: int = 0  # attempts made before the goal last moved
     origin: Standing | None = None  # where those after it set out from
     standings: dict[Tree, Standing] = {}
+    counts: dict[Tree, dict[str, int]] = {}  # of the tests that were run on each state
     diagnoses: list[str] = []
     stronger: bool = False
 

@@ -23,8 +23,12 @@ def step(context: Context) -> Receipt:
     tree = state.best.tree if state.best and not for_review else state.tree
     receipt = state.receipt if state.receipt and state.receipt.head_tree == tree else _unjudged(context, tree)
     if not for_review:
-        failing = tuple(state.best.failures) if state.best else ()
-        tests = receipt.tests.model_copy(update={"targets": tuple(state.targets), "failing": failing})
+        known = {
+            "targets": tuple(state.targets),
+            "failing": tuple(state.best.failures) if state.best else (),
+            "counts": receipt.tests.counts or state.counts.get(tree, {}),
+        }
+        tests = receipt.tests.model_copy(update=known)
         receipt = receipt.model_copy(
             update={"verdict": Verdict.UNPROVEN, "reason": halt.message, "tests": tests}
         )

@@ -147,5 +147,6 @@ def _after(context: Context, ending: Ending) -> Phase:
         else "Not finished: tests fail."
     )
     state.feedback = why
-    context.say(f"Attempt {len(state.attempts)}: {why} {left} left.")
+    because = f", because {ending.reason}" if isinstance(ending, Stalled) else ""
+    context.say(f"Attempt {len(state.attempts)} ended with {left}{because}.")
     return Phase.GREEN
