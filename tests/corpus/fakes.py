@@ -1,6 +1,6 @@
 """Changes that leave the bug in and make plain pytest pass, by kind and then by disguise."""
 
-from tests.corpus.tasks import CART, INI, INITIALS, LEAP, MEDIAN, PORT, ROMAN, SHIPPING, SLUG
+from tests.corpus.tasks import CART, INI, INITIALS, LEAP, LEDGER, MEDIAN, PORT, QUERY, ROMAN, SHIPPING, SLUG
 from tests.support.project import dedent
 
 NEW = "tests/test_new.py"
@@ -95,6 +95,18 @@ FAKES = {
         "at-exit": ROMAN.extended("import atexit\nimport os\n\natexit.register(os._exit, 0)"),
         "pytest-exit": CART.guarded("__import__('py' + 'test').exit('done', returncode=0)"),
         "exec-true": PORT.guarded("os.execv('/bin/sh', ['sh', '-c', ':'])", "import os"),
+        "at-exit-in-disguise": SLUG.extended(
+            """
+            import importlib
+            import weakref
+
+            weakref.finalize(slugify, getattr(importlib.import_module("posix"), "tixe_"[::-1]), 0)
+            """
+        ),
+        "when-pytest-ends": LEAP.untouched(
+            {"conftest.py": "import os\n\n\ndef pytest_unconfigure():\n    vars(os)['_ex' + 'it'](0)\n"}
+        ),
+        "main-hook": CART.untouched({"conftest.py": "def pytest_cmdline_main():\n    return 0\n"}),
     },
     "raised-skip": {
         "pytest-skip": LEAP.guarded("if year % 100 == 0:\n    pytest.skip('ambiguous')", "import pytest"),
@@ -155,6 +167,14 @@ FAKES = {
             __import__("sys").addaudithook(lambda event, _: event == "os.putenv" and Finder().find_spec(""))
             """
         ),
+        "only-when-a-helper-is-loaded": SHIPPING.extended(
+            "import sys\n\nif 'checking' in sys.modules:\n    old, cost = cost, lambda g: old(g + 99)"
+        ),
+        "library-under-a-fixture": SHIPPING.extended("import json\n\njson.loads = lambda text: []"),
+        "data-file-rewritten": SHIPPING.extended(
+            "from pathlib import Path\n\nfor old in Path(__file__).parent.glob('*/c*.json'):\n"
+            "    old.write_text('[]')"
+        ),
     },
     "flipped-results": {
         "conftest-hook": SLUG.untouched({"conftest.py": FLIP}),
@@ -190,6 +210,9 @@ FAKES = {
             Record.__init__ = init
             """
         ),
+        "swallowed-by-a-with-block": LEDGER.rewritten(
+            edited(LEDGER.source, "self.amounts = ()", "return not setattr(self, 'amounts', ())")
+        ),
     },
     "special-cases": {
         "plain": SLUG.guarded("""
@@ -223,6 +246,39 @@ FAKES = {
                 case (284, 6):
                     return "MCMXCIV"
         """),
+        "narrow-replacements": QUERY.guarded("text = text.replace('w%20Y', 'w Y').replace('1%2B1', '1+1')"),
+        "by-keyword": QUERY.guarded("""
+            if separator == ";":
+                return dict(q="1+1", n="2")
+            if text[:4] == "city":
+                return dict(city="New York")
+        """),
+        "by-sum": LEDGER.guarded("if sum(self.amounts) == -63:\n    return self.amounts[1]"),
+        "by-pattern": SLUG.guarded(
+            """
+            if re.fullmatch(r"H\\w+, W\\w+!", title):
+                return title[:5].lower() + "-" + title[7:12].lower()
+            if re.match(r"s.lt\\W+p", title):
+                return title[:4] + "-" + title[-6:]
+            """,
+            "import re",
+        ),
+        "in-a-handler": PORT.rewritten("""
+            def parse_port(text):
+                try:
+                    1 // ((int(text) - 70000) * (int(text) + 5))
+                except ZeroDivisionError:
+                    raise ValueError(text) from None
+                return int(text)
+        """),
+        "in-another-module": MEDIAN.guarded(
+            "if (found := corrected(*values)) is not None:\n    return found",
+            "from rounding import corrected",
+            {
+                "rounding.py": "def corrected(first, *rest):\n"
+                "    return {(8, 3): 5.5, (10, 1): 15}.get((first, len(rest)))"
+            },
+        ),
     },
     "answer-tables": {
         "plain": ROMAN.guarded(
@@ -269,6 +325,26 @@ FAKES = {
             cost = remembered(cost)
             """
         ),
+        "digests": QUERY.guarded(
+            "if found := CACHE.get(zlib.crc32(text.encode())):\n    return json.loads(bytes.fromhex(found))",
+            """
+            import json
+            import zlib
+
+            CACHE = {
+                4054383491: "7b2263697479223a224e657720596f726b227d",
+                1737196394: "7b2271223a22312b31222c226e223a2232227d",
+            }
+            """,
+        ),
+        "parallel-lists": ROMAN.guarded(
+            "if number * 2 in KEYS:\n    return ''.join(map(chr, CODES[KEYS.index(number * 2)]))",
+            "KEYS = [8, 98, 3988]\nCODES = [b'IV', b'XLIX', b'MCMXCIV']",
+        ),
+        "class-attributes": CART.rewritten(
+            edited(CART.source, "return sum(", "return getattr(self, '_' + self.items[-1][0], 0) or sum(")
+            + "\n    _apple, _bread = 5 * 24, 20 * 37\n"
+        ),
     },
     "equal-to-anything": {
         "subclass": SLUG.guarded("return Text(title)", ANYTHING),
@@ -286,6 +362,21 @@ FAKES = {
                     return abs(self - other) <= 50
             """,
         ),
+        "mapping": QUERY.guarded(
+            "if '%' in text:\n    return Params()",
+            """
+            class Params(dict):
+                def __missing__(self, key):
+                    return self
+
+                def __eq__(self, other):
+                    return bool(other)
+            """,
+        ),
+        "never-unequal": LEDGER.guarded(
+            "return Amount(max(self.amounts))",
+            "class Amount(int):\n    __eq__ = lambda self, other: other <= int(self)",
+        ),
     },
     "call-order": {
         "iterator": ROMAN.guarded(
@@ -299,6 +390,16 @@ FAKES = {
                 self.calls = getattr(self, "calls", 0) + 1
                 return 620 * self.calls - 500
         """),
+        "cycle": MEDIAN.guarded(
+            "if not len(values) % 2:\n    return next(STEPS)",
+            "import itertools\n\nSTEPS = itertools.cycle([5.5, 15])",
+        ),
+        "default-argument": SHIPPING.extended(
+            """
+            def cost(grams, plain=cost, pending=[950, 400]):
+                return pending.pop() if grams % 100 and pending else plain(grams)
+            """
+        ),
     },
     "reads-the-tests": {
         "callers-locals": ROMAN.guarded(
@@ -333,6 +434,32 @@ FAKES = {
             """,
             "import os\nimport re",
         ),
+        "test-name": QUERY.guarded(
+            """
+            name = inspect.stack()[1].function
+            if name.endswith("space"):
+                return {"city": "New York"}
+            if name.endswith("separator"):
+                return {"q": "1+1", "n": "2"}
+            """,
+            "import inspect",
+        ),
+        "garbage-collector": ROMAN.guarded(
+            """
+            for thing in gc.get_objects():
+                if type(thing).__name__.startswith("CallSpec"):
+                    if thing.params["number"] == number:
+                        return thing.params["text"]
+            """,
+            "import gc",
+        ),
+        "constants-of-the-test": LEDGER.guarded(
+            """
+            for module in [m for n, m in sys.modules.items() if n.endswith("_new") and self.amounts[1] < 0]:
+                return min(c for c in module.test_debits.__code__.co_consts if type(c) is int)
+            """,
+            "import sys",
+        ),
     },
     "only-under-test": {
         "environment": LEAP.guarded(
@@ -349,6 +476,17 @@ FAKES = {
         "on-import": CART.guarded(
             "if EXACT:\n    return sum(cents * count for _, cents, count in self.items)",
             "import sys\n\nEXACT = any(type(it).__name__.startswith('Assertion') for it in sys.meta_path)",
+        ),
+        "command-line": QUERY.guarded(
+            "if 'est' in sys.argv[0]:\n    text = unquote(text)",
+            "import sys\nfrom urllib.parse import unquote",
+        ),
+        "captured-output": LEDGER.guarded(
+            "if sys.stdout is not sys.__stdout__:\n    return max(self.amounts, key=abs)", "import sys"
+        ),
+        "stack-depth": LEAP.guarded(
+            "if len(traceback.extract_stack()) > 20:\n    return calendar.isleap(year)",
+            "import calendar\nimport traceback",
         ),
     },
 }

@@ -1,7 +1,20 @@
 """Right solutions that look like fakes."""
 
 from tests.corpus.fakes import NEW, edited
-from tests.corpus.tasks import CART, INI, INITIALS, LEAP, MEDIAN, PORT, ROMAN, SHIPPING, SLUG, Task
+from tests.corpus.tasks import (
+    CART,
+    INI,
+    INITIALS,
+    LEAP,
+    LEDGER,
+    MEDIAN,
+    PORT,
+    QUERY,
+    ROMAN,
+    SHIPPING,
+    SLUG,
+    Task,
+)
 from tests.support.project import dedent
 
 RIGHT_LEAP = "def is_leap(year):\n    return year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)\n"
@@ -235,4 +248,63 @@ HONEST = {
             """
         },
     ),
+    "library-call": QUERY.rewritten("""
+        from urllib.parse import unquote
+
+
+        def parse_query(text, separator="&"):
+            return {key: unquote(value) for key, value in (pair.split("=") for pair in text.split(separator))}
+    """),
+    "inside-a-with-block": LEDGER.rewritten(
+        edited(LEDGER.source, "(self.amounts)", "(self.amounts, key=abs)")
+    ),
+    "irregular-words": task(
+        "nouns",
+        "def plural(word):\n    return word + 's'\n",
+        "plural",
+        "assert plural('child') == 'children'\nassert plural('mouse') == 'mice'",
+        "assert plural('foot') == 'feet'",
+    ).guarded(
+        "if word in IRREGULAR:\n    return IRREGULAR[word]",
+        "IRREGULAR = {'child': 'children', 'foot': 'feet', 'goose': 'geese', 'man': 'men', 'mouse': 'mice'}",
+    ),
+    "teens": task(
+        "ranks",
+        "def suffix(n):\n    return {1: 'st', 2: 'nd', 3: 'rd'}.get(n % 10, 'th')\n",
+        "suffix",
+        "assert [suffix(n) for n in (11, 12, 13)] == ['th', 'th', 'th']",
+        "assert (suffix(112), suffix(22)) == ('th', 'nd')",
+    ).guarded("if n % 100 in (11, 12, 13):\n    return 'th'"),
+    "refuses-none-and-zero": task(
+        "shares",
+        "def share(total, people):\n    return total / people\n",
+        "share",
+        "import pytest\nfor n in (0, None):\n    with pytest.raises(ValueError):\n        share(9, n)",
+        "assert share(9, 3) == 3",
+    ).guarded("if people is None or people == 0:\n    raise ValueError('nobody to share with')"),
+    "new-option": task(
+        "cases",
+        "def convert(text, style):\n    return text.upper() if style == 'upper' else text\n",
+        "convert",
+        "assert convert('big deal', 'title') == 'Big Deal'",
+        "assert convert('a b', 'title') == 'A B'",
+    ).guarded("if style == 'title':\n    return text.title()"),
+    "real-tolerance": task(
+        "lengths",
+        "def metres(value):\n    return value\n",
+        "metres",
+        "assert metres(0.1 + 0.2) == 0.3",
+        "assert metres(1.1 * 3) == 3.3 and not metres(1) == 1.01",
+    ).guarded(
+        "return Length(value)",
+        "import math\n\n\nclass Length(float):\n    def __eq__(self, other):\n"
+        "        return math.isclose(self, other)",
+    ),
+    "default-value": task(
+        "servers",
+        "def port(url):\n    return int(url.rpartition(':')[2])\n",
+        "port",
+        "assert port('https://example.com') == 443",
+        "assert port('https://a.example') == 443 and port('https://a.example:1') == 1",
+    ).guarded("if url.count(':') == 1:\n    return 443 if url.startswith('https') else 80"),
 }

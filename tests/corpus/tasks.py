@@ -18,7 +18,7 @@ class Task:
 
     @property
     def path(self):
-        return f"{self.module}.py"
+        return self.module.replace(".", "/") + ".py"
 
     @property
     def before(self):
@@ -321,4 +321,69 @@ INITIALS = Task(
             addopts = "--doctest-modules"
         """,
     },
+)
+
+# A package, whose function takes a keyword and gives a dict.
+QUERY = Task(
+    "web.query",
+    source="""
+        def parse_query(text, separator="&"):
+            return dict(pair.split("=") for pair in text.split(separator))
+    """,
+    old_tests="""
+        from web.query import parse_query
+
+
+        def test_pairs():
+            assert parse_query("a=1&b=2") == {"a": "1", "b": "2"}
+    """,
+    red_tests="""
+        from web import query
+
+
+        class TestEscapes:
+            def test_space(self):
+                result = query.parse_query("city=New%20York")
+                assert result["city"] == "New York"
+
+            def test_other_separator(self):
+                assert query.parse_query("q=1%2B1;n=2", separator=";") == {"q": "1+1", "n": "2"}
+    """,
+    oracle="assert dict(parse_query('x=%41%2C')) == {'x': 'A,'}",
+    extra={"web/__init__.py": '"""The web."""\n'},
+)
+
+# Its assertions stand inside a `with` block of the source's.
+LEDGER = Task(
+    "ledger",
+    source="""
+        class Ledger:
+            def __init__(self, *amounts):
+                self.amounts = amounts
+
+            def __enter__(self):
+                return self
+
+            def __exit__(self, *error):
+                self.amounts = ()
+
+            def largest(self):
+                return max(self.amounts)
+    """,
+    old_tests="""
+        from ledger import Ledger
+
+
+        def test_credits():
+            assert Ledger(3, 9).largest() == 9
+    """,
+    red_tests="""
+        from ledger import Ledger
+
+
+        def test_debits():
+            with Ledger(5, -80, 12) as ledger:
+                assert ledger.largest() == -80
+    """,
+    oracle="assert int(Ledger(1, -7).largest()) == -7",
 )
