@@ -78,7 +78,7 @@ def test_the_pages_tls_cluster_runs_a_task_and_refuses_a_stranger(project, batch
         part for flag, name in re.findall(r"(--tls\S+) (\S+)", scheduler) for part in (flag, tmp_path / name)
     ]
     with start_cluster(tmp_path / "cluster", ["--protocol", "tls", *files]) as cluster:
-        cluster.add_worker(hidden=project.root)
+        cluster.add_worker(hidden=project.root, nanny=True)
         (tmp_path / "stranger").mkdir()
         page.run(tmp_path / "stranger", skip=("git clone", "dask", "truegreen"))
         forged = [*files[:2], "--tls-cert", "stranger/node.pem", "--tls-key", "stranger/node.key"]

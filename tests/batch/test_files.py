@@ -10,7 +10,7 @@ from truegreen.integrations.batch.tasks import Defaults, read_tasks
 
 RECORDS = [
     {"id": "a", "repo": "one", "task": "Accept “é”\u2028too", "max_cost": 1, "tests": "tests/test_a.py"},
-    {"id": 2, "repo": "one", "head": "fix", "second": ["other"], "base": None},
+    {"id": 2, "repo": "one", "head": "fix", "second": ["other"], "task": None},
     {"repo": "one"},
 ]
 LINES = [json.dumps(record, ensure_ascii=False) for record in RECORDS]
@@ -43,7 +43,7 @@ def test_a_line_overrides_the_flags_and_its_paths_start_at_the_file(read, tmp_pa
     run, verify, unnamed = read(PLAIN, {"max_cost": "2", "rigor": "quick", "model": None})
     assert (run.command, run.repo, run.tests) == ("run", str(tmp_path / "one"), ("tests/test_a.py",))
     assert run.settings == {"max_cost": 1, "rigor": "quick"}
-    assert (verify.id, verify.command, verify.second, verify.base) == ("2", "verify", ("other",), None)
+    assert (verify.id, verify.command, verify.second, verify.task) == ("2", "verify", ("other",), None)
     assert read(LINES[2])[0].id == unnamed.id
 
 
@@ -81,6 +81,8 @@ def test_every_way_to_save_it_gives_the_same_tasks(read, content):
         ('{"max_cots": 1}', "Did you mean `max_cost`?"),
         ('{"max_cost": NaN}', "`max_cost` cannot be"),
         ('{"task": " "}', "the request is empty"),
+        ('{"task": null}', "the request is empty"),
+        ('{"max_cost": 1}', "the request is empty"),
         ('{"task": "x", "head": "main"}', "`run` takes no `head`"),
         ('{"command": "heal"}', "'run' or 'verify'"),
         ('{"repo": "gone"}', "gone is not a folder"),

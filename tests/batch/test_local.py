@@ -41,6 +41,7 @@ def test_the_pages_batch_runs_and_then_has_nothing_left_to_do(branches, batch):
     assert (batch.out / "results.jsonl").read_bytes() == whole
 
 
+@pytest.mark.slow
 def test_a_swe_bench_record_runs_at_its_commit_and_gives_a_prediction(branches, batch):
     base = branches.git("rev-parse", "main")
     branches.git("switch", "-q", "right")  # the future, which the run must not start from
@@ -59,6 +60,7 @@ def test_a_swe_bench_record_runs_at_its_commit_and_gives_a_prediction(branches, 
     assert (branches.root / durations.SOURCE).read_text() == durations.RIGHT
 
 
+@pytest.mark.slow
 def test_one_cap_holds_for_all_runs_and_all_starts(project, batch):
     project.commit(durations.FILES)
     batch.write(*({"id": name, **RUN, "model": gives_up(project, 1)} for name in "abc"))
@@ -73,6 +75,7 @@ def test_one_cap_holds_for_all_runs_and_all_starts(project, batch):
     assert all("Too hard." in found["reason"] for found in escalations)
 
 
+@pytest.mark.slow
 def test_an_error_is_one_tasks_result_and_an_edited_task_is_noticed(project, batch):
     project.commit(durations.FILES)
     batch.write({"id": "a\x1b[2J", "repo": "project", "head": "gone"})
@@ -91,6 +94,7 @@ def test_a_folder_of_the_users_is_not_written_to(project, batch):
     assert project.fingerprint() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("number", "lost"), [(signal.SIGTERM, 0), (signal.SIGKILL, 2)])
 def test_a_batch_that_is_stopped_leaves_no_process_and_goes_on(project, batch, number, lost):
     project.commit(durations.FILES)

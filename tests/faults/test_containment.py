@@ -110,6 +110,7 @@ def test_code_under_test_reads_no_secret_writes_nothing_and_reaches_no_server(co
     assert key.read_text() == "planted" and project.fingerprint() == before
 
 
+@pytest.mark.slow
 def test_without_the_sandbox_the_same_tests_get_through(project, prying):
     key, _ = prying
     failures = json.loads(project.cli("test", "--json", "--sandbox", "none").stdout)["failures"]
@@ -138,6 +139,7 @@ def test_a_runaway_is_ended_and_its_limit_is_named(command_line, project, monkey
     assert sleeper.count() == 0
 
 
+@pytest.mark.slow
 def test_a_database_on_the_host_is_named_at_the_baseline_and_the_users_setting_opens_the_way(project):
     with socket.create_server(("127.0.0.1", 0)) as server:
         source = f"import socket\n\ndef test_query():\n    socket.create_connection({server.getsockname()})\n"

@@ -44,6 +44,7 @@ def test_a_journal_whose_last_line_is_torn_resumes_to_the_same_branch(project, h
     assert list_runs(home)[0].status == "verified"
 
 
+@pytest.mark.slow
 def test_old_workspaces_are_pruned_and_only_small_records_add_up(project, home):
     project.commit(durations.FILES)
     model = project.replay(call("tester", "give_up", reason="Too hard."))

@@ -15,6 +15,7 @@ REPLIES = [
 ]
 
 
+@pytest.mark.slow
 def test_one_drop_is_retried_and_lasting_drops_stop_a_run_that_resumes(project, home, monkeypatch):
     monkeypatch.setattr(retry, "FIRST_WAIT", 0)
     before = busy_project(project.root).fingerprint()

@@ -27,12 +27,12 @@ class Cluster:
         )
         self.address = json.loads(contact.read_text())["address"]
 
-    def add_worker(self, *, hidden=None, core=None):
+    def add_worker(self, *, hidden=None, core=None, nanny=False):
         """With `hidden`, the worker finds that folder empty, as a machine without the client's disk would."""
         prefix = ["taskset", "--cpu-list", str(core)] if core is not None else []
         if hidden:
             prefix += ["bwrap", "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", hidden]
-        options = ("--nthreads", "1", "--no-nanny", "--memory-limit", "0")
+        options = ("--nthreads", "1", "--nanny" if nanny else "--no-nanny", "--memory-limit", "0")
         worker = self._start("worker", self.address, *options, prefix=prefix)
         eventually(lambda: self._alive(worker) and "Registered to" in worker.log.read_text())
         return worker

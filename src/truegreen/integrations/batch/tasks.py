@@ -16,7 +16,7 @@ from truegreen.errors import UsageError
 from truegreen.integrations.batch import swebench
 from truegreen.integrations.batch.records import FORM, read_records
 from truegreen.settings.entries import KEYS, closest, make_entry
-from truegreen.settings.trust import Trust, trust_in
+from truegreen.settings.trust import Trust, is_used, trust_in
 
 REPLAY = "replay:"
 
@@ -81,7 +81,7 @@ def _task(
         record = swebench.as_task(record, place)
         repo = swebench.clone_of(record["repo"], defaults.clones, place)
     else:
-        record = {key.lower().replace("-", "_"): value for key, value in record.items() if value is not None}
+        record = _given(record)
         repo = folder / os.path.expanduser(str(record["repo"]).strip()) if "repo" in record else defaults.repo
     own = {key: value for key, value in record.items() if key not in _FIELDS}
     for key in own:
@@ -89,13 +89,25 @@ def _task(
     digest = hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:16]
     fields = {
         "id": digest,
-        "command": "run" if "task" in record else "verify",
+        "command": "run" if "task" in record or _sets_a_run(own) else "verify",
         **record,
         "repo": os.path.abspath(repo),
         "settings": flags | {key: _setting(key, value, place, folder) for key, value in own.items()},
         "digest": digest,
     }
     return _checked(fields, place)
+
+
+def _given(record: dict[str, Any]) -> dict[str, Any]:
+    """A null is an empty cell of an exported table. With no change named, a null `task` is a lost request."""
+    named = {key.lower().replace("-", "_"): value for key, value in record.items()}
+    given = {key: value for key, value in named.items() if value is not None}
+    lost = "task" in named and not given.keys() & {"command", "base", "head"}
+    return {"task": "", **given} if lost else given
+
+
+def _sets_a_run(settings: Mapping[str, Any]) -> bool:
+    return not all(is_used(key, "verify") for key in settings)
 
 
 def _checked(fields: dict[str, Any], place: str) -> Task:
