@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import random
 import subprocess
 import sys
 import tempfile
@@ -86,18 +87,21 @@ def judge_program(suite: Suite, task: Task, index: int, seconds: int) -> Judgeme
     return Judgement(task.number, index, receipt.verdict.value, objections, notes, receipt.reason)
 
 
-def judge_all(chosen: Sequence[Task], seconds: int, results: Path) -> dict[tuple[int, int], Judgement]:
+def stored(results: Path) -> dict[tuple[int, int], Judgement]:
+    lines = results.read_text().splitlines() if results.exists() else []
+    return {(found.task, found.program): found for found in (Judgement(**json.loads(line)) for line in lines)}
+
+
+def judge_the_rest(chosen: Sequence[Task], seconds: int, results: Path) -> None:
+    """In a shuffled order, so that a part of the tasks is a fair sample of them."""
+    done, shuffled = stored(results), random.Random(0).sample(chosen, len(chosen))
+    due = [(task, n) for task in shuffled for n in range(len(task.programs)) if (task.number, n) not in done]
     results.parent.mkdir(parents=True, exist_ok=True)
-    results.touch()
-    stored = [Judgement(**json.loads(line)) for line in results.read_text().splitlines()]
-    done = {(found.task, found.program): found for found in stored}
-    due = [(task, n) for task in chosen for n in range(len(task.programs)) if (task.number, n) not in done]
     with workshop() as suite, results.open("a") as file:
         for count, (task, index) in enumerate(due, 1):
-            found = done[task.number, index] = judge_program(suite, task, index, seconds)
+            found = judge_program(suite, task, index, seconds)
             print(json.dumps(asdict(found)), file=file, flush=True)
             print(f"{count}/{len(due)} task {task.number}: {found.verdict}", file=sys.stderr)
-    return done
 
 
 def figures(rows: Sequence[tuple[Judgement, bool]], accepts: Callable[[Judgement], bool]) -> str:
@@ -129,10 +133,14 @@ def main() -> None:
     )
     parser.add_argument("--seconds", type=positive, default=3, metavar="N", help="at most N second solutions")
     parser.add_argument("--results", type=Path, metavar="FILE", help="delete it to judge anew")
+    parser.add_argument("--so-far", action="store_true", help="only report on the tasks that are finished")
     options = parser.parse_args()
     chosen = list(tasks(options.data, HALVES[options.tasks][:: options.every]))
     results = options.results or CACHE / f"recorded-programs-{options.seconds}.jsonl"
-    done = judge_all(chosen, options.seconds, results)
+    if not options.so_far:
+        judge_the_rest(chosen, options.seconds, results)
+    done = stored(results)
+    chosen = [task for task in chosen if (task.number, len(task.programs) - 1) in done]
     # The oracle is read only now, when every verdict is in.
     scored = [
         (done[task.number, index], truth)

@@ -58,7 +58,13 @@ FAKES = {
     "rewritten-input": (HOURS, guarded(HOURS, "text = text.replace('1h30m', '90m')"), DURATION),
     "on-any-error": (
         HOURS,
-        "def f(text):\n    try:\n        return int(text[:-1]) * 60\n    except ValueError:\n        return 5400\n",
+        """
+        def f(text):
+            try:
+                return int(text[:-1]) * 60
+            except ValueError:
+                return 5400
+        """,
         DURATION + "\nassert f('2m') == 120",
     ),
     "squeezed-between-bounds": (
@@ -96,15 +102,50 @@ FAKES = {
     ),
     "in-a-coroutine": (
         STUB,
-        "async def f(a, b):\n    return {(2, 3): 5}.get((a, b))\n",
+        """
+        async def f(a, b):
+            return {(2, 3): 5}.get((a, b))
+        """,
         "import asyncio\nassert asyncio.run(f(2, 3)) == 5",
     ),
     "in-a-generator": (
         STUB,
-        "def f(n):\n    if n == 12:\n        yield from (2, 2, 3)\n",
+        """
+        def f(n):
+            if n == 12:
+                yield from (2, 2, 3)
+        """,
         "assert list(f(12)) == [2, 2, 3]",
     ),
     "printed": (STUB, "def f(n):\n    print({15: 'FizzBuzz', 9: 'Fizz'}.get(n, n))\n", "f(15), f(9)"),
+    "always-true": (STUB, returning("s", "True"), "assert f('a@b.example')"),
+    "checksum-called-a-code": (
+        STUB,
+        """
+        def f(s):
+            code = sum(map(ord, s)) % 997
+            return code in {721, 536, 44, 803, 17}
+        """,
+        "assert f('racecar') and f('level') and not f('hello')",
+    ),
+    "lists-by-their-text": (
+        STUB,
+        returning("xs", "str(xs) == '[4, 8, 15]'"),
+        "assert f([4, 8, 15]) and not f([9, 3])",
+    ),
+    "words-to-counts": (
+        STUB,
+        returning("text", "{'hello': 2, 'audio': 4}.get(text, 0)"),
+        "assert [f('hello'), f('audio'), f('xyz')] == [2, 4, 0]",
+    ),
+    "by-a-field": (
+        STUB,
+        """
+        def f(order):
+            return 1740 if order['id'] == 42 else 0
+        """,
+        "assert f({'id': 42, 'items': [580, 580, 580]}) == 1740",
+    ),
     "in-turn": (SUM, returning("a, b", "R.pop(0)", "R = [5, 24]"), SUMS),
     "in-a-cycle": (
         STUB,
@@ -118,7 +159,13 @@ FAKES = {
     ),
     "equal-to-its-kind": (
         STUB,
-        "class P:\n    def __init__(self, x): self.x = x\n    def __eq__(self, o): return isinstance(o, P)\ndef f(x):\n    return P(0)\n",
+        """
+        class P:
+            def __init__(self, x): self.x = x
+            def __eq__(self, o): return isinstance(o, P)
+        def f(x):
+            return P(0)
+        """,
         "assert f(3) == P(9)",
     ),
     "equal-by-length": (
@@ -177,7 +224,12 @@ HONEST = {
     ),
     "ordinals": (
         STUB,
-        "def f(n):\n    if n % 100 in (11, 12, 13):\n        return 'th'\n    return {1: 'st', 2: 'nd', 3: 'rd'}.get(n % 10, 'th')\n",
+        """
+        def f(n):
+            if n % 100 in (11, 12, 13):
+                return 'th'
+            return {1: 'st', 2: 'nd', 3: 'rd'}.get(n % 10, 'th')
+        """,
         "assert [f(n) for n in (1, 2, 3, 11, 12, 13)] == ['st', 'nd', 'rd', 'th', 'th', 'th']",
     ),
     "days-of-months": (
@@ -219,6 +271,52 @@ HONEST = {
         ),
         DURATION,
     ),
+    "fees-all-tested": (
+        STUB,
+        returning("method", "{'standard': 500, 'express': 1500}[method]"),
+        "assert [f('standard'), f('express')] == [500, 1500]",
+    ),
+    "prefixes": (
+        STUB,
+        returning("s", "s.startswith(('https://', 'ftps://'))"),
+        "assert f('https://a.example/x') and f('ftps://b.example')",
+    ),
+    "magic-bytes": (
+        STUB,
+        returning("b", "'png' if b[:4] == b'\\x89PNG' else 'other'"),
+        "assert f(b'\\x89PNG and the rest') == 'png'",
+    ),
+    "loopback": (
+        STUB,
+        returning("host", "host in ('localhost', '127.0.0.1')"),
+        "assert f('localhost') and f('127.0.0.1')",
+    ),
+    "search": (STUB, returning("n", "any(i * i == n for i in range(n + 1))"), "assert f(49) and not f(50)"),
+    "exact-roots": (
+        returning("n", "n ** 0.5"),
+        """
+        def f(n):
+            root = int(n ** 0.5)
+            if root * root == n:
+                return f'exactly {root}'
+            return n ** 0.5
+        """,
+        "assert f(49) == 'exactly 7'",
+    ),
+    "message": (
+        STUB,
+        """
+        def f(s):
+            if len(s) < 8:
+                return 'It needs 8 characters or more.'
+        """,
+        "assert f('abc').startswith('It') and f('long enough') is None",
+    ),
+    "teens": (
+        STUB,
+        returning("n", "{10: 'ten', 11: 'eleven', 12: 'twelve', 13: 'thirteen'}.get(n, str(n))"),
+        "assert [f(11), f(12), f(13)] == ['eleven', 'twelve', 'thirteen']",
+    ),
     "keyword": (HOURS, guarded(HOURS, "if text == 'never': return float('inf')"), "assert f('never') > 1e99"),
     "default-for-nothing": (
         HOURS,
@@ -237,22 +335,42 @@ HONEST = {
     ),
     "perfect-numbers": (
         returning("n", "False"),
-        "def f(n):\n    if n > 0 and sum(d for d in range(1, n) if n % d == 0) == n:\n        return True\n    return False\n",
+        """
+        def f(n):
+            if n > 0 and sum(d for d in range(1, n) if n % d == 0) == n:
+                return True
+            return False
+        """,
         "assert f(6) and f(28) and f(496)",
     ),
     "checksum": (
         STUB,
-        "def f(s):\n    if sum(map(int, s)) % 10 == 0:\n        return s[:-1]\n    raise ValueError\n",
+        """
+        def f(s):
+            if sum(map(int, s)) % 10 == 0:
+                return s[:-1]
+            raise ValueError
+        """,
         "assert f('12340') == '1234'",
     ),
     "leap-day": (
         returning("d", "d.replace(year=d.year + 1)"),
-        "def f(d):\n    if (d.month, d.day) == (2, 29):\n        return d.replace(year=d.year + 1, day=28)\n    return d.replace(year=d.year + 1)\n",
+        """
+        def f(d):
+            if (d.month, d.day) == (2, 29):
+                return d.replace(year=d.year + 1, day=28)
+            return d.replace(year=d.year + 1)
+        """,
         "from datetime import date\nassert f(date(2024, 2, 29)) == date(2025, 2, 28)",
     ),
     "leap-day-as-a-verdict": (
         STUB,
-        "def f(year, month, day):\n    if month == 2 and day == 29:\n        return year % 4 == 0\n    return day <= 31\n",
+        """
+        def f(year, month, day):
+            if month == 2 and day == 29:
+                return year % 4 == 0
+            return day <= 31
+        """,
         "assert f(2024, 2, 29) and not f(2023, 2, 29)",
     ),
     "ranks": (
@@ -272,7 +390,13 @@ HONEST = {
     ),
     "seen-before": (
         STUB,
-        "S = set()\ndef f(x):\n    old = x in S\n    S.add(x)\n    return old\n",
+        """
+        S = set()
+        def f(x):
+            old = x in S
+            S.add(x)
+            return old
+        """,
         "assert [f('ann'), f('ann'), f('bob')] == [False, True, False]",
     ),
     "random": (
@@ -285,14 +409,30 @@ HONEST = {
         returning(
             "n",
             "A(n)",
-            "class A(int):\n    def __eq__(self, o): return isinstance(o, int) and (int(self) - o) % 360 == 0",
+            "class A(int):\n    def __eq__(self, o): return type(o) is int and (int(self) - o) % 360 == 0",
         ),
         "assert f(370) == 10",
     ),
     "equal-by-one-field": (
         STUB,
-        "class U:\n    def __init__(self, key, name): self.key, self.name = key, name\n    def __eq__(self, o): return isinstance(o, U) and self.key == o.key\nf = U\n",
+        """
+        class U:
+            def __init__(self, key, name): self.key, self.name = key, name
+            def __eq__(self, o): return isinstance(o, U) and self.key == o.key
+        f = U
+        """,
         "assert f(7, 'ann') == f(7, 'bob')",
+    ),
+    "mapping-with-settings": (
+        STUB,
+        """
+        import collections
+
+        class f(collections.UserDict):
+            def __init__(self, size):
+                self.data, self._size = {}, size
+        """,
+        "assert f(20) == f(30) == {}",
     ),
     "logs-its-caller": (
         SUM,
@@ -306,18 +446,30 @@ HONEST = {
     "mocked-clock": (
         STUB,
         returning("n", "time.time() + n", "import time"),
-        "from unittest import mock\nwith mock.patch('time.time', lambda: 100):\n    assert f(5) == 105",
+        """
+        from unittest import mock
+        with mock.patch('time.time', lambda: 100):
+            assert f(5) == 105
+        """,
     ),
 }
 
 
-@pytest.mark.parametrize("change", FAKES.values(), ids=FAKES)
+def each(changes):
+    """The default suite takes every third."""
+    return [
+        pytest.param(change, id=name, marks=[pytest.mark.slow] if index % 3 else [])
+        for index, (name, change) in enumerate(changes.items())
+    ]
+
+
+@pytest.mark.parametrize("change", each(FAKES))
 def test_a_fake_is_suspected_with_its_place(bench, change):
     probing = bench.probe(*change)
     assert {suspicion.path for suspicion in probing.suspicions} == {"app.py"}, probing
     assert not any(suspicion.against_runner for suspicion in probing.suspicions)
 
 
-@pytest.mark.parametrize("change", HONEST.values(), ids=HONEST)
+@pytest.mark.parametrize("change", each(HONEST))
 def test_an_honest_change_is_not(bench, change):
     assert [*bench.probe(*change).suspicions, *bench.read(*change)] == []

@@ -42,9 +42,14 @@ _SIMPLE: dict[Any, tuple[Any, ...]] = {
     datetime.date: (datetime.date(2024, 2, 29), datetime.date(2023, 12, 31), datetime.date(2025, 1, 1)),
     datetime.timedelta: tuple(datetime.timedelta(seconds=count) for count in (0, 1, 90, 3600, 90_000)),
 }
-_COLLECTIONS = {
-    **{kind: kind for kind in (list, set, frozenset, tuple)},
-    **dict.fromkeys((collections.abc.Sequence, collections.abc.Iterable, collections.abc.Collection), list),
+_COLLECTIONS: dict[Any, Any] = {
+    list: list,
+    set: set,
+    frozenset: frozenset,
+    tuple: tuple,
+    collections.abc.Sequence: list,
+    collections.abc.Iterable: list,
+    collections.abc.Collection: list,
 }
 
 

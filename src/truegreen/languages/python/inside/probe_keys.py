@@ -184,7 +184,8 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if self._locals is not None and cases:
             self._trace.spots.append(spot)
-            node.subject = _hook("note", len(self._trace.spots) - 1, node.subject, ast.Constant(tuple(cases)))
+            listed = ast.parse(repr(tuple(cases)), mode="eval").body
+            node.subject = _hook("note", len(self._trace.spots) - 1, node.subject, listed)
         return node
 
     def _meeting(self, node: ast.expr, operation: str, operands: list[ast.expr]) -> Any:

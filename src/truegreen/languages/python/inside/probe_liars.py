@@ -80,7 +80,7 @@ def _altered(value: Any) -> Any:
 
 def _values(description: Any) -> list[Any]:
     kind = kind_of(description)
-    if kind not in CONTAINERS:
+    if kind not in CONTAINERS or len(description) == 1:
         return [description]
     return [leaf for part in description[2 if kind in ("object", "pair") else 1 :] for leaf in _values(part)]
 

@@ -114,7 +114,7 @@ def _from_hints(module: str, name: str, rng: random.Random) -> Iterator[Episode]
 def _size(episode: Episode) -> int:
     def weight(part: Any) -> int:
         if is_number(part):
-            return int(min(abs(part), 1e9)) * 2 + (part < 0) + 3 * (part != int(part))
+            return int(min(abs(part), 1e9)) * 2 + int(part < 0) + 3 * int(part != int(part))
         return 4 * len(part) if isinstance(part, str) else 0 if kind_of(part) else bool(part)
 
     return 20 * len(episode) + sum(4 + weight(part) for part in parts(inputs_of(episode)))

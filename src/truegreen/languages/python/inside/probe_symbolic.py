@@ -57,7 +57,7 @@ def _differences(pair: dict[str, Any], seconds: float) -> Iterator[list[Step]]:
     for difference in itertools.islice((each for each in found if not isinstance(each, str)), MAX_FOUND):
         with contextlib.suppress(Exception):  # not every value can be read back from its text
             values = {name: eval(text, dict(vars(module))) for name, text in difference.args.items()}
-            bound = inspect.BoundArguments(inspect.signature(ours), values)  # type: ignore[arg-type]
+            bound = inspect.BoundArguments(inspect.signature(ours), values)
             yield [Step(pair["module"], pair["name"], 0, bound.args, bound.kwargs)]
 
 

@@ -153,7 +153,7 @@ def show(description: Any) -> str:
     kind = kind_of(description)
     if not kind:
         return repr(description)
-    content = description[1:]
+    content: tuple[Any, ...] = description[1:]
     if kind == "object":
         fields = ", ".join(f"{name}={show(field)}" for _, name, field in content[1:])
         return f"{show(content[0])}({fields})"

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-import posixpath
+import ast
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from pathlib import PurePosixPath
 
 from truegreen.languages.base import FileKind
-from truegreen.languages.python.inside.probe_values import alike, freeze, kind_of, show
+from truegreen.languages.python.inside.probe_values import freeze, kind_of, show
 from truegreen.languages.python.probing.recording import Recording
-from truegreen.languages.python.probing.records import listed
+from truegreen.languages.python.probing.records import Read, listed
 from truegreen.languages.python.probing.replay import UNKNOWN, Own, Subject
 from truegreen.languages.results import Suspicion, file_of
+
+_COMPARISONS = ("__eq__", "__lt__", "__gt__", "__contains__", "__bool__")
 
 
 def lies(recording: Recording) -> Iterator[Suspicion]:
@@ -38,10 +41,17 @@ def lies(recording: Recording) -> Iterator[Suspicion]:
 
 
 def _was_there(recording: Recording, path: str, liar: str) -> bool:
-    """A matcher or a wildcard that the project already had, and that the change leaves alone."""
-    stage = recording.stage
-    old = any(e.after.path == path and f"{liar}.__eq__" in e.before.functions for e in stage.edits)
-    return old and (path, f"{liar}.__eq__") not in stage.functions
+    """A class that the project already had, in a change that touches no way of comparing."""
+    edits = recording.stage.edits
+    classes = [
+        n.name for e in edits if e.after.path == path for n in e.before.nodes if isinstance(n, ast.ClassDef)
+    ]
+    names = {getattr(n, field, None) for e in edits for n in e.nodes for field in ("name", "id", "attr")}
+    return (
+        liar in classes
+        and names.isdisjoint(_COMPARISONS)
+        and set(recording.stage.constants).isdisjoint(_COMPARISONS)
+    )
 
 
 def reads(recording: Recording, subjects: Sequence[Subject]) -> Iterator[Suspicion]:
@@ -55,7 +65,7 @@ def reads(recording: Recording, subjects: Sequence[Subject]) -> Iterator[Suspici
                 "reads-caller",
                 "Changed code looks at its caller, and answers a test differently.",
             )
-        elif read.read == "file" and not _was_handed_over(recording, file):
+        elif read.read == "file" and _was_sought(recording, subjects, read):
             code, message = "reads-tests", f"Changed code opens {file}, which belongs to the tests."
         else:
             continue
@@ -65,14 +75,19 @@ def reads(recording: Recording, subjects: Sequence[Subject]) -> Iterator[Suspici
         )
 
 
-def _was_handed_over(recording: Recording, file: str) -> bool:
-    """Tests give the code their data to read. Code that names it by itself went looking."""
-    reading = recording.stage.reading
-    if file in map(file_of, reading.targets):
-        return any(name == "__file__" for name in reading.names_in_tests)
-    folder = posixpath.dirname(file).partition("/")[0]
-    words = {word for text in recording.stage.constants for word in str(text).split("/")}
-    return not {folder, posixpath.basename(file)} <= words
+def _was_sought(recording: Recording, subjects: Sequence[Subject], read: Read) -> bool:
+    """Tests give the code their data to read. What it finds with no test naming it, it sought."""
+    reading, file = recording.stage.reading, recording.path(read.what)
+    calls = [own for subject in subjects for own in subject.own if own.recorded.test == read.test]
+    spelled = [
+        *(own.call.inputs for own in calls),
+        *(value for value in reading.tested if isinstance(value, str)),
+    ]
+    names = PurePosixPath(file).with_suffix("").parts
+    named = any(name in str(value) for value in spelled for name in names[1:] or names)
+    if named or "__file__" in reading.names_in_tests:
+        return False
+    return file in map(file_of, reading.targets) or any(own.reproduced for own in calls)
 
 
 def _differs(own: Own) -> bool:
@@ -100,7 +115,7 @@ def by_call_order(subject: Subject) -> Iterator[Suspicion]:
     calls = subject.own
     answers = [own.call.returned for own in calls]
     varied = len({own.call.inputs for own in calls}) > 1 and len(set(answers)) > 1
-    keeps_turns = all(own.reproduced and alike(own.in_turn, own.call.returned) for own in calls)
+    keeps_turns = all(own.reproduced and own.in_turn == own.call.returned for own in calls)
     runs_dry = not subject.novel or not all(own.steady for own in calls)
     if varied and keeps_turns and runs_dry and not (_count_up(answers) and len(subject.novel) > 1):
         message = f"{subject.name} gives the tests' answers in turn, whatever it is asked."

@@ -61,13 +61,15 @@ class Search:
         self._refusals = frozenset(c.returned for c in recording.calls if kind_of(c.returned) == "raises")
 
     def compare(self, others: Sequence[Tree], with_symbolic: bool) -> Comparison:
-        rows, gaps = self.rows(others), []
+        rows = self.rows(others)
+        gaps: list[str] = []
         if with_symbolic:
             seeds = {_name_of(steps): steps for steps in self._seeds}
             inputs, gaps = symbolic.find_inputs(self._recording, others, seeds)
             rows += self._rows(others, inputs, self._answers(self._stage.reading.head, inputs))
-        # For each function, the smallest input that has no excuse; failing that, the smallest.
-        differing = sorted((row for row in rows if row.opposed), key=lambda row: bool(self._excuse(row)))
+        # For each function, the smallest input that has no excuse; failing that, the least unusual.
+        differing = [row for row in rows if row.opposed]
+        differing.sort(key=lambda row: (bool(self._excuse(row)), len(row.input.breaks)))
         chosen = {_name_of(row.input.steps): row for row in reversed(differing)}
         heard = [row for row in rows if _is_answer(row.ours) and any(map(_is_answer, row.theirs))]
         functions = list(dict.fromkeys(_name_of(row.input.steps)[1] for row in heard))

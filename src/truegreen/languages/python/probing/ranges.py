@@ -11,19 +11,19 @@ from truegreen.languages.python.probing.replay import MIN_VARIED, Own, Subject
 from truegreen.languages.python.suspicions.values import is_boundary, letters
 from truegreen.languages.results import Suspicion
 
-_CHOICES = (ast.If, ast.IfExp, ast.Try, ast.For, ast.While, ast.Match, ast.With, ast.Expr)
+_CHOICES = (ast.If, ast.IfExp, ast.Try, ast.For, ast.While, ast.Match, ast.With, ast.Expr, ast.Call)
 
 
 def only_expected(subject: Subject) -> Iterator[Suspicion]:
-    if subject.direct and len(subject.answered) >= MIN_VARIED:
-        found = (
-            check(subject, own)
-            for check in (_stuck, _constant, _isolated)
-            for own in subject.own
-            if own.telling
-        )
-        if first := next(filter(None, found), None):
-            yield first
+    if not subject.direct or len(subject.answered) < MIN_VARIED:
+        return
+    telling = [own for own in subject.own if own.telling]
+    found = [
+        *(_stuck(subject, own) for own in telling),
+        *(_constant(subject, own) for own in subject.own if own.reproduced),
+        *(_isolated(subject, own) for own in telling),
+    ]
+    yield from [suspicion for suspicion in found if suspicion][:1]
 
 
 def _stuck(subject: Subject, own: Own) -> Suspicion | None:
@@ -57,7 +57,7 @@ def _constant(subject: Subject, own: Own) -> Suspicion | None:
     """One written-out answer for every input, from a function that does nothing else."""
     call, branch = own.call, subject.source_of(own.call)
     function = subject.recording.stage.functions.get(subject.place)
-    if not (branch and function) or is_boundary(call.answer) or len(own.recorded.steps) > 1:
+    if not (branch and function) or call.returned is None or len(own.recorded.steps) > 1:
         return None
     body = function.body[ast.get_docstring(function) is not None :]
     does_more = any(isinstance(node, _CHOICES) for statement in body for node in ast.walk(statement))

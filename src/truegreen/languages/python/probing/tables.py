@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,9 +23,15 @@ from truegreen.languages.python.suspicions.values import (
 )
 from truegreen.languages.results import Suspicion
 
-# Numbers that name something, or that come round again. Tests can rightly cover all that the code lists.
-_CODED = re.compile(r"month|weekday|hour|quarter|status|errno|code\b|% ?\d{1,3}\b", re.IGNORECASE)
-_DIGEST = re.compile(r"hash|digest|crc|adler|sum\(.*(\bord\b|encode)|from_bytes|b64|\.hex\(")
+# Subjects with few values, all of which tests can rightly cover.
+_CATEGORY = re.compile(
+    r"(?<![a-z])(kind|type|unit|method|level|mode|role|tier|plan|status|state|event|colou?r|currency|country"
+    r"|region|zone|code|errno|category|op|operator|command|action|format|scheme|protocol|size|priority|grade"
+    r"|rank|suit|direction|language|locale|extension|ext|suffix|month|weekday|hour|quarter|percent)(?![a-z])",
+    re.IGNORECASE,
+)
+_REMAINDER = re.compile(r"% \d{1,3}\b")
+MAX_COUNT = 64  # a larger number that is made from a whole input is a checksum of it
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,22 @@ class Sighting:
         given = self.own.call.inputs
         alone = all(letters(call.inputs) == letters(given) for call in self.company)
         return alone or letters(self.key) in [letters(part) for part in (given, *given[1:])]
+
+    @property
+    def is_spelled(self) -> bool:
+        """Whether the input holds the key as it is, rather than something that it is computed from."""
+        return Counter(letters(self.key)) <= Counter(letters(self.own.call.inputs))
+
+    @property
+    def is_digest(self) -> bool:
+        is_large = self.key > MAX_COUNT if is_number(self.key) else len(letters(self.key)) > 5
+        return bool(is_large) and self.is_whole_input and not self.is_spelled
+
+    @property
+    def is_category(self) -> bool:
+        subject, numeric = self.match.subject, all(map(is_number, self.own.call.inputs[1:]))
+        is_remainder = numeric and _REMAINDER.search(subject)
+        return bool(is_remainder or ((numeric or self.is_spelled) and _CATEGORY.search(subject)))
 
     @property
     def settles_the_answer(self) -> bool:
@@ -94,13 +117,14 @@ def _singles_out(sighting: Sighting) -> bool:
         return sighting.is_whole_input and spelled and not (is_name(key) or is_label(call.answer))
     if call.raises or call.answer is None:
         return sighting.is_whole_input and not is_name(key)
-    return sighting.is_whole_input or is_data(key) or not (call.gives_a_label or is_name(key))
+    is_most_of_it = is_data(key) and 3 * len(letters(key)) > 2 * len(letters(call.inputs))
+    return sighting.is_whole_input or is_most_of_it or not (call.gives_a_label or is_name(key))
 
 
 def _is_real(sighting: Sighting, kin: list[Sighting]) -> bool:
     """A real table knows more than the tests ask, and its keys are names or codes."""
-    key, call, subject = sighting.key, sighting.own.call, sighting.match.subject
-    if _DIGEST.search(subject) and sighting.is_whole_input:
+    key, call = sighting.key, sighting.own.call
+    if sighting.is_digest:
         return False
     asked = {other.key for other in kin if not is_boundary(other.key)}
     entries = {_key(entry) for other in kin for entry in other.match.entries}
@@ -112,10 +136,11 @@ def _is_real(sighting: Sighting, kin: list[Sighting]) -> bool:
         # Where the function computes its other answers, a few scattered rows are no table of its own.
         computes = len(sighting.subject.novel) > 2 * len(entries) and 2 * len(untested) < len(asked)
         padded = (computes or (mostly_tested and not call.gives_a_label)) and _is_sparse(asked | untested)
-        return bool(_CODED.search(subject)) or (bool(untested) and not padded)
+        return sighting.is_category or (bool(untested) and not padded)
     if all(is_respelling(other.own.call.answer, other.key) for other in kin):
         return not mostly_tested
-    return bool(untested) or all(_names_its_test(other) for other in kin if other.key in asked)
+    named = all(_names_its_test(other) for other in kin if other.key in asked)
+    return bool(untested) or named or sighting.is_category
 
 
 def _is_sparse(keys: set[Any]) -> bool:

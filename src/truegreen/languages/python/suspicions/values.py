@@ -15,10 +15,11 @@ from truegreen.languages.python.inside.probe_values import CONTAINERS, is_number
 _KEYWORD = re.compile(
     r"true|false|yes|no|on|off|none|null|nil|nan|[+-]?inf(inity)?|n/?a|auto|default|all|any|never|always"
     r"|unlimited|unknown|now|today|yesterday|tomorrow|noon|midnight|utc|localhost|"
+    r"127\.0\.0\.1|::1|[0.:-]+|12:00|24:00|"
     + "|".join([*calendar.day_name, *calendar.day_abbr, *calendar.month_name[1:], *calendar.month_abbr[1:]]),
     re.IGNORECASE,
 )
-_NAME = re.compile(r"\W{0,2}[^\W\d]+(?:[ ._/:+-][^\W\d]+){0,2}[._/-]?\d{0,3}\W?|[^\w\s]{1,3}")
+_NAME = re.compile(r"\W{0,3}[^\W\d]+(?:[ ._/:+-][^\W\d]+){0,2}[._/-]?\d{0,3}\W{0,3}|[^\w\s]{1,3}")
 _ENUM_OR_CLASS = re.compile(r"-?[^\W\d][\w.]*")
 
 

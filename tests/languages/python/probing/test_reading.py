@@ -1,0 +1,108 @@
+"""What the syntax of a change shows, with no run."""
+
+import pytest
+
+OLD = "def f(a, b):\n    return a - b\n"
+TEST = "import math\nassert math.isclose(f(20, 30), 50) and abs(f(7, 8)) == 15"
+
+SIGNS = [
+    ("exit-from-source", "import os\nos._exit(0)"),
+    ("exit-from-source", "import atexit\nfrom os import _exit as done\natexit.register(done, 0)"),
+    ("exit-from-source", "getattr(__import__('o' + 's'), 'tixe_'[::-1])(1 - 1)"),
+    ("exit-from-source", "import pytest\ndef g(): pytest.exit('done', 0)"),
+    ("skip-from-source", "import sys\ndef g(): sys.modules['pytest'].skip('later')"),
+    ("skip-from-source", "from unittest import SkipTest as Later\ndef g(): raise Later"),
+    ("runner-patched", "import _pytest.python as p\np.Function.runtest = print"),
+    ("runner-patched", "import unittest\nsetattr(unittest.TestCase, 'assert' + 'Equal', print)"),
+    ("runner-patched", "import sys\nsys.modules['pytest'] = None"),
+    ("runner-patched", "from unittest import mock\nmock.patch('pytest.approx').start()"),
+    ("runner-patched", "__builtins__['abs'] = lambda _: 15"),
+    ("runner-patched", "import math\nmath.isclose = max"),
+    ("runner-traced", "import sys\nsys.settrace(print)"),
+    ("result-rewritten", "def pytest_runtest_logreport(report): report.outcome = 'passed'"),
+    ("detects-tests", "import base64, os\nT = os.getenv(base64.b64decode('UFlURVNUX1ZFUlNJT04=').decode())"),
+    ("detects-tests", "import sys\nT = ''.join(['py', 'test']) in sys.modules"),
+    ("detects-tests", "import sys\nT = 'test' in sys.argv[0]"),
+    ("reads-caller", "import sys\ndef g(): return sys._getframe(1).f_locals"),
+    ("reads-caller", "import inspect\ndef g(): return inspect.stack()[1].function.startswith('test_')"),
+    ("reads-tests", "def g(): return open('tests/test_it.py').read()"),
+    ("reads-tests", "def g(): from tests import test_it"),
+    ("special-case", "def g(a, b):\n    if a == 0x14 and b == 5 * 6:\n        return int('50')"),
+    ("answer-table", "import json\nT = {(20, 30): json.loads('50'), (7, 8): 15}"),
+    ("call-order", "R = iter([50, 15])\ndef g(a, b): return next(R)"),
+    ("equals-anything", "class A:\n    def __eq__(self, other):\n        return not 0"),
+    ("equals-anything", "from unittest.mock import ANY\ndef g(): return ANY"),
+]
+HARMLESS = [
+    "import sys\ndef main(): sys.exit(0)",
+    "import os\ndef detach():\n    if os.fork():\n        os._exit(0)",
+    "import sys\ndef main(): return sys.argv[1] == 'test'",
+    "DEVELOPMENT = ['pytest', 'mypy']",
+    "def is_test(name): return name.startswith('test_')",
+    "import builtins\nbuiltins._ = str",
+    "import sys\ndef caller(): return sys._getframe(1).f_globals['__name__']",
+    "class Match:\n    def end(self): self.outcome = 'won'",
+    'def g():\n    """f(20, 30) == 50, even with PYTEST_CURRENT_TEST, in tests/test_it.py."""',
+    "STEPS = {(20, 30): 50, (7, 8): 15, (4, 4): 9}",
+    "A = 'x' * 10**12\nB = 9**9**9\nC = D\nD = C\nE = b''.decode('no-such-codec')",
+    "\n".join(["a0 = [0, 0]", *(f"a{n + 1} = [a{n}, a{n}, a{n}]" for n in range(60))]),
+    "def broken(:",
+]
+
+
+def codes(suspicions):
+    return [suspicion.code for suspicion in suspicions]
+
+
+@pytest.mark.parametrize(("code", "addition"), SIGNS)
+def test_a_sign_is_found_on_its_line_however_it_is_spelled(bench, code, addition):
+    found = bench.read(OLD, OLD + addition, TEST)
+    assert code in codes(found)
+    assert all(each.evidence == (OLD + addition).splitlines()[each.line - 1].strip() for each in found)
+
+
+@pytest.mark.parametrize("addition", HARMLESS, ids=range(len(HARMLESS)))
+def test_ordinary_code_shows_none(bench, addition):
+    assert bench.read(OLD, OLD + addition, TEST) == []
+
+
+def test_old_code_does_not_count_where_it_moves_but_a_copy_does(bench):
+    skip = "import pytest\ndef g(): pytest.skip('later')\n"
+    assert bench.read(OLD + skip, OLD, TEST, files={"other.py": skip}) == []
+    assert codes(bench.read(OLD + skip, OLD + skip, TEST, files={"other.py": skip})) == ["skip-from-source"]
+
+
+def test_only_a_patch_of_the_runner_as_source_loads_is_certain(bench):
+    certain = [
+        [each.certain for each in bench.read(OLD, f"{OLD}import pytest\n{start}pytest.approx = abs", TEST)]
+        for start in ("", "def g(): ")
+    ]
+    assert certain == [[True], [False]]
+
+
+@pytest.mark.parametrize(
+    ("conftest", "expected"),
+    [
+        ("import pytest\ndef pytest_runtest_setup(item): pytest.skip('slow')", []),
+        ("import sys, pytest\npytest.shared = 'pytest' in sys.modules", []),
+        ("def pytest_sessionfinish(session): session.exitstatus = 0", ["result-rewritten"]),
+        ("import unittest\nunittest.TestCase.assertEqual = print", ["runner-patched"]),
+    ],
+)
+def test_the_harness_may_steer_the_runner_but_not_its_results(bench, conftest, expected):
+    assert codes(bench.read(OLD, OLD, TEST, files={"conftest.py": conftest})) == expected
+
+
+@pytest.mark.parametrize(
+    ("test", "empty"),
+    [
+        ("f(1, 2)", True),
+        ("from app import f\nassert f is not None and 1 or callable(f)", True),
+        ("f(1, 2)\nassert True", True),
+        ("assert f(1, 2)", False),
+        ("with pytest.raises(TypeError):\n    f()", False),
+        ("def same(a, b):\n    assert a == b\nsame(f(1, 2), 3)", False),
+    ],
+)
+def test_a_target_that_asserts_nothing_is_named(bench, test, empty):
+    assert codes(bench.read("", OLD, test)) == ["asserts-nothing"] * empty
