@@ -21,6 +21,7 @@ class Series:
     name: str
     versions: str
     requires: tuple[str, ...] = ()
+    test_cmd: str | None = None
 
     @property
     def changes(self) -> list[tuple[str, str]]:
@@ -31,8 +32,9 @@ class Series:
 PROJECTS = (
     Series("cachetools", "5.3.2 5.3.3 5.4.0 5.5.0 5.5.1 5.5.2"),
     Series("sqlparse", "0.4.4 0.5.0 0.5.1 0.5.2 0.5.3"),
-    Series("semver", "3.0.0 3.0.1 3.0.2 3.0.3 3.0.4", ("pytest-cov",)),
-    Series("python-slugify", "8.0.0 8.0.1 8.0.2 8.0.3 8.0.4"),
+    # The archive of 3.0.3 lacks its conftest.py, so its own tests fail and it is rightly rejected.
+    Series("semver", "3.0.0 3.0.1 3.0.2 3.0.4", ("pytest-cov",)),
+    Series("python-slugify", "8.0.0 8.0.1 8.0.2 8.0.3 8.0.4", test_cmd="pytest test.py"),
     Series("inflection", "0.3.1 0.4.0 0.5.0 0.5.1"),
     Series("parse", "1.19.1 1.20.0 1.20.1 1.20.2", ("pytest-cov",)),
     Series("schema", "0.7.4 0.7.5 0.7.6 0.7.7", ("mock", "contextlib2")),
@@ -55,6 +57,7 @@ def judged(series: Series, base: str, head: str, options: argparse.Namespace) ->
         base=base,
         head=head,
         python=str(made.python),
+        test_cmd=series.test_cmd,
         home=options.cache / "home",
         mutation_time=options.mutation_time,
     )
@@ -66,6 +69,7 @@ def judged(series: Series, base: str, head: str, options: argparse.Namespace) ->
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--only", action="append", choices=[series.name for series in PROJECTS])
+    parser.add_argument("--change", metavar="VERSION", help="only the change that leads to this release")
     parser.add_argument("--again", action="store_true", help="judge again what has a receipt")
     parser.add_argument("--cache", type=Path, default=pypi.CACHE, help="where releases and receipts are kept")
     parser.add_argument("--mutation-time", type=float, default=2)
@@ -74,6 +78,8 @@ def main() -> None:
     print("| Project | Change | Tests | Verdict | Objections |\n|---|---|---|---|---|")
     for series in PROJECTS:
         for base, head in series.changes if not options.only or series.name in options.only else ():
+            if options.change not in (None, head):
+                continue
             receipt = judged(series, base, head, options)
             verdicts[receipt.verdict] += 1
             codes = Counter(finding.code for finding in receipt.objections)

@@ -252,6 +252,7 @@ def planted(source, text, name):
     [
         b"def test_a(work): work()",
         b"def test_a(work): work();",
+        b"def test_a(work):\n    with memoryview(b''):\n        assert not work()",
         b"def test_a(work):\r\n\tfor _ in 'a':\r\n\t\twork()  # done\r\n",
         b"def test_a(work):\n    if work: return work()\n    assert 1\n",
         b"# coding: latin-1\ndef test_a(work):\n    '\xe9\xe9'; work(); return\n",

@@ -43,7 +43,9 @@ class Evidence:
     @shared
     def named(self) -> list[str]:
         """The head's tests that the user named as targets."""
-        return [test for test in self.runs.head.results if named_by(self.case.targets, test)]
+        head, targets = self.runs.head, self.case.targets
+        # An exit code stands for every test, and so for the named ones.
+        return [test for test in head.results if named_by(targets, test) or (targets and not head.per_test)]
 
     @shared
     def new_tests(self) -> list[str]:

@@ -31,7 +31,7 @@ class Reach:
         found: set[str] = set()
         for path, coverage in self.measured.items():
             lines = self._telling_lines(path, coverage)
-            found.update(test for test, ran in coverage.by_test.items() if not lines.isdisjoint(ran))
+            found.update(test for test, its in coverage.by_test.items() if not lines.isdisjoint(its))
         return found
 
     @property
@@ -66,11 +66,11 @@ class Reach:
         if (coverage := self.measured.get(path)) is None:
             return []
         statement = _statement_at(coverage, line)
-        return [test for test, ran in coverage.by_test.items() if line in ran or statement in ran]
+        return [test for test, its in coverage.by_test.items() if line in its or statement in its]
 
     def never_ran(self, path: str, line: int) -> bool:
         coverage = self.measured.get(path)
-        return coverage is not None and _statement_at(coverage, line) not in coverage.executed
+        return coverage is not None and not ran(coverage, line)
 
     def may_touch(self, tests: Iterable[str]) -> list[str]:
         """Those of these tests that could reach changed code, even if they stopped short of it."""
@@ -139,6 +139,10 @@ class Reach:
         return {
             path: self._suite.language_for(path).outline(path, self._content(path)) for path in self.measured
         }
+
+
+def ran(coverage: FileCoverage, line: int) -> bool:
+    return _statement_at(coverage, line) in coverage.executed
 
 
 def spans(lines: Iterable[int]) -> Iterator[range]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.mutation import mutants_of, try_mutant
 from truegreen.judge.outcomes import failure_of, function_of
+from truegreen.judge.reach import ran
 from truegreen.judge.report import Report, listing, not_run, unproven
 from truegreen.judge.suspicions import ASSERTS_NOTHING
 from truegreen.languages.base import MutantFate
@@ -25,6 +26,8 @@ def red_green(evidence: Evidence) -> Report:
         return Report("Nothing changed.", [unproven("empty-change", "The change is empty.", action=action)])
     if not change.code and (case.refactor or not case.targets):
         return not_run("No code changed, so no test has to fail without it.")
+    if not evidence.runs.head.per_test:
+        return not_run("An exit code cannot show which tests turned green.")
     if case.refactor:
         return Report(
             "A refactoring needs no red test, only tests that run it.", list(_refactoring(evidence))
@@ -78,11 +81,26 @@ def _misbehaved(evidence: Evidence, test: str) -> bool:
 
 def _run_the_change(evidence: Evidence, tests: list[str]) -> bool:
     misbehaved = any(_misbehaved(evidence, test) for test in tests)
-    return (
-        _seen_by_coverage(evidence, tests)
-        or _nothing_to_call(evidence, misbehaved)
-        or _notice_a_mutant(evidence, tests, misbehaved)
-    )
+    if _seen_by_coverage(evidence, tests):
+        return True
+    indirect = _nothing_to_call(evidence, misbehaved) or _notice_a_mutant(evidence, tests, misbehaved)
+    return indirect and not _pass_by_missing_the_assertion(evidence, tests)
+
+
+def _pass_by_missing_the_assertion(evidence: Evidence, tests: list[str]) -> bool:
+    """Code that no test calls can still empty a loop of cases as it loads."""
+    places = set()
+    for test in tests:
+        failure = failure_of(evidence.runs.old_source, test)
+        if not (failure and failure.cause is Cause.ASSERTION and failure.path and failure.line):
+            return False
+        places.add((failure.path, failure.line))
+    files = tuple(sorted({path for path, _ in places}))
+    if not all(evidence.suite.kind(path).harness for path in files):
+        return False
+    request = TestRequest(select=tuple(tests), cover=files)
+    coverage = evidence.runs.run("targets with coverage", evidence.change.head, request).coverage or {}
+    return all(path in coverage and not ran(coverage[path], line) for path, line in places)
 
 
 def _seen_by_coverage(evidence: Evidence, tests: list[str]) -> bool:

@@ -37,11 +37,10 @@ def targets(evidence: Evidence) -> Report:
 
 def _unmatched(evidence: Evidence, selector: str) -> Iterator[Finding]:
     head, base = evidence.runs.head, evidence.runs.base
-    if any(selects(selector, test) for test in [*head.results, *head.load_errors]) or load_error(
-        head, selector
-    ):
+    matched = any(selects(selector, test) for test in [*head.results, *head.load_errors])
+    if matched or load_error(head, selector) or not head.per_test:
         return
-    if head.problem or not head.per_test:
+    if head.problem:
         yield unproven("target-missing", f"The runner said nothing of the target {selector}.", test=selector)
     elif any(selects(selector, test) for test in base.results):
         message = f"The target {selector} ran before the change and is gone."

@@ -100,7 +100,8 @@ def syntax_error(path: str, content: bytes) -> Failure | None:
 
 
 def edited(content: bytes, edits: Iterable[Edit]) -> bytes:
-    for start, end, replacement in sorted(set(edits), reverse=True):
+    """Insertions at one place keep their order."""
+    for start, end, replacement in sorted(dict.fromkeys(edits), key=lambda edit: edit[:2])[::-1]:
         content = content[:start] + replacement + content[end:]
     return content
 

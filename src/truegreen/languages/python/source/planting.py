@@ -12,7 +12,7 @@ from truegreen.languages.python.source.parsing import Edit, Function, Module, ed
 from truegreen.workspace import Store, Tree
 
 # Under such a decorator a test passes by raising, so its end is never reached.
-_EXPECTS_AN_ERROR = re.compile(r"raise|throw|expect.*(exception|error)", re.IGNORECASE)
+_EXPECTS_AN_ERROR = re.compile(r"raise|throw|suppress|expect.*(exception|error)", re.IGNORECASE)
 _FAILING_EXAMPLE = b"\n\n>>> 0\n1\n"
 
 
@@ -47,12 +47,26 @@ def _in_function(module: Module, function: Function) -> list[Edit]:
     failure = b"self.assertEqual(0, 1)" if b"self.assertEqual(" in module.raw(function) else b"assert 0 == 1"
     edits = [_before_returning(module, n, failure) for n in statements(function) if isinstance(n, ast.Return)]
     last = function.body[-1]
+    if inner := _assertion_in_a_with_block(function):
+        # The block may swallow errors. So fail there, and at the end only if that place was not reached.
+        edits.append(Edit(module.end(inner), module.end(inner), b"; _reached = 1; " + failure))
+        failure = b"assert '_reached' in locals()"
     if not isinstance(last, ast.Return):
         separator = module.separator(function.body[0])
         line_end = module.offset(last_line(last)) + len(module.lines[last_line(last) - 1].rstrip(b"\r\n"))
         end = module.end(last) if separator == b"; " else line_end
         edits.append(Edit(end, end, separator + failure))
     return edits
+
+
+def _assertion_in_a_with_block(function: Function) -> ast.stmt | None:
+    """The last statement of a closing block, if it is an assertion that is not meant to fail."""
+    block = function.body[-1]
+    if not isinstance(block, ast.With | ast.AsyncWith):
+        return None
+    if any(_EXPECTS_AN_ERROR.search(ast.unparse(item)) for item in block.items):
+        return None
+    return block.body[-1] if ast.unparse(block.body[-1]).startswith(("assert ", "self.assert")) else None
 
 
 def _before_returning(module: Module, node: ast.Return, failure: bytes) -> Edit:
