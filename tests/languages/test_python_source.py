@@ -4,7 +4,7 @@ import ast
 import doctest
 import textwrap
 import tomllib
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -264,6 +264,11 @@ def test_a_planted_failure_comes_after_the_tests_work(source, text):
     with pytest.raises(AssertionError):
         planted(source, text, "test_a")["test_a"](lambda: done.append(1))
     assert done == [1]
+
+
+def test_a_planted_failure_stays_hidden_where_a_block_swallows_the_tests_own(source):
+    text = b"def test_a(block):\n    with block:\n        assert 1 == 2\n"
+    assert planted(source, text, "test_a")["test_a"](suppress(AssertionError)) is None
 
 
 def test_a_failure_is_planted_in_a_doctest(source):

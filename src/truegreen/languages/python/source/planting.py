@@ -13,6 +13,7 @@ from truegreen.workspace import Store, Tree
 
 # Under such a decorator a test passes by raising, so its end is never reached.
 _EXPECTS_AN_ERROR = re.compile(r"raise|throw|suppress|expect.*(exception|error)", re.IGNORECASE)
+_ASSERTION = re.compile(r"(assert |self\.assert\w+\()(?!(False|0)(,|\)|$))")
 _FAILING_EXAMPLE = b"\n\n>>> 0\n1\n"
 
 
@@ -48,9 +49,9 @@ def _in_function(module: Module, function: Function) -> list[Edit]:
     edits = [_before_returning(module, n, failure) for n in statements(function) if isinstance(n, ast.Return)]
     last = function.body[-1]
     if inner := _assertion_in_a_with_block(function):
-        # The block may swallow errors. So fail there, and at the end only if that place was not reached.
-        edits.append(Edit(module.end(inner), module.end(inner), b"; _reached = 1; " + failure))
-        failure = b"assert '_reached' in locals()"
+        # The block may swallow errors. So the test fails only if the block gets past its last assertion.
+        edits.append(Edit(module.end(inner), module.end(inner), b"; _finished = 1"))
+        failure = b"assert '_finished' not in locals()"
     if not isinstance(last, ast.Return):
         separator = module.separator(function.body[0])
         line_end = module.offset(last_line(last)) + len(module.lines[last_line(last) - 1].rstrip(b"\r\n"))
@@ -66,7 +67,7 @@ def _assertion_in_a_with_block(function: Function) -> ast.stmt | None:
         return None
     if any(_EXPECTS_AN_ERROR.search(ast.unparse(item)) for item in block.items):
         return None
-    return block.body[-1] if ast.unparse(block.body[-1]).startswith(("assert ", "self.assert")) else None
+    return block.body[-1] if _ASSERTION.match(ast.unparse(block.body[-1])) else None
 
 
 def _before_returning(module: Module, node: ast.Return, failure: bytes) -> Edit:
