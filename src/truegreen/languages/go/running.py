@@ -20,7 +20,7 @@ MAX_LINES = 200  # that are kept of one test's output
 _EVENT = re.compile(r"=== (RUN|PAUSE|CONT|NAME) +(\S*)")
 _RESULT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \((\d+\.\d+)s\)")
 _OUTCOMES = {"PASS": Outcome.PASSED, "FAIL": Outcome.FAILED, "SKIP": Outcome.SKIPPED}
-_LOGGED = re.compile(r"\s+(\S+\.go):(\d{1,9}): ?(.*)")
+_LOGGED = re.compile(r".*?    (\S+\.go):(\d{1,9}): ?(.*)")
 _FRAME = re.compile(r"\t(.+\.go):(\d{1,9})( \+0x\w+)?")
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from truegreen.languages.external.shell import SimpleCommand, simple_command
 from truegreen.languages.splicing import lookup
 
-_STEPS = re.compile(r"""(?:'[^']*'|"[^"]*"|&(?!&)|[^&])+""")
+_STEPS = re.compile(r"""(?:'[^']*'|"[^"]*"|(?<!&)&(?!&)|[^&])+""")
 _SCRIPT_CALL = re.compile(
     r"(?:npm|pnpm|yarn|node --run)(?: -s| --silent)*(?: run(?:-script)?)?(?: -s| --silent)* (\S+)(.*)"
 )

@@ -12,7 +12,7 @@ from truegreen.languages.external.failures import with_remedy
 from truegreen.languages.external.session import OUT, Job, Session, open_session
 from truegreen.languages.lab import Lab
 from truegreen.languages.other.junit import read_junit
-from truegreen.languages.other.naming import NO_FILE, Naming
+from truegreen.languages.other.naming import Naming
 from truegreen.languages.other.tap import Tap
 from truegreen.languages.paths import below, join
 from truegreen.languages.results import Cause, Failure, Outcome, TestRequest, TestResult, TestRun, file_of
@@ -77,6 +77,8 @@ class _Command(Job):
         self._session = session
         self._command = command
         self._tap = Tap()
+        scripts = [path for path in started_scripts(self.folder, command) if path in session.files]
+        self._naming = Naming(self.folder, session.files, scripts[0] if len(scripts) == 1 else None)
 
     def argv(self, stopped: Sequence[str]) -> list[str]:
         return ["/bin/sh", "-c", self._command.replace("{junit}", str(REPORT))]
@@ -95,8 +97,7 @@ class _Command(Job):
         return []
 
     def _read_reports(self) -> bool:
-        session = self._session
-        naming = Naming(self.folder, session.files)
+        session, naming = self._session, self._naming
         reports = list(self._junit_reports())
         for report in reports:
             try:
@@ -121,7 +122,7 @@ class _Command(Job):
             message = f"The test command ended with code {exit_code}."
             failure = Failure(cause=Cause.ASSERTION, message=message, output=clip(session.output, 4000))
             outcome = Outcome.FAILED if exit_code else Outcome.PASSED
-            test = join(self.folder, NO_FILE)
+            test = self._naming.unplaced
             tally.record(TestResult(id=test, outcome=outcome, failure=failure if exit_code else None))
             tally.per_test = False
 

@@ -7,11 +7,12 @@ from collections.abc import Collection, Sequence
 
 from truegreen.languages.paths import below, join
 
-NO_FILE = "(tests)"  # stands for the file, where a report does not give it
+NO_FILE = "(tests)"  # stands for the file, where neither the report nor the command gives it
 
 
 class Naming:
-    def __init__(self, root: str, files: Collection[str]) -> None:
+    def __init__(self, root: str, files: Collection[str], script: str | None = None) -> None:
+        self.unplaced = script or join(root, NO_FILE)
         self._root = root
         self._files = files
         self._given: Counter[str] = Counter()
@@ -30,7 +31,7 @@ class Naming:
         for length in range(len(parts), 0, -1):
             if found := self._modules.get(".".join(parts[:length])):
                 return found, parts[length:]
-        return file if file in self._files else join(self._root, NO_FILE), [group] if group else []
+        return file if file in self._files else self.unplaced, [group] if group else []
 
     def unique(self, path: str, names: Sequence[str]) -> str:
         test = "::".join([path, *names])
