@@ -98,6 +98,14 @@ def test_runs_lists_this_repository_newest_first(invoke, project, home):
     assert "1 older" in invoke("runs", "--all", "--limit", 2).stdout
 
 
+def test_remarks_on_one_line_are_told_together(invoke, project, home):
+    mutants = [finding("note", "An edit to calc.py, line 2 survives.", evidence=f"+ {n}") for n in (1, 2)]
+    store_run(home, project.root, receipt("verified", *mutants))
+    assert (
+        "Look at\n  · An edit to calc.py, line 2 survives.\n    │ + 1\n    │ + 2\n\n" in invoke("show").stdout
+    )
+
+
 def test_runs_can_be_read_where_none_can_be_made(invoke, project, home, monkeypatch):
     run = store_run(home, project.root / "shop", receipt())
     monkeypatch.setenv("HOME", str(project.root))

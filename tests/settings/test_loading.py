@@ -67,6 +67,13 @@ def test_paths_start_where_they_were_written(repo, load, monkeypatch):
     assert load(mounts=["~/data"]).mounts == [Path.home() / "data"]
 
 
+def test_a_flags_path_starts_at_the_project_if_it_is_there(repo, load, monkeypatch):
+    repo.write({"env/python": "", "elsewhere/env/python": "", "elsewhere/own/python": ""})
+    monkeypatch.chdir(repo.root / "elsewhere")
+    assert load(python="env/python").python == str(repo.root / "env/python")
+    assert load(python="own/python").python == str(repo.root / "elsewhere/own/python")
+
+
 SAVED_AS = {
     "bom": lambda text: codecs.BOM_UTF8 + text.encode(),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),

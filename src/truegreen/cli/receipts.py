@@ -95,10 +95,7 @@ def _print_findings(screen: Screen, receipt: Receipt, verbose: bool) -> None:
         screen.heading("Look at")
     for finding in shown:
         where = digest.place(finding)
-        said = not where or where in finding.message
-        screen.say(
-            ("" if said else f"{where}  ", "bold"), finding.message, lead=[mark(finding.severity)], indent=2
-        )
+        screen.say((where and f"{where}  ", "bold"), finding.message, lead=[mark(finding.severity)], indent=2)
         if finding.evidence.strip():
             screen.quote(finding.evidence, limit=None if verbose else _EVIDENCE_LINES[finding.severity])
         if finding.action and (verbose or finding.severity is not Severity.NOTE):

@@ -37,13 +37,25 @@ class Step(NamedTuple):
 
 def to_look_at(receipt: Receipt) -> list[Finding]:
     """The gravest first."""
-    return receipt.objections + [finding for finding in receipt.findings if finding.severity is Severity.NOTE]
+    return receipt.objections + remarks(receipt)
+
+
+def remarks(receipt: Receipt) -> list[Finding]:
+    """The findings that block nothing. Those that differ only in their evidence become one."""
+    alike: dict[Finding, list[str]] = defaultdict(list)
+    for finding in receipt.findings:
+        if finding.severity is Severity.NOTE:
+            alike[finding.model_copy(update={"evidence": ""})].append(finding.evidence.rstrip("\n"))
+    return [finding.model_copy(update={"evidence": "\n".join(shown)}) for finding, shown in alike.items()]
 
 
 def place(finding: Finding) -> str:
+    """Empty if the message says it already."""
     if finding.path and finding.line:
-        return f"{finding.path}:{finding.line}"
-    return finding.test or finding.path or ""
+        said = re.search(rf"{re.escape(finding.path)}(:|, lines? ){finding.line}\b", finding.message)
+        return "" if said else f"{finding.path}:{finding.line}"
+    where = finding.test or finding.path or ""
+    return "" if where in finding.message else where
 
 
 def facts(receipt: Receipt) -> list[tuple[str, str]]:
@@ -118,7 +130,8 @@ def spending(usage: Usage) -> str:
 
 
 def model_label(spec: str, scripted: bool) -> str:
-    return f"{spec} ({SCRIPTED})" if scripted else spec
+    """A script is named without its folder, which means nothing to a pull request's readers."""
+    return f"{re.sub('(?<=^replay:).*/', '', spec)} ({SCRIPTED})" if scripted else spec
 
 
 def short(name: str) -> str:

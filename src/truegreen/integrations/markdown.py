@@ -23,7 +23,6 @@ _PLAIN = re.compile(
 
 
 def render_markdown(receipt: Receipt) -> str:
-    notes = [finding for finding in receipt.findings if finding.severity is Severity.NOTE]
     blocks = [
         f"## {_ICONS[receipt.verdict]} truegreen: {receipt.verdict.value}",
         prose(receipt.reason),
@@ -35,7 +34,7 @@ def render_markdown(receipt: Receipt) -> str:
             "Checked", [_item(f"**{label}**: {prose(value)}") for label, value in digest.facts(receipt)]
         ),
         *_section("Not checked", [_item(prose(line)) for line in digest.not_checked(receipt)]),
-        *_folded([*map(_finding, notes), *(_item(prose(note)) for note in receipt.notes)]),
+        *_folded([*map(_finding, digest.remarks(receipt)), *(_item(prose(note)) for note in receipt.notes)]),
     ]
     if receipt.recheck:
         blocks += ["Repeat this judgement:", fenced(receipt.recheck)]

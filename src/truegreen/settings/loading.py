@@ -52,7 +52,7 @@ def load_settings(
     variables = read_variables(root, folder, read)
     user = user_entries()
     flags = [
-        make_entry(key, value, f"--{key.replace('_', '-')}", Path.cwd())
+        make_entry(key, value, f"--{key.replace('_', '-')}", _start_of(value, root / folder))
         for key, value in overrides.items()
         if value is not None
     ]
@@ -66,6 +66,12 @@ def load_settings(
         if entry.shipped and _needs_approval(entry, allowed, settings):
             approvals.require(entry.place, _ACTIONS[entry.key], _detail(entry))
     return _combined(allowed, _environment(variables, settings))
+
+
+def _start_of(value: object, project: Path) -> Path:
+    """A flag's relative path is the project's, as `--repo` promises, unless nothing is there."""
+    is_there = isinstance(value, str | Path) and os.path.lexists(project / value)
+    return project if is_there else Path.cwd()
 
 
 def _combined(entries: Iterable[Entry], environment: Mapping[str, str] | None = None) -> Settings:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import os
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from pydantic import BaseModel
 from truegreen.api.scratch import remove_older
 from truegreen.record.receipt import Receipt
 from truegreen.workspace import Repository, Store, Tree
-from truegreen.workspace.folders import write_atomically
+from truegreen.workspace.folders import locked, write_atomically
 
 KEPT_SECONDS = 30 * 86400  # as long as Claude Code keeps a session to resume
 
@@ -48,9 +47,8 @@ def open_session(home: Path, repository: Repository, session_id: str) -> Iterato
     os.utime(folder)
     remove_older(folder.parent, KEPT_SECONDS)
     file = folder / "memory.json"
-    with (folder / "lock").open("a") as lock, closing(Store(folder / "store", repository)) as store:
-        # The shared and the local settings may both name the hook, and hooks run side by side.
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    # The shared and the local settings may both name the hook, and hooks run side by side.
+    with locked(folder), closing(Store(folder / "store", repository)) as store:
         memory = Memory.model_validate_json(file.read_bytes()) if file.exists() else Memory()
         yield Session(folder, store, memory)
         write_atomically(file, memory.model_dump_json().encode(), 0o600)

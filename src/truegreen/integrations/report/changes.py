@@ -8,6 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal
 
+from truegreen.integrations import digest
 from truegreen.record.receipt import Finding, Receipt
 
 # A browser is slow with many more table rows than this.
@@ -86,7 +87,7 @@ def _margin(path: str, receipt: Receipt | None) -> tuple[dict[int, bool], dict[i
     findings: dict[int, list[Finding]] = defaultdict(list)
     if receipt is None:
         return {}, findings
-    for finding in receipt.findings:
+    for finding in digest.to_look_at(receipt):
         if finding.path == path and finding.line:
             findings[finding.line].append(finding)
     covered = dict.fromkeys(receipt.strength.covered.get(path, ()), True)
