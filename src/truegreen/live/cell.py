@@ -12,7 +12,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-import truegreen
 from truegreen.sandbox import Command, Ending, Limits, Mount, Sandbox
 from truegreen.settings import Settings
 from truegreen.text import clip
@@ -104,7 +103,7 @@ class Cell:
 
 def _command(sandbox: Sandbox, settings: Settings, folder: Path, file: str) -> Command:
     """It sees Python, our package and the check files: no repository, no variables, and never the network."""
-    package = Path(truegreen.__file__).resolve().parent
+    package = Path(__file__).resolve().parents[1]
     shown, python = [package, folder], "python3"
     if sandbox.shares_system:
         python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
