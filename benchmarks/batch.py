@@ -18,7 +18,7 @@ from tests.support import durations
 from tests.support.batches import FAST, Batch
 from tests.support.cluster import start_cluster
 from tests.support.interpreter import make_interpreter
-from tests.support.project import Project
+from tests.support.project import Project, dedent
 
 TARGET_RATIO = 1.7
 WARM_UP_TASKS = 4
@@ -41,7 +41,7 @@ class Trial:
             self._made += 1
             note = f"\n# {self._made}\n"
             head = self.project.commit(
-                {durations.SOURCE: source + note, durations.NEW_TESTS: durations.TESTS + note}
+                {durations.SOURCE: source + note, durations.NEW_TESTS: dedent(durations.TESTS) + note}
             )
             tasks.append(
                 {"id": head, "repo": str(self.project.root), "base": self._base, "head": head, **FAST}
@@ -90,6 +90,7 @@ def survives(trial: Trial, count: int, kill_worker) -> bool:
     verdicts = dict(Counter(status for _, status in found))
     print(f"{len(found)} results for {len(dict(found))} of {count} tasks: {verdicts}")
     print(f"By worker: {sorted(Counter(result['worker'] for result in batch.lines()).values())}")
+    print(f"Missing, repeated or wrong: {len(set(found) ^ set(expected)) + len(found) - len(set(found))}")
     return found == expected
 
 
