@@ -52,8 +52,9 @@ class Runs:
         return self.run(name, tree, request)
 
     def whole(self) -> None:
-        """Make the three runs of the whole suite side by side."""
-        overlap(lambda names: [getattr(self, name) for name in names], [["head"], ["base", "old_harness"]], 2)
+        """Make the four runs that every verdict needs, two at a time."""
+        lanes = [["head", "old_source"], ["base", "old_harness"]]
+        overlap(lambda names: [getattr(self, name) for name in names], lanes, len(lanes))
 
     @shared
     def base(self) -> TestRun:
