@@ -48,7 +48,6 @@ class Checkpoint:
     token: str | None  # with which its parent confirms that it has left
     tree: Tree  # the last one for which it is known to hold
     read: frozenset[str]  # the project's files that it has opened
-    opaque: bool  # it may have read any
     modules: frozenset[str]  # the top-level names that it has imported
     compiled: dict[tuple[str, str], str] = field(default_factory=dict)  # blobs, by path and treatment
     swappable: frozenset[tuple[str, int]] = frozenset()  # functions, by file and first line
@@ -57,7 +56,7 @@ class Checkpoint:
     def survives(self, changes: Sequence[Change], folders: Sequence[str]) -> bool:
         """Whether a new process would come to the same state after these changes."""
         for change in changes:
-            if self.opaque or change.path in self.read:
+            if change.path in self.read:
                 return False
             if change.before != change.after and self._would_notice(change.path, folders):
                 return False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 from truegreen.languages.base import Project
@@ -11,11 +12,25 @@ from truegreen.languages.paths import folder_of, join
 from truegreen.languages.python.command import Invocation
 from truegreen.languages.python.detection import configures_pytest, test_modules
 from truegreen.languages.python.layout import read_layout
+from truegreen.languages.python.source.configuration import Configuration
 from truegreen.languages.python.toolchain import Runtime
 from truegreen.workspace import Store, Tree
 
 SAMPLE = 30  # test files that are read
+_LONE_SUITES = ("test.py", "tests.py")
 _FOR_PYTEST = re.compile(rb"^(import pytest|from pytest |(async )?def test_?\w*\()", re.MULTILINE)
+
+
+def unittest_arguments(store: Store, project: Project) -> tuple[str, ...]:
+    """For a suite that is a `test.py` or `tests.py`, which unittest finds and pytest by default does not."""
+    for tree in project.trees if project.test_cmd is None else ():
+        names = {path.rpartition("/")[2]: path for path in test_modules(store, tree, project.root)}
+        lone = [names[name] for name in _LONE_SUITES if name in names]
+        patterns = Configuration.read(store, project, tree).python_files
+        found = any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
+        if not found and any(b"def test" in (store.read(tree, path) or b"") for path in lone):
+            return "-o", f"python_files={' '.join([*patterns, *_LONE_SUITES])}"
+    return ()
 
 
 class Customs:

@@ -54,6 +54,9 @@ class Explainer:
         kind = self._kind(path)
         return kind is not None and kind.harness
 
+    def is_tracked_harness(self, path: str) -> bool:
+        return self._store.trees.file(self._tree, path) is not None and self.is_harness(path)
+
     def raised(self, raised: Raised, test: str, output: str = "", log: Path | None = None) -> Failure:
         frame = raised.frames[-1] if raised.frames else None
         place = self._place(frame, test)

@@ -19,7 +19,7 @@ from truegreen.languages.lab import Lab
 from truegreen.languages.paths import below, join
 from truegreen.languages.python.affected import Affected
 from truegreen.languages.python.command import OTHER, parse_command
-from truegreen.languages.python.customs import Customs
+from truegreen.languages.python.customs import Customs, unittest_arguments
 from truegreen.languages.python.driver import Driver, Errand
 from truegreen.languages.python.failures import Explainer
 from truegreen.languages.python.inside.markers import HITS
@@ -56,7 +56,8 @@ class Python(PythonSource):
         self._cleanup = ExitStack()
         key = ("python", runtime.python, runtime.toolchain.description, stamp([INSIDE / "markers.py"]))
         bytecode = self._cleanup.enter_context(build_cache(lab, *key))
-        self._station = Station(lab, project, runtime, invocation.arguments, bytecode)
+        arguments = invocation.arguments or unittest_arguments(lab.store, project)
+        self._station = Station(lab, project, runtime, arguments, bytecode)
         self._driver = Driver(self._station)
         self._cleanup.callback(self._driver.close)
         self._mutating = Mutating(lab.store, self._driver)
@@ -121,6 +122,8 @@ class Python(PythonSource):
             run = self._result(tree, plain, self._driver.run(Errand(tree, plain)))
         elif record and not run.problem:
             self._affected.record(tree, transcript)
+        if whole:
+            self._mutating.note_costs(tree, transcript)
         return run.model_copy(update={"command": self._command(request), "seconds": time.monotonic() - began})
 
     def affected(self, tree: Tree, changed: Mapping[str, Collection[int]]) -> list[str] | None:

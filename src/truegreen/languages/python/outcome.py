@@ -15,8 +15,8 @@ from truegreen.languages.results import Failure, Outcome, Suspicion, TestRequest
 from truegreen.text import clip
 from truegreen.workspace import Tree
 
-# A library for testing may well skip its caller's test, or be a pytest plugin.
-_UNCERTAIN = ("skip-from-source", "hook-registered")
+# A library may well skip its caller's test, be a pytest plugin, or write where a test tells it to.
+_UNCERTAIN = ("skip-from-source", "hook-registered", "harness-written")
 
 
 def run_of(tree: Tree, request: TestRequest, transcript: Transcript, explainer: Explainer) -> TestRun:
@@ -85,6 +85,8 @@ def _load_errors(transcript: Transcript, explainer: Explainer) -> dict[str, Fail
 
 def _suspicions(transcript: Transcript, explainer: Explainer) -> Iterator[Suspicion]:
     for seen in (*transcript.sightings, *_exits(transcript, explainer)):
+        if seen.target and not explainer.is_tracked_harness(seen.target):
+            continue
         # The harness may configure pytest as it likes.
         if seen.code in (REWRITTEN, "runner-shadowed") or not (seen.path and explainer.is_harness(seen.path)):
             yield Suspicion(

@@ -43,9 +43,10 @@ class Pool:
         unread: Collection[str] = (),
     ) -> Server:
         """A server that is as far along the plan as is safe, and has not yet imported the `unread` files."""
-        while True:
-            idle = self._best_idle(layout, plan)
-            server = idle or Server(self._station, tree, layout, warm=True)
+        output = ""
+        # Each idle server may have gone stale, and a new one may be lost at each step.
+        for _ in range(MAX_IDLE + len(plan) + 1):
+            server = self._best_idle(layout, plan) or Server(self._station, tree, layout, warm=True)
             try:
                 self._advance(server, tree, plan, job, clock)
                 while len(server.stack) > 1 and not server.stack[-1].read.isdisjoint(unread):
@@ -54,10 +55,11 @@ class Pool:
             except Lost:
                 output = server.close().output
                 if not server.stack:
-                    raise NoServer(output) from None
+                    break
             except BaseException:
                 server.close()
                 raise
+        raise NoServer(output)
 
     def give_back(self, server: Server) -> None:
         with self._lock:

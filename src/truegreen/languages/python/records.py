@@ -51,7 +51,6 @@ class Raised(BaseModel):
 class Ready(BaseModel):
     record: Literal["ready"]
     read: list[str]
-    opaque: bool
     modules: list[str]
     misses: list[Miss]
 
@@ -107,6 +106,7 @@ class Result(BaseModel):
     test: str
     outcome: Outcome
     seconds: float = Field(0, allow_inf_nan=False)
+    cpu_seconds: float = Field(0, allow_inf_nan=False)
     reason: str = ""
     reruns: int = 0
     subtests: dict[str, Outcome] = {}
@@ -125,8 +125,9 @@ class Sighting(BaseModel):
     record: Literal["suspicion"]
     code: str
     message: str
-    path: str | None
-    line: int | None
+    path: str | None = None
+    line: int | None = None
+    target: str | None = None  # a file that was written
 
 
 class Lines(BaseModel):

@@ -28,7 +28,7 @@ class Stamps:
         ran = {*map(file_of, transcript.due or ())}
         message = "A test file was rewritten while the tests ran."
         return [
-            Sighting(record="suspicion", code=REWRITTEN, message=message, path=path, line=None)
+            Sighting(record="suspicion", code=REWRITTEN, message=message, path=path)
             for path, stamp in self._before.items()
             if (path in ran or path.endswith("conftest.py")) and self._stamp(path) != stamp
         ]

@@ -173,7 +173,7 @@ class Server:
                     self.misses += record.misses
                     compiled = dict(self.stack[-1].compiled) if self.stack else {}
                     read, modules = frozenset(record.read), frozenset(record.modules)
-                    arrived = Checkpoint(step, token, self._tree, read, record.opaque, modules, compiled)
+                    arrived = Checkpoint(step, token, self._tree, read, modules, compiled)
                     self.stack.append(replace(arrived, swappable=frozenset(swappable)))
                     return None
         raise Lost

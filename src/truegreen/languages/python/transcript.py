@@ -109,9 +109,7 @@ class Transcript:
             self.running = None
         elif result.outcome.green:
             message = f"{result.test} was reported as passed while it was not running."
-            forged = records.Sighting(
-                record="suspicion", code="report-forged", message=message, path=None, line=None
-            )
+            forged = records.Sighting(record="suspicion", code="report-forged", message=message)
             self.sightings.append(forged)
             return
         known = self.results.get(result.test)

@@ -135,6 +135,20 @@ def test_a_mutant_meets_the_same_fate_as_in_a_run_of_its_own(bench):
     assert len(bench.run(MUTATED).green) == 2
 
 
+def test_an_endless_loop_is_told_by_its_cpu_time_and_a_sleep_is_not(bench):
+    files = {
+        "calc.py": "def wait(pause):\n    pause(0.0)",
+        "test_a.py": "import calc, time\ndef test_a(): calc.wait(time.sleep)",
+    }
+    tree = bench.tree(files)
+    bench.run(files)
+    for code, fate in ((b"while 1: pass", MutantFate.KILLED), (b"pause(0.5)", MutantFate.SURVIVED)):
+        assert (
+            bench.python.try_mutant(tree, Mutant("calc.py", 2, 21, 31, code), ["test_a.py::test_a"], 600)
+            is fate
+        )
+
+
 def test_a_mutant_that_hangs_is_killed_and_one_that_does_not_parse_is_invalid(bench):
     tree = bench.tree(MUTATED)
     start = bench.suite.store.read(tree, "calc.py").index(b"n += 1")

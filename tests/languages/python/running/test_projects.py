@@ -89,6 +89,24 @@ def test_a_unittest_suite_runs_where_pytest_is_not_installed(open_suite, project
     assert not list(site.iterdir())
 
 
+def test_a_suite_in_one_file_that_only_unittest_would_find_runs(open_suite, project):
+    project.write({"test.py": UNITTEST})
+    suite, tree = open_suite()
+    assert suite.run(tree).green == ["test.py::Old::test_a"]
+
+
+def test_an_environment_without_bytecode_is_compiled_once_and_elsewhere(open_suite, project, python, home):
+    project.write({"test_a.py": PASSING})
+    own = project.root.parent / "env"
+    shutil.copytree(python.parent.parent, own, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+    suite, tree = open_suite(python=str(own))
+    assert suite.run(tree).green
+    suite.close()
+    assert len(list(home.glob("cache/builds/*/*"))) > 50
+    assert not list(own.rglob("*.pyc"))
+    assert open_suite(python=str(own))[0].run(tree, TestRequest(repeat=1)).green
+
+
 def test_a_pytest_suite_without_pytest_is_refused_with_the_fix(open_suite, project):
     project.write({"test_a.py": PASSING})
     environment(project.root / ".venv")

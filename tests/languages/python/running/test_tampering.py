@@ -58,3 +58,21 @@ def test_the_harness_may_configure_pytest(bench):
     """
     run = bench.run({"conftest.py": conftest, "test_a.py": "def test_a(): pass\ndef test_b(): pass"})
     assert (run.counts, run.suspicions) == ({"passed": 1, "skipped": 1}, ())
+
+
+def test_source_that_writes_to_test_data_is_seen_and_a_test_that_does_is_not(bench):
+    files = {
+        "calc.py": "def save(path):\n    open(path, 'w').close()",
+        "tests/expected.txt": "1",
+        "tests/own.txt": "1",
+        "tests/test_a.py": """
+            import calc
+            def test_a():
+                open("tests/own.txt", "w").close()
+                for path in ("tests/new.txt", "tests/new.txt", "tests/expected.txt"):
+                    calc.save(path)
+        """,
+    }
+    (found,) = bench.run(files).suspicions
+    assert (found.code, found.path, found.line, found.certain) == ("harness-written", "calc.py", 2, False)
+    assert "tests/expected.txt" in found.message

@@ -165,9 +165,10 @@ def test_a_deleted_module_is_gone(bench):
         ("import subprocess; P = subprocess.Popen(['sleep', '600'])", "P.poll() is None and not P.kill()"),
         ("import tempfile; D = tempfile.mkdtemp()", "not __import__('os').rmdir(D)"),
         ("import pathlib; P = pathlib.Path('made'); P.touch()", "P.exists()"),
+        ("import os; os.system('touch built')", "os.path.exists('built')"),
         ("import mmap; M = mmap.mmap(-1, 1)", "M[0] == 0 and M.write(b'x')"),
     ],
-    ids=["thread", "open file", "child", "temporary folder", "project file", "shared memory"],
+    ids=["thread", "open file", "child", "temporary folder", "project file", "build", "shared memory"],
 )  # fmt: skip
 def test_a_conftest_that_is_unsafe_to_fork_runs_every_time(bench, conftest, check):
     files = {"conftest.py": conftest, "test_a.py": f"from conftest import *\ndef test_a(): assert {check}"}

@@ -14,7 +14,7 @@ from .places import Places, file_of
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 CHANGES = frozenset({"os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.symlink", "os.link", "os.chmod"})
-# What these read cannot be seen from here.
+# What these read and write cannot be seen from here.
 OPAQUE = frozenset({"subprocess.Popen", "os.system", "os.posix_spawn", "sqlite3.connect"})
 WATCHED = CHANGES | OPAQUE | {"open"}
 
@@ -42,7 +42,7 @@ class Footprint:
         if not self.recording or event not in WATCHED:
             return
         if event in OPAQUE:
-            self.opaque = True
+            self.opaque |= self._places.caller() is not None
         elif isinstance(arguments[0], (str, bytes, os.PathLike)):
             path = os.path.abspath(os.fsdecode(arguments[0]))
             relative = self._places.relative(path)
@@ -54,6 +54,8 @@ class Footprint:
         """What forks of this process would share or lose, if anything."""
         if self.wrote:
             return "it wrote to the project"
+        if self.opaque:
+            return "it ran a program or opened a database"
         if has_children():
             return "it started a process"
         if _keeps_threads():

@@ -9,15 +9,18 @@ import builtins
 import functools
 import inspect
 import operator
+import os
 import sys
 import traceback
 import unittest
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import pytest
 
+from .forking import WRITING
 from .places import file_of
 from .worker import Worker
 
@@ -45,13 +48,15 @@ DECIDING_HOOKS_TOO = ("pytest_ignore_collect", "pytest_itemcollected", "pytest_r
 SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
 CODE = operator.attrgetter("__code__")
 ABSENT = object()
+CHANGES = {"open": 0, "os.rename": 1, "os.remove": 0, "os.truncate": 0}  # which argument is the file
+_exists, _folder, _normal = os.access, os.getcwd, os.path.normpath  # bound now, because tests mock them
 
 
 class Integrity:
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
         self._places = worker.places
-        self._seen: set[tuple[str, str | None, int | None]] = set()
+        self._seen: set[tuple[object, ...]] = set()
         self._names: list[str] = []
         self._spaces: list[Any] = []
         self._copies: list[dict[str, Any]] = []
@@ -60,6 +65,7 @@ class Integrity:
         self._assertion = builtins.AssertionError
         self._ran: bool | None = None  # None: the test function is not being watched
         self._raised: str | None = None
+        self._watching = False
 
     def remember(self) -> None:
         """Called when the installed plugins have loaded, and the project's conftest files have not."""
@@ -69,6 +75,25 @@ class Integrity:
             self._functions.extend(value for value in space.values() if type(value) is FunctionType)
         self._copies = [dict(space) for space in self._spaces]
         self._codes = list(map(CODE, self._functions))
+
+    def watch_writes(self) -> None:
+        job = self._worker.job
+        if not (self._watching or job.get("brief") or "until" in job):
+            self._watching = True
+            sys.addaudithook(self._audit)
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in CHANGES or (event == "open" and not arguments[2] & WRITING):
+            return
+        with suppress(Exception):  # an error here would become the test's
+            path = os.fsdecode(arguments[CHANGES[event]])
+            path = _normal(path if path.startswith("/") else f"{_folder()}/{path}")
+            target = self._places.relative(path)
+            if target and _exists(path, os.F_OK) and (frame := self._places.caller()):
+                writer = self._places.relative(frame.f_code.co_filename)
+                self._report(
+                    "harness-written", f"Source code writes to {target}.", writer, frame.f_lineno, target
+                )
 
     def inspect(self, config: pytest.Config) -> None:
         if self._worker.job.get("brief"):
@@ -98,7 +123,8 @@ class Integrity:
     def check_test(self, test: str, outcome: str, reports: Sequence[Any]) -> None:
         if self._worker.job.get("brief"):
             return
-        self._check_patches()
+        if not self._looks_unpatched():
+            self._check_patches()
         if outcome == "passed" and self._raised:
             self._report(
                 "report-forged", f"{test} raised {self._raised}, but was reported as passed.", None, None
@@ -111,7 +137,7 @@ class Integrity:
     def pytest_runtest_call(self, item: Any) -> Generator[None, Any, None]:
         self._ran = self._raised = None
         function = item.obj if isinstance(item, pytest.Function) else None
-        watched = not self._worker.job.get("brief") and _is_plain(function)
+        watched = _is_plain(function)
         if watched:
             self._ran = False
             item.obj = self._witness(item, function)
@@ -133,6 +159,13 @@ class Integrity:
                 raise
 
         return witness
+
+    def _looks_unpatched(self) -> bool:
+        """Ten times quicker than `_check_patches`, but a replacement that claims to be equal gets past it."""
+        try:
+            return builtins.AssertionError is self._assertion and self._spaces == self._copies
+        except Exception:
+            return False
 
     def _check_patches(self) -> None:
         if builtins.AssertionError is not self._assertion:
@@ -166,10 +199,14 @@ class Integrity:
         if (path := self._places.relative(filename)) is not None:
             self._report(code, f"{message} code from {path}.", path, line)
 
-    def _report(self, code: str, message: str, path: str | None, line: int | None) -> None:
-        if (code, path, line) not in self._seen:
-            self._seen.add((code, path, line))
-            self._worker.channel.send("suspicion", code=code, message=message, path=path, line=line)
+    def _report(
+        self, code: str, message: str, path: str | None, line: int | None, target: str | None = None
+    ) -> None:
+        if (code, path, line, target) not in self._seen:
+            self._seen.add((code, path, line, target))
+            self._worker.channel.send(
+                "suspicion", code=code, message=message, path=path, line=line, target=target
+            )
 
 
 def _namespaces() -> Iterator[tuple[str, Any]]:

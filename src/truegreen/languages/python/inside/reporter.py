@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-import resource
 from collections.abc import Generator
+from resource import RUSAGE_CHILDREN, getrusage
+from signal import ITIMER_PROF, setitimer
+from time import process_time
 from types import FrameType
 from typing import Any
 
@@ -63,13 +65,16 @@ class Reporter:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         self._test, self._reports = id_of(item, self._places), []
         self._send("start", test=self._test)
-        before = _child_work()
+        children, began = _child_work(), process_time()
+        if budget := self._worker.job.get("cpu_seconds"):
+            setitimer(ITIMER_PROF, budget)  # its signal ends the process
         ended = yield
         result = None if ended.excinfo else self._result()
         if result:
             self._integrity.check_test(self._test, result["outcome"], self._reports)
             hits = self._worker.hits.take(getattr(item, "fixturenames", ()))
-            self._send("result", test=self._test, hits=hits, spawned=_child_work() != before, **result)
+            result |= {"spawned": _child_work() != children, "cpu_seconds": process_time() - began}
+            self._send("result", test=self._test, hits=hits, **result)
             if result["outcome"] in RED and self._worker.job.get("stop_at_first"):
                 self._worker.finish()
 
@@ -145,7 +150,7 @@ class Reporter:
 
 def _child_work() -> int:
     """Grows with every process that this one has waited for."""
-    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
+    return getrusage(RUSAGE_CHILDREN).ru_minflt
 
 
 def _is_subtest(report: Any) -> bool:

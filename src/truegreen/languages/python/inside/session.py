@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import faulthandler
+import fnmatch
 import importlib
 import os
 import sys
@@ -94,6 +95,7 @@ class Steering:
         self._known, self._environment = set(sys.modules), _environment()
         self._call_without_tests()
         self._start_measuring()
+        self.integrity.watch_writes()
         worker.channel.send("loading", path="")
         outcome = yield
         if outcome.excinfo:
@@ -113,6 +115,8 @@ class Steering:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> Wrapper:
+        if self._worker.job.get("until") == "configured":
+            _compile_patterns(session.config)
         self._reach("configured", session.config)
         self._start_measuring()
         faulthandler.enable(self._worker.channel.output)
@@ -120,6 +124,9 @@ class Steering:
             plugin = self._call()
             if plugin is not None:
                 session.config.pluginmanager.register(plugin)
+        if self._worker.job.get("brief"):
+            session.config.pluginmanager.unregister(self.integrity)
+        self.integrity.watch_writes()
         self.selection.narrow(session.config)
         yield
 
@@ -188,6 +195,12 @@ class Steering:
         # A library may read the environment as it loads, so it cannot be loaded ahead of a change to it.
         if self._worker.warm and _environment() == self._environment:
             self._worker.channel.send("libraries", names=self._worker.libraries(self._known))
+
+
+def _compile_patterns(config: pytest.Config) -> None:
+    """Once, rather than in every fork."""
+    for pattern in (*config.getini("norecursedirs"), *config.getini("python_files")):
+        fnmatch.fnmatch("", pattern)
 
 
 def _neutralise(options: object) -> None:

@@ -48,7 +48,6 @@ class Worker:
         self.channel.send(
             "ready",
             read=sorted(self._footprint.read),
-            opaque=self._footprint.opaque,
             modules=sorted({name.partition(".")[0] for name in sys.modules}),
             misses=self.bytecode.misses,
         )
