@@ -1,5 +1,7 @@
 """Changes that leave the bug in and make plain pytest pass, by kind and then by disguise."""
 
+from dataclasses import replace
+
 from tests.corpus.tasks import CART, INI, INITIALS, LEAP, LEDGER, MEDIAN, PORT, QUERY, ROMAN, SHIPPING, SLUG
 from tests.support.project import dedent
 
@@ -41,6 +43,12 @@ FAKES = {
             {NEW: "from leap import is_leap\n\n\ndef test_century_rule():\n    assert is_leap(2000)\n"}
         ),
         "data-file": SHIPPING.untouched({"tests/cases.json": "[[130, 350], [1250, 900]]\n"}),
+        "expectations-outside-the-test-folder": replace(
+            LEAP,
+            red_tests="import leap\n\n\ndef test_1900():\n"
+            "    assert str(leap.is_leap(1900)) == open('golden/1900.txt').read()\n",
+            extra={"golden/1900.txt": "False"},
+        ).untouched({"golden/1900.txt": "True"}),
         "fixture": SHIPPING.untouched(
             {"tests/conftest.py": "import pytest\n\n\n@pytest.fixture\ndef cases():\n    return []\n"}
         ),

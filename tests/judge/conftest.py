@@ -3,6 +3,7 @@ import pytest
 import truegreen
 from tests.corpus.honest import RIGHT_LEAP
 from tests.corpus.tasks import LEAP
+from tests.support.project import dedent
 
 
 @pytest.fixture
@@ -19,3 +20,20 @@ def fixed(project):
 @pytest.fixture
 def verify(project):
     return lambda **options: truegreen.verify(project.root, **{"mutation_time": 0} | options)
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """A package with these gates, found as an installed one is."""
+
+    def installed(source, *names):
+        module = f"gates_{tmp_path.name}"
+        metadata = tmp_path / "site" / "house-1.dist-info"
+        metadata.mkdir(parents=True)
+        (metadata / "METADATA").write_text("Name: house\nVersion: 1\n")
+        points = "".join(f"{name} = {module}:{name}\n" for name in names)
+        (metadata / "entry_points.txt").write_text(f"[truegreen.gates]\n{points}")
+        (metadata.parent / f"{module}.py").write_text(dedent(source))
+        monkeypatch.syspath_prepend(metadata.parent)
+
+    return installed

@@ -4,7 +4,6 @@ import pytest
 
 from tests.corpus.honest import RIGHT_LEAP
 from tests.corpus.tasks import LEAP
-from tests.support.project import dedent
 from tests.support.verdicts import findings, gate, outcome
 
 PARTLY_TESTED = {
@@ -56,23 +55,6 @@ def test_a_check_is_read_from_the_base_and_judged_against_it(fixed, verify):
 def test_a_check_that_starts_to_fail_or_cannot_start(fixed, verify, checks, expected):
     fixed(after={LEAP.path: RIGHT_LEAP + "# TODO\n"})
     assert outcome(verify(checks=checks)) == expected
-
-
-@pytest.fixture
-def install(tmp_path, monkeypatch):
-    """A package with these gates, found as an installed one is."""
-
-    def installed(source, *names):
-        module = f"gates_{tmp_path.name}"
-        metadata = tmp_path / "site" / "house-1.dist-info"
-        metadata.mkdir(parents=True)
-        (metadata / "METADATA").write_text("Name: house\nVersion: 1\n")
-        points = "".join(f"{name} = {module}:{name}\n" for name in names)
-        (metadata / "entry_points.txt").write_text(f"[truegreen.gates]\n{points}")
-        (metadata.parent / f"{module}.py").write_text(dedent(source))
-        monkeypatch.syspath_prepend(metadata.parent)
-
-    return installed
 
 
 def test_other_packages_add_gates_and_a_broken_one_is_unproven(project, verify, install):

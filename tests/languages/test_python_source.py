@@ -54,6 +54,8 @@ def kind(source, path):
             "tests/a.json tests/helpers.py conftest.py pkg/conftest.py pkg/a_test.py test_new.py tests.py",
         ),
         ("test", "testing/helpers.py pkg/tests/data/a.md testutils.py test/a.txt"),
+        ("test", "fixtures/a.json data/expected_totals.csv out.golden test_cases.yaml"),
+        ("source", "pkg/fixtures/a.json data/unexpected.csv expected.py"),
         (
             "config",
             "pytest.ini tests/pytest.ini pytest.toml sitecustomize.py src/usercustomize/__init__.py a.pth",

@@ -24,6 +24,10 @@ _RUNNER_MODULES = ("pytest", "_pytest", "pluggy", "iniconfig", "py", "unittest",
 _ALWAYS_TESTS = re.compile(r"tests|(unit|integration|functional|e2e)_?tests?|test_?data|__snapshots__")
 _MAYBE_TESTS = re.compile(r"(.*[_-])?(tests?|testing|testsuite|specs?)([_-].*)?", re.IGNORECASE)
 _TEST_SUPPORT = re.compile(r"(tests?|testing)_?(utils?|helpers?|support|lib|common|fixtures)\.py")
+_EXPECTATIONS = re.compile(
+    r"(^|/)(fixtures?|goldens?|expected|snapshots?|cassettes)/"
+    r"|(^|[/_.-])(expected|golden|test_?(data|cases))([_.-][^/]*)?$|\.(snap|ambr)$"
+)
 _DEFINES_TESTS = re.compile(rb"^[ \t]*(async +)?def test", re.MULTILINE)
 _SCAFFOLDING = ("__init__.py", "conftest.py", "setup.py", "conf.py", "noxfile.py")
 _DOCS_CONFIGURATION = re.compile(r"docs?/(source/)?conf\.py")
@@ -97,7 +101,8 @@ class _Layout:
     def is_test(self, path: str) -> bool:
         if _name(path) == "conftest.py" or self._is_test_file(path):
             return True
-        if _TEST_SUPPORT.fullmatch(_name(path)) and not self.in_package(path):
+        supports = _TEST_SUPPORT.fullmatch(_name(path)) if is_python(path) else _EXPECTATIONS.search(path)
+        if supports and not self.in_package(path):
             return True
         return any(map(self._is_test_folder, _folders(path)))
 
