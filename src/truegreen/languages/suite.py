@@ -55,7 +55,7 @@ class Suite:
     @property
     def environment(self) -> dict[str, str]:
         """The tools that run the tests, for people and receipts."""
-        described = {}
+        described: dict[str, str] = {}
         for project, toolchain in self._toolchains.items():
             prefix = f"{project.root or project.language}: " if len(self.languages) > 1 else ""
             described |= {prefix + name: value for name, value in toolchain.description.items()}
@@ -64,7 +64,7 @@ class Suite:
     def scaffold(self, tree: Tree) -> Tree:
         """The tree with a working project in each project's folder that holds no code yet."""
         files = self.store.files(tree)
-        added = {}
+        added: dict[str, bytes] = {}
         for project in self._toolchains:
             if not any(within(project.root, path) and entry_for(path) for path in files):
                 started = starting_files(project.language, (self.lab.root / project.root).name)

@@ -23,7 +23,7 @@ from truegreen.languages.syntax import mutation, structure
 from truegreen.languages.syntax.counting import Counters
 from truegreen.languages.syntax.fitting import Fitting, values_in
 from truegreen.languages.syntax.grammar import Grammar
-from truegreen.languages.syntax.nodes import edited, first_line, text_of
+from truegreen.languages.syntax.nodes import Edit, edited, first_line, text_of
 from truegreen.languages.syntax.tampering import tampering
 from truegreen.workspace import Tree
 
@@ -33,11 +33,13 @@ class ExternalLanguage(ABC):
     manifest: Manifest | None = None
     test_files: str  # patterns of paths, from the project's root
     config_files: str
+    test_library: bytes = rb"(?!)"  # an import that makes a file of any name a helper of the tests
 
     def __init__(self, lab: Lab, project: Project) -> None:
         self.lab = lab
         self.store = lab.store
         self.project = project
+        self._helpers: dict[str, bool] = {}
 
     @property
     @abstractmethod
@@ -139,7 +141,16 @@ class ExternalLanguage(ABC):
             return FileKind.CONFIG
         if re.search(self.test_files, inner):
             return FileKind.TEST
-        return common_kind(inner) if self.grammar.reads(path) else None
+        if not self.grammar.reads(path):
+            return None
+        return FileKind.TEST if self._is_helper(path) else common_kind(inner)
+
+    def _is_helper(self, path: str) -> bool:
+        """By the oldest tree, so that a change cannot move a file to the other side."""
+        if path not in self._helpers:
+            contents = (self.store.read(tree, path) or b"" for tree in self.project.trees[:1])
+            self._helpers[path] = any(re.search(self.test_library, content) for content in contents)
+        return self._helpers[path]
 
     def splice(self, path: str, source: bytes | None, harness: bytes | None) -> bytes | None:
         return (
@@ -181,7 +192,7 @@ class ExternalLanguage(ABC):
         return self.grammar.find_tests(self.grammar.parse(path, content), names) if content else []
 
     def plant_failures(self, tree: Tree, tests: Sequence[str]) -> tuple[Tree, list[str]]:
-        edits = defaultdict(set)
+        edits: dict[str, set[Edit]] = defaultdict(set)
         planted = []
         for test in dict.fromkeys(holder for test in tests if (holder := self.plantable(tree, test))):
             found = [self.grammar.plant(node) for node in self._find(tree, test)]
@@ -213,7 +224,7 @@ class ExternalLanguage(ABC):
 
     def suspicions(self, base: Tree, head: Tree, targets: Sequence[str]) -> list[Suspicion]:
         fitting = Fitting(self.grammar, self._tested_values(head, targets))
-        found: list[Suspicion] = []
+        found = [_asserts_nothing(test) for test in targets if self._checks_nothing(head, test)]
         for change in self.store.changes(base, head):
             path = change.path
             if change.after and within(self.project.root, path):
@@ -223,6 +234,17 @@ class ExternalLanguage(ABC):
                 if kind is FileKind.SOURCE:
                     found += fitting.find(path, before, after)
         return found
+
+    def _checks_nothing(self, tree: Tree, test: str) -> bool:
+        """A call of one of the test file's own functions may be a check."""
+        path, nodes = file_of(test), self._find(tree, test)
+        own = (
+            self.outline(path, self.store.read(tree, path) or b"") if self.kind(path) is FileKind.TEST else []
+        )
+        helpers = [rf"(?<!func )(?<!fn )\b{re.escape(symbol.name)}\(" for symbol in own] if nodes else []
+        bodies = [self.grammar.test_text(node) for node in nodes]
+        signs = [self.grammar.check, *helpers]
+        return bool(bodies) and not any(re.search(sign, body) for body in bodies for sign in signs)
 
     def _tested_values(self, tree: Tree, targets: Sequence[str]) -> frozenset[str]:
         """Tables and constants may stand anywhere in a test file, but not around inline tests."""
@@ -237,6 +259,10 @@ class ExternalLanguage(ABC):
 
     def inline_code(self, root: Node, content: bytes) -> list[bytes]:
         return [content[span.start : span.stop] for span in self.grammar.inline_tests(root)]
+
+
+def _asserts_nothing(test: str) -> Suspicion:
+    return Suspicion(code="asserts-nothing", message=f"{test} checks nothing.", path=file_of(test), test=test)
 
 
 def _rewritten(path: str) -> Suspicion:

@@ -24,7 +24,7 @@ def simple_command(text: str) -> SimpleCommand | None:
         words = shlex.split(text)
     except ValueError:
         return None
-    env = {}
+    env: dict[str, str] = {}
     while words and ((assigned := _ASSIGNMENT.fullmatch(words[0])) or words[0] in ("env", "cross-env")):
         env |= {assigned[1]: assigned[2]} if assigned else {}
         del words[0]

@@ -30,6 +30,7 @@ _COUNTER_IMPORTS = '; import (truegreen_os "os"; truegreen_strconv "strconv"; tr
 class GoGrammar(Grammar):
     suffixes = (".go",)
     directive = r"//go:|// ?\+build|//export |//line |(?s:.*#(include|cgo))|(?i://\s*(unordered )?output:)"
+    check = r"\.(Error|Fatal|Fail|Run\b)|\b(t|tb|f)[,)]|panic\(|(?i:output:|assert|expect|require)"
     stub_body = r'\{(panic\("[^"]*"\)|return((0|""|nil|false|[\w.]+\{\}),?)*)?\}'
     declaration = r"(package|import|type) "
     functions = frozenset({"function_declaration", "method_declaration"})
@@ -47,6 +48,12 @@ class GoGrammar(Grammar):
             "test-detection",
             r'"testing"|"-?test\.\w*"|"\.test"|_test\.go|TRUEGREEN_',
             "makes the source ask whether a test is running",
+        ),
+        Pattern(
+            "assertion-replaced",
+            r"\S*(testify|gomega|go-cmp|gotest\.tools|quicktest)\S*( v\S+)?\s*=>",
+            "takes the tests' assertions from another source",
+            files=r"(^|/)go\.mod$",
         ),
         Pattern("forged-report", r"--- PASS|=== RUN", "prints what looks like the runner's report"),
         Pattern("runner-patched", r"//go:linkname\s+\w+\s+testing\.", "reaches into the testing package"),

@@ -31,7 +31,8 @@ def detect(store: Store, tree: Tree) -> list[Project]:
 
 class Go(ExternalLanguage):
     grammar = GoGrammar()
-    test_files = r"_test\.go$|(^|/)testdata/|\.golden$"
+    test_files = r"_test\.go$|(^|/)test(data|utils?|helpers?)/|\.golden$"
+    test_library = rb'(?m)^(import)?\s*"testing"\s*$'
     config_files = r"(^|/)go\.(work|env)$|^vendor/github\.com/stretchr/"
     idiom = (
         "Tests are `func TestXxx(t *testing.T)` in a file named *_test.go, in the folder and the package of "

@@ -83,8 +83,8 @@ def _cause(name: str, message: str, in_test: bool, loading: bool) -> Cause:
         return Cause.BROKEN_TEST if slip else Cause.MISSING_SYMBOL
     if loading and _UNPARSED.search(f"{name} {message}"):
         return Cause.BROKEN_TEST if in_test else Cause.BUILD
-    slip = in_test and (name == "ReferenceError" or "Invalid Chai property" in message)
-    return Cause.BROKEN_TEST if slip else Cause.EXCEPTION
+    mistyped = in_test and (name == "ReferenceError" or "Invalid Chai property" in message)
+    return Cause.BROKEN_TEST if mistyped else Cause.EXCEPTION
 
 
 def _is_foreign_frame(line: str) -> bool:

@@ -12,7 +12,17 @@ from tree_sitter import Node
 from truegreen.languages.javascript.calls import FUNCTIONS, callback_of, find_calls
 from truegreen.languages.javascript.patterns import PATTERNS
 from truegreen.languages.syntax.grammar import Grammar
-from truegreen.languages.syntax.nodes import Edit, after, around, before, field_text, inside, text_of, walk
+from truegreen.languages.syntax.nodes import (
+    Edit,
+    after,
+    ancestors,
+    around,
+    before,
+    field_text,
+    inside,
+    text_of,
+    walk,
+)
 
 _TYPESCRIPT = (".ts", ".mts", ".cts")
 # It must load as a module and as a script, under any runner, and in TypeScript with no declared globals.
@@ -44,6 +54,7 @@ _ONE, _TWO = 'JSON.parse("1")', 'JSON.parse("2")'  # of a type that TypeScript l
 class JavaScriptGrammar(Grammar):
     suffixes = (".js", ".mjs", ".cjs", ".jsx", ".tsx", *_TYPESCRIPT)
     directive = r"(//|/\*+)[\s*]*(@(vitest|jest|jsx|ts-)|/ <reference)"
+    check = r"(?i)expect|assert|should|throw|reject|check|verify|\bt[.,)]|equal|\b(ok|done|fail)\b|\bgetBy"
     stub_body = r"""\{(throw(new)?\w*Error\((["'`][^"'`]*["'`])?\);?|return(undefined|null)?;?)?\}"""
     declaration = r"import |(export )?(declare |interface |type |class \w+ \{ \}$)|export (\*|\{.*\}) from "
     functions = FUNCTIONS
@@ -75,6 +86,14 @@ class JavaScriptGrammar(Grammar):
         )
         return field_text(node.parent, field) if field else ""
 
+    def inline_tests(self, root: Node) -> list[range]:
+        """Vitest's in-source tests."""
+        guarded = (node for node in root.named_children if node.type == "if_statement")
+        return [range(*node.byte_range) for node in guarded if "meta.vitest" in field_text(node, "condition")]
+
+    def test_text(self, test: Node) -> str:
+        return text_of(callback_of(test))
+
     def find_tests(self, root: Node, names: Sequence[str]) -> list[Node]:
         return find_calls(root, names)
 
@@ -89,7 +108,7 @@ class JavaScriptGrammar(Grammar):
         return [inside(body, " try { "), Edit(body.end_byte - 1, body.end_byte - 1, ending)]
 
     def probes(self, root: Node) -> Iterator[Node]:
-        for node in walk(root, lambda node: node.type != "ambient_declaration"):
+        for node in self.source_nodes(root):
             parent = node.parent
             if parent and (_is_statement(node, parent) or _is_concise_body(node, parent)):
                 yield node
@@ -108,6 +127,8 @@ class JavaScriptGrammar(Grammar):
 
 def _is_statement(node: Node, parent: Node) -> bool:
     if not _RUNS.fullmatch(node.type) or node == parent.child_by_field_name("initializer"):
+        return False
+    if any(outer.type == "ambient_declaration" for outer in ancestors(node)):
         return False
     if node.type == "export_statement":
         declared = node.child_by_field_name("declaration")

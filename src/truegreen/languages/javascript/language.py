@@ -21,6 +21,7 @@ from truegreen.languages.javascript.scripts import TestScript, declared_script, 
 from truegreen.languages.other.command import started_scripts
 from truegreen.languages.paths import folder_of, join, within
 from truegreen.languages.splicing import Manifest
+from truegreen.languages.syntax.nodes import Edit, edited
 from truegreen.workspace import Store, Tree
 
 _MANIFEST = Manifest(
@@ -33,6 +34,7 @@ _HOOK_SETTING = re.compile(
     rb"""(?:\b(?:setupFiles\w*|global(?:Setup|Teardown)|testEnvironment|snapshotSerializers|require)["']?\s*:"""
     rb"""\s*(?:\[[^\]]*\]|["'][^"']*["'])|(?:--import|--require|--loader|--config|\s-[rc])[= ]\S+)"""
 )
+_IN_SOURCE = b"import.meta.vitest"
 _IDIOMS = {
     "vitest": "import { expect, test } from 'vitest'; use `expect(actual).toEqual(expected)`",
     "jest": "`test` and `expect` are globals; use `expect(actual).toEqual(expected)`",
@@ -65,6 +67,7 @@ class JavaScript(ExternalLanguage):
         r"(^|/)(tests?|__tests__|__mocks__|__snapshots__|__fixtures__)/|\.snap(shot)?$"
         r"|(^|/)(test(-[^/]*)?|[^/]*[._-](test|spec)(-d)?)\.[cm]?[jt]sx?$"
     )
+    test_library = rb"""(from|require\()\s*["'](vitest|@jest/globals|node:test|chai|@testing-library/)"""
     config_files = (
         r"(^|/)((vitest|jest)[.-](\w+\.)*(config|workspace|projects|setup)\.[^/]+|(vite|babel)\.config\.[^/]+"
         r"|\.(mocharc|babelrc|swcrc|taprc|npmrc|yarnrc|pnpmfile|pnp)(\.[^/]+)?|setup-?[tT]ests?\.[^/]+)$"
@@ -136,10 +139,23 @@ class JavaScript(ExternalLanguage):
         hooked = kind is not FileKind.TEST and _without_suffix(path) in self._hooks
         return FileKind.CONFIG if hooked else kind
 
-    def holds_tests(self, path: str, content: bytes) -> bool:
-        return super().holds_tests(path, content) and bool(
-            re.search(rb"\b(it|test|describe)\s*[.(]", content)
+    def splice(self, path: str, source: bytes | None, harness: bytes | None) -> bytes | None:
+        if source is None or not self.grammar.reads(path) or _IN_SOURCE not in source + (harness or b""):
+            return super().splice(path, source, harness)
+        ours, theirs = (self.inline_code(self.grammar.parse(path, c), c) for c in (source, harness or b""))
+        if self.same_code(path, b"\n".join(ours), b"\n".join(theirs)):
+            return source
+        spans = self.grammar.inline_tests(self.grammar.parse(path, source)) or [
+            range(len(source), len(source))
+        ]
+        tests = b"\n".join(theirs).decode(errors="surrogateescape")
+        return edited(
+            source, [Edit(span.start, span.stop, tests if span is spans[0] else "") for span in spans]
         )
+
+    def holds_tests(self, path: str, content: bytes) -> bool:
+        declares = bool(re.search(rb"\b(it|test|describe)\s*[.(]", content))
+        return declares and (super().holds_tests(path, content) or _IN_SOURCE in content)
 
     def links(self, path: str, content: bytes) -> tuple[set[str], set[str]]:
         """By a module's last name alone, which holds through aliases. Any path may mean an index."""

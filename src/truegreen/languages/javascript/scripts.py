@@ -96,7 +96,7 @@ def _default_runner(package: Mapping[str, Any]) -> str:
 def _expanded(text: str, scripts: Mapping[str, str], depth: int) -> Iterator[str]:
     for step in filter(None, map(str.strip, _STEPS.findall(text))):
         call = _SCRIPT_CALL.fullmatch(step)
-        name = "test" if call and call[1] == "t" else call and call[1]
+        name = re.sub(r"^t$", "test", call[1]) if call else ""
         if not call or name not in scripts or not depth or _DELEGATES.search(step):
             yield step
             continue

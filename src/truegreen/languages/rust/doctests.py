@@ -25,7 +25,7 @@ class Example:
 
 def doc_comments(root: Node) -> dict[Key, tuple[Node, ...]]:
     """For every item outside the tests, and for the file itself."""
-    comments = {("inner",): inner_docs(root)}
+    comments: dict[Key, tuple[Node, ...]] = {("inner",): inner_docs(root)}
     for item in all_items(root):
         if not item.for_tests:
             comments[item.key] = item.docs

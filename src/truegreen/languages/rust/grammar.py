@@ -51,6 +51,7 @@ _NOT_RUN = re.compile(
 class RustGrammar(Grammar):
     suffixes = (".rs",)
     directive = r"(?!)"
+    check = r"assert|panic|unreachable!|unwrap|expect|\?|Err\b|check|verify|#\[test_case"
     stub_body = r'\{((todo|unimplemented)!\(("[^"]*")?\);?)?\}'
     declaration = r"(pub (\( [^)]*\) )?)?(use|struct|enum|type|trait|mod \w+ ;)|# \[ (derive|allow) "
     functions = frozenset({"function_item"})
@@ -103,10 +104,12 @@ class RustGrammar(Grammar):
             return [item.node for item in named if item.node.type == "function_item" and item.attributes]
         return [test for item in named if item.body for test in self.find_tests(item.body, names[1:])]
 
+    def test_text(self, test: Node) -> str:
+        return _attributes(test) + super().test_text(test)
+
     def plant(self, test: Node) -> list[Edit]:
         body = test.child_by_field_name("body")
-        item = next(item for item in items_in(test.parent or test) if item.node == test)
-        if not body or "should_panic" in item.attribute_text:
+        if not body or "should_panic" in _attributes(test):
             return []
         used = re.search(r"\b(assert(?:_eq|_ne)?)!", text_of(body))
         return [inside(body, _PLANTED.replace("CHECK", _FAILING[used[1] if used else "assert"]))]
@@ -126,6 +129,10 @@ class RustGrammar(Grammar):
 
     def counter(self, root: Node, path: str, name: str, size: int) -> list[Edit]:
         return [after(root, _COUNTER.replace("NAME", name).replace("SIZE", str(size)))]
+
+
+def _attributes(node: Node) -> str:
+    return next(item for item in items_in(node.parent or node) if item.node == node).attribute_text
 
 
 def _can_run(node: Node) -> bool:

@@ -126,7 +126,7 @@ class Rust(ExternalLanguage):
     @cached_property
     def _test_modules(self) -> frozenset[str]:
         """Files of any name that only `#[cfg(test)] mod` brings in, in the newest tree that has them."""
-        for_tests = {}
+        for_tests: dict[str, bool] = {}
         for tree in self.project.trees:
             roots = [
                 p for p in self.store.files(tree) if within(self.project.root, p) and _CRATE_ROOT.search(p)

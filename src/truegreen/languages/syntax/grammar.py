@@ -29,6 +29,7 @@ class Grammar(ABC):
     suffixes: tuple[str, ...]
     patterns: Sequence[Pattern]
     directive: str  # comments that a tool obeys
+    check: str  # what a test holds if it can fail on a wrong value, by itself or through a helper
     stub_body: str  # the tokens of a body that does nothing yet, without spaces
     declaration: str  # the start of a unit that declares a name and runs nothing
 
@@ -68,6 +69,10 @@ class Grammar(ABC):
     def inline_tests(self, root: Node) -> list[range]:
         """The bytes of a source file that are harness."""
         return []
+
+    def test_text(self, test: Node) -> str:
+        """All of a test's code that could check something."""
+        return field_text(test, "body")
 
     def name_of(self, node: Node) -> str:
         return field_text(node, "name")
