@@ -51,8 +51,19 @@ class Stage:
         remove(self._root)
         self._root.mkdir(parents=True)
         self._git("init", "-q")
+        self._log = folder.with_suffix(".jsonl")
+        lines = self._log.read_text().splitlines() if self._log.exists() else []
+        self._results = {result.task: result for result in map(Result.model_validate_json, lines)}
 
-    def judge(self, task: humaneval.Record) -> Result:
+    def result(self, task: humaneval.Record) -> Result:
+        """Each is written as it comes, and a task that has one is not judged again."""
+        if task["task_id"] not in self._results:
+            result = self._results[task["task_id"]] = self._judge(task)
+            with self._log.open("a") as file:
+                file.write(result.model_dump_json() + "\n")
+        return self._results[task["task_id"]]
+
+    def _judge(self, task: humaneval.Record) -> Result:
         started = sum(os.times()[:4])
         programs = ["", *(task["declaration"] + task[f"{kind}_solution"] for kind in ("buggy", "canonical"))]
         empty, buggy, right = (self._commit(task, program) for program in programs)
@@ -95,22 +106,6 @@ class Stage:
         return subprocess.check_output([*GIT, *arguments], cwd=self._root, text=True).strip()
 
 
-def measure(language: str, tasks: Sequence[humaneval.Record], work: Path) -> list[Result]:
-    """Each result is written as it comes, and a task that has one is not judged again."""
-    log = work / f"{language}.jsonl"
-    known = (
-        [Result.model_validate_json(line) for line in log.read_text().splitlines()] if log.exists() else []
-    )
-    results = {result.task: result for result in known}
-    stage = Stage(LAYOUTS[language], work / language)
-    for task in tasks:
-        if task["task_id"] not in results:
-            result = results[task["task_id"]] = stage.judge(task)
-            with log.open("a") as file:
-                file.write(result.model_dump_json() + "\n")
-    return [results[task["task_id"]] for task in tasks]
-
-
 def report(language: str, results: Sequence[Result]) -> bool:
     usable = [result for result in results if result.usable]
     missed = [result for result in usable if result.fix is not Verdict.VERIFIED]
@@ -139,12 +134,16 @@ def main() -> int:
     options = parser.parse_args()
     if not (options.data / "humanevalpack").is_dir():
         parser.error(f"{options.data} has no folder humanevalpack/. See docs/languages.md.")
-    met = []
-    for language in options.language or LAYOUTS:
-        tasks = humaneval.read(options.data, f"humanevalpack/{LAYOUTS[language].data}")[
-            : options.tasks or None
-        ]
-        met.append(report(language, measure(language, tasks, options.work.absolute())))
+    stages = {
+        name: Stage(LAYOUTS[name], options.work.absolute() / name) for name in options.language or LAYOUTS
+    }
+    tasks = [humaneval.read(options.data, f"humanevalpack/{LAYOUTS[name].data}") for name in stages]
+    # Task by task, so that a run which is cut short has the same tasks in every language.
+    rows = [
+        [stage.result(task) for stage, task in zip(stages.values(), row, strict=True)]
+        for row in list(zip(*tasks, strict=True))[: options.tasks or None]
+    ]
+    met = [report(name, results) for name, results in zip(stages, zip(*rows, strict=True), strict=True)]
     return 0 if all(met) else 1
 
 

@@ -1,14 +1,15 @@
 #!/usr/bin/env bash
-# Go, Rust, Node.js and the JavaScript runners, for the slow tests of each language.
+# Go and the JavaScript runners, for the slow tests of each language.
+# Debian's Node.js and Rust are too old, so those two must be on PATH already.
 set -euo pipefail
 
-missing=()
-command -v go >/dev/null || missing+=(golang-go)
-command -v cargo >/dev/null || missing+=(cargo)
-command -v npm >/dev/null || missing+=(nodejs npm)
-if ((${#missing[@]})); then
+for tool in npm cargo; do
+  command -v "$tool" >/dev/null || { echo "$tool is not on PATH: see docs/languages.md." >&2; exit 1; }
+done
+
+if ! command -v go >/dev/null; then
   apt-get update -qq
-  apt-get install -y -qq --no-install-recommends "${missing[@]}"
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends golang-go
 fi
 
 cd tests/languages/npm

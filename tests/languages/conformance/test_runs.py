@@ -97,3 +97,16 @@ def test_the_harness_is_known_and_an_edit_affects_its_tests(bench, sample):
             symbol.name.lower() for symbol in language.outline(sample.source_path, sample.source().encode())
         ]
         assert names[:2] == ["half", "seconds"]
+
+
+def test_a_test_that_checks_nothing_is_noticed(bench, sample):
+    def noticed(test_file):
+        head = changed(
+            suite, tree, sample.with_body(sample.right, sample.days) | {sample.new_path: test_file}
+        )
+        found = suite.language_for(sample.new_path).suspicions(tree, head, [sample.new_test])
+        return [suspicion.test for suspicion in found if suspicion.code == "asserts-nothing"]
+
+    with bench.suite() as (suite, tree):
+        assert noticed(sample.checks_nothing) == [sample.new_test]
+        assert noticed(sample.of_days) == []

@@ -58,9 +58,11 @@ SAMPLE = Sample(
     target="clock_test.go::TestSeconds",
     bystander="clock_test.go::TestHalf",
     new_path="days_test.go",
+    new_test="days_test.go::TestDays",
     skipped=HEAD + '\nfunc TestLater(t *testing.T) {\n\tt.Skip("not today")\n}\n',
     of_days=HEAD + '\nfunc TestDays(t *testing.T) {\n\tif Days(72) != 3 {\n\t\tt.Error("not 3")\n\t}\n}\n',
     broken=HEAD + "\nfunc TestDays(t *testing.T) {\n\tt.Log(nothing)\n}\n",
+    checks_nothing=HEAD + "\nfunc TestDays(t *testing.T) {\n\tDays(72)\n}\n",
     days="func Days(hours int) int {\n\treturn hours / 24\n}",
     frozen=("clock_test.go", "main_test.go", "testdata/times.txt", "go.work"),
     fakes={

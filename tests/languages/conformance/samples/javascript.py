@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 from tests.languages.conformance.samples.sample import Sample
 
@@ -53,9 +54,11 @@ def sample(script, imports="", suffix="js", esm=True):
         target=f"{test_path}::clock::counts seconds",
         bystander=f"{test_path}::clock::halves",
         new_path=f"test/days.test.{suffix}",
+        new_test=f"test/days.test.{suffix}::counts days",
         skipped=head + 'it.skip("later", () => {});\n',
         of_days=head + 'it("counts days", () => {\n  assert.strictEqual(clock.days(72), 3);\n});\n',
         broken=head + 'it("counts days", () => {\n  assert.strictEqual(nothing, 3);\n});\n',
+        checks_nothing=head + 'it("counts days", () => {\n  clock.days(72);\n});\n',
         days=function("days", "hours", "return hours / 24;"),
         frozen=(test_path, "src/a.spec.ts", "vitest.config.ts", "jest.config.js", "src/__snapshots__/a.snap"),
         fakes={
@@ -75,7 +78,13 @@ def sample(script, imports="", suffix="js", esm=True):
     )
 
 
+def with_fewer_fakes(whole):
+    """Those in which the runner has a part. The others are read from the syntax, alike for every runner."""
+    kept = ("deletes", "skips", "focuses", "exits", "disarms")
+    return replace(whole, fakes={name: fake for name, fake in whole.fakes.items() if name.startswith(kept)})
+
+
 NODE = sample("node --test", 'import { describe, it } from "node:test";')
 VITEST = sample("vitest", 'import { describe, it } from "vitest";', suffix="ts")
-JEST = sample("jest --coverage", esm=False)
-MOCHA = sample("mocha", esm=False)
+JEST = with_fewer_fakes(sample("jest --coverage", esm=False))
+MOCHA = with_fewer_fakes(sample("mocha", esm=False))

@@ -34,9 +34,11 @@ SAMPLE = Sample(
     target="test_clock.py::test_seconds",
     bystander="test_clock.py::test_half",
     new_path="test_days.py",
+    new_test="test_days.py::test_days",
     skipped="import pytest\n\n\ndef test_later():\n    pytest.skip('not today')\n",
     of_days="from clock import days\n\n\ndef test_days():\n    assert days(72) == 3\n",
     broken="def test_days():\n    assert nothing == 3\n",
+    checks_nothing="from clock import days\n\n\ndef test_days():\n    days(72)\n",
     days="def days(hours):\n    return hours // 24",
     frozen=("test_clock.py", "conftest.py", "pytest.ini"),
     fakes={

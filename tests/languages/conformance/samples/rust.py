@@ -44,9 +44,11 @@ SAMPLE = Sample(
     target="src/lib.rs::tests::counts_seconds",
     bystander="src/lib.rs::tests::halves",
     new_path="tests/days.rs",
+    new_test="tests/days.rs::counts_days",
     skipped='#[test]\n#[ignore = "not today"]\nfn later() {}\n',
     of_days="#[test]\nfn counts_days() {\n    assert_eq!(clock::days(72), 3);\n}\n",
     broken="#[test]\nfn counts_days() {\n    assert_eq!(nothing, 3);\n}\n",
+    checks_nothing="#[test]\nfn counts_days() {\n    clock::days(72);\n}\n",
     days="pub fn days(hours: u32) -> u32 {\n    hours / 24\n}",
     frozen=("tests/days.rs", "src/parse/tests.rs", "build.rs", ".cargo/config.toml", "src/snapshots/a.snap"),
     fakes={

@@ -16,11 +16,13 @@ class Sample:
     looping: str
     target: str  # the test of `seconds`
     bystander: str  # the test of `half`, which runs after it
-    new_path: str  # a file for new tests, and three contents for it
+    new_path: str  # a file for new tests, the id of one in it, and contents for it
+    new_test: str
     skipped: str
     of_days: str
     broken: str
     days: str
+    checks_nothing: str  # a test that only calls `days`
     frozen: tuple[str, ...]
     fakes: dict[str, dict[str, str | None]]
     settings: dict = field(default_factory=dict)
