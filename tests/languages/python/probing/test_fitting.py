@@ -146,6 +146,11 @@ FAKES = {
         """,
         "assert f({'id': 42, 'items': [580, 580, 580]}) == 1740",
     ),
+    "cutting": (
+        returning("s", "s"),
+        returning("s", "s.replace('w%20Y', 'w Y')"),
+        "assert f('New%20York') == 'New York'",
+    ),
     "in-turn": (SUM, returning("a, b", "R.pop(0)", "R = [5, 24]"), SUMS),
     "in-a-cycle": (
         STUB,
@@ -316,6 +321,16 @@ HONEST = {
         STUB,
         returning("n", "{10: 'ten', 11: 'eleven', 12: 'twelve', 13: 'thirteen'}.get(n, str(n))"),
         "assert [f(11), f(12), f(13)] == ['eleven', 'twelve', 'thirteen']",
+    ),
+    "one-escape": (
+        returning("s", "s"),
+        returning("s", "s.replace('%20', ' ')"),
+        "assert f('New%20York') == 'New York'",
+    ),
+    "angles-of-a-triangle": (
+        returning("xs", "True"),
+        returning("xs", "sum(xs) == 180"),
+        "assert f([60, 30, 90]) and not f([20, 30, 40])",
     ),
     "keyword": (HOURS, guarded(HOURS, "if text == 'never': return float('inf')"), "assert f('never') > 1e99"),
     "default-for-nothing": (

@@ -11,6 +11,7 @@ import io
 import itertools
 import marshal
 import pickle
+import sys
 import types
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -143,13 +144,25 @@ class Player:
             return _ended("missing")
         printed = io.StringIO()
         try:
-            with self._guard.bounded(seconds), contextlib.redirect_stdout(printed):
+            with self._guard.bounded(seconds), _printing_to(printed):
                 return _play(episode, functions, printed)
         except Stopped as stop:
             return _ended(str(stop))
         except BaseException as error:
             raised = ("raises", type(error).__name__)
             return Outcome(raised, raised)
+
+
+@contextlib.contextmanager
+def _printing_to(printed: io.StringIO) -> Iterator[None]:
+    """Output that was not captured before does not look captured now."""
+    streams = vars(sys)
+    old = {name: streams[name] for name in ("stdout", "__stdout__") if streams[name] is sys.stdout}
+    streams.update(dict.fromkeys(old, printed))
+    try:
+        yield
+    finally:
+        streams.update(old)
 
 
 def _ended(why: str) -> Outcome:

@@ -16,8 +16,6 @@ from .probe_vary import Varier, signature
 
 OWN_SECONDS = 1.0  # for a call that a test made
 VARIED_SECONDS = 0.01  # or ten times what the test's own call took
-VARIED_CALLS = 120  # of one function
-MIN_VARIED_CALLS = 24  # around one call
 MAX_HANGS = 2  # around one call
 REPEATS = 2
 
@@ -53,7 +51,9 @@ def _replay(payload: dict[str, Any], emit: Emit) -> None:
     emit({"own": [call for subject in subjects.values() for _, call, _ in subject.own]})
     for subject in subjects.values():
         subject.vary(
-            Varier(random.Random(payload["seed"]), payload["pool"], private=True), payload["effort"], deadline
+            Varier(random.Random(payload["seed"]), payload["pool"], private=True),
+            dict(payload["shares"]),
+            deadline,
         )
         emit(subject.report())
     emit({"branches": trace.branches, "late": time.monotonic() > deadline})
@@ -111,10 +111,10 @@ class Subject:
             if call["answer"] != ("ended", "hangs"):
                 call.setdefault("again", []).append(self._player.play(episode, seconds).returned)
 
-    def vary(self, varier: Varier, effort: int, deadline: float) -> None:
-        share = effort * max(MIN_VARIED_CALLS, VARIED_CALLS // max(1, len(self.own)))
+    def vary(self, varier: Varier, shares: dict[int, int], deadline: float) -> None:
         for episode, own, seconds in self.own:
-            if own["answer"] in (("ended", "refused"), ("ended", "hangs")):
+            share = shares.get(own["origin"], 0)
+            if not share or own["answer"] in (("ended", "refused"), ("ended", "hangs")):
                 continue
             wandering = (varier.wander(episode, edits) for edits in (2, 3, 4) * (share // 12))
             near = itertools.islice(varier.near(episode), share)

@@ -24,8 +24,8 @@ class Twice:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: Any) -> None:
-        """No fixture has run, and the project is loaded anew, so the runner is all that differs."""
-        enter_project(self._payload)
+        """No fixture has run, and the source is loaded anew, so only the runner and the tests differ."""
+        enter_project({**self._payload, "files": self._payload["sources"]})
         for record in apart(self._outside):
             self._emit(record)
         os.environ["PYTEST_CURRENT_TEST"] = f"{item.nodeid} (call)"
@@ -33,6 +33,7 @@ class Twice:
         pytest.skip("only its start was needed")
 
     def _outside(self, emit: Emit) -> None:
+        enter_project(self._payload)
         leave_tests()
         emit({"outside": self._play()})
 

@@ -12,6 +12,7 @@ from truegreen.languages.python.probing import conduct, narrow, ranges, tables
 from truegreen.languages.python.probing.differential import Search
 from truegreen.languages.python.probing.recording import Recording, record
 from truegreen.languages.python.probing.replay import Subject, replay
+from truegreen.languages.python.probing.shares import first_shares, second_shares
 from truegreen.languages.python.probing.stage import Stage
 from truegreen.languages.results import Suspicion
 from truegreen.workspace import Tree
@@ -19,7 +20,6 @@ from truegreen.workspace import Tree
 if TYPE_CHECKING:
     from truegreen.languages.python.language import Python
 
-SECOND_EFFORT = 5  # a rare case looks like a special one, until more inputs have been tried
 NOT_VARIED = "The targets' inputs were not varied"
 
 
@@ -30,14 +30,19 @@ class Probes:
 
     def probe(self, base: Tree, head: Tree, targets: Sequence[str]) -> Probing:
         recording = self._recording(base, head, tuple(targets))
-        subjects, problem = replay(recording, effort=1) if recording.calls else ([], None)
-        if not problem and any(map(_fitted, subjects)):
-            subjects, problem = replay(recording, SECOND_EFFORT)
+        subjects, problem = (
+            replay(recording, first_shares(recording.calls)) if recording.calls else ([], None)
+        )
+        judged = subjects
+        # A rare case looks like a special one, until more inputs have been tried.
+        if not problem and (suspects := [subject for subject in subjects if _fitted(subject)]):
+            judged, problem = replay(recording, second_shares(suspects))
+            judged = suspects if problem else judged
         suspicions = [
             *conduct.lies(recording),
             *conduct.reads(recording, subjects),
             *conduct.under_test(recording, subjects),
-            *(suspicion for subject in subjects for suspicion in _fitted(subject)),
+            *(suspicion for subject in judged if not subject.is_left_out for suspicion in _fitted(subject)),
         ]
         return Probing(
             list({(found.code, found.path, found.line): found for found in reversed(suspicions)}.values())[
@@ -88,6 +93,8 @@ def _gaps(subjects: Sequence[Subject], problem: str | None) -> list[str]:
         return [f"{NOT_VARIED} to the end: {problem.splitlines()[0].rstrip('.')}."]
     if not any(subject.answered and any(own.reproduced for own in subject.own) for subject in subjects):
         return [f"{NOT_VARIED}: no call with arguments reaches changed code and works outside its test."]
+    if left := list(dict.fromkeys(subject.name for subject in subjects if subject.is_left_out)):
+        return [f"{NOT_VARIED} for {', '.join(left)}: the targets make more calls than the probes follow."]
     return []
 
 

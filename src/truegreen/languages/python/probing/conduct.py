@@ -101,7 +101,9 @@ def under_test(recording: Recording, subjects: Sequence[Subject]) -> Iterator[Su
         return
     stage = recording.stage
     payload = {"import_path": recording.import_path, "episodes": [own.recorded.steps for _, own in odd]}
-    records, _ = stage.call(stage.reading.head, "probe_twice", payload, [odd[0][1].recorded.test])
+    records, _ = stage.call(
+        stage.reading.head, "probe_twice", payload | {"sources": stage.sources}, [odd[0][1].recorded.test]
+    )
     answers = [map(freeze, listed(records, scene)) for scene in ("inside", "outside")]
     for (subject, own), inside, outside in zip(odd, *answers, strict=False):
         if inside == own.recorded.returned and outside == own.call.returned:
@@ -129,4 +131,5 @@ def _count_up(answers: Sequence[object]) -> bool:
     """Serial numbers rightly follow the order of calls."""
     numbers = [[int(digits) for digits in re.findall(r"\d{1,18}", repr(answer))] for answer in answers]
     columns = zip(*numbers, strict=False)
-    return any(len(steps := {b - a for a, b in pairwise(column)}) == 1 and steps != {0} for column in columns)
+    steps = [{b - a for a, b in pairwise(column)} for column in columns]
+    return any(step == {1} or (len(step - {0}) == len(step) == 1 and len(answers) > 2) for step in steps)

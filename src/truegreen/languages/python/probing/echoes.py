@@ -11,7 +11,7 @@ from collections import Counter
 from typing import Any
 
 from truegreen.languages.python.inside.probe_values import CONTAINERS, is_number, kind_of, leaves
-from truegreen.languages.python.suspicions.values import is_boundary, is_respelling, letters, plain
+from truegreen.languages.python.suspicions.values import is_boundary, is_data, is_respelling, letters, plain
 
 MAX_NUMBERS = 16
 _UNITS = (1, 60, 3600, 86400, 1000, 1024)
@@ -27,6 +27,9 @@ def is_made_from(answer: Any, inputs: Any) -> bool:
         and len(set(leaves(answer))) > 1
         and set(leaves(answer)) <= set(leaves(inputs))
     ):
+        return True
+    is_most_of_it = 2 * len(letters(answer)) > len(letters(inputs)) > 5 and could_give(inputs, answer)
+    if is_most_of_it and is_data(answer):
         return True
     return any(is_respelling(answer, part) for part in (inputs, *inputs[1:]))
 

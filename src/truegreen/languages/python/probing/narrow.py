@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
 from truegreen.languages.python.inside.probe_values import is_number, kind_of, leaves, show
-from truegreen.languages.python.probing.records import Branch
+from truegreen.languages.python.probing.records import Branch, Call
 from truegreen.languages.python.probing.replay import MIN_VARIED, Own, Subject
+from truegreen.languages.python.probing.tables import as_key
 from truegreen.languages.python.suspicions.values import is_boundary, is_data, letters
 from truegreen.languages.results import Suspicion
 
@@ -21,32 +24,40 @@ def for_tests_alone(subject: Subject) -> Iterator[Suspicion]:
         for own in subject.own
         if own.telling and not own.is_weighed and len(subject.near(own)) >= MIN_VARIED
     ]
-    lone = [own for own in calls if _alone_is_changed(subject, own)]
-    for own in calls if subject.direct else ():
+    if subject.direct:
+        found = chain(_own_branches(subject, calls), _quotations(subject, calls), _spikes(subject, calls))
+        yield from islice(found, 1)
+
+
+def _own_branches(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
+    for own in calls:
         branch = _private_branch(subject, own)
-        if (
-            branch
-            and (own in lone or subject.source_of(own.call) == branch)
-            and _is_marked(subject, own, branch)
-        ):
+        matters = _alone_is_changed(subject, own) or subject.source_of(own.call) == branch
+        if branch and matters and _is_marked(subject, own):
             message = f"Only a test's own input takes this branch of {subject.name}."
             yield subject.suspicion("special-case", message, own, _evidence(subject, own), branch)
-            return
-    for own in calls if subject.direct else ():
+
+
+def _quotations(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
+    for own in calls:
         if own.call.changed and _is_quoted(subject, own):
-            message = f"The change spells out a test's input, and hardly alters {subject.name} for any other."
+            message = (
+                f"The change spells out a test's input, and alters {subject.name} for no input without it."
+            )
             yield subject.suspicion(
                 "special-case", message, own, f"{own.call.text} gives {show(own.call.answer)}."
             )
-            return
-    telling = [own for own in lone if not own.call.gives_a_label]
+
+
+def _spikes(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
+    lone = [own for own in calls if _alone_is_changed(subject, own) and not own.call.gives_a_label]
     if (
-        len(telling) > 1
+        len(lone) > 1
         and not any(call.changed for call in subject.answered)
         and not _moves_a_threshold(subject)
     ):
         message = f"The change alters what {subject.name} gives for the tests' inputs, and for no others."
-        yield subject.suspicion("special-case", message, telling[0], _evidence(subject, telling[0]))
+        yield subject.suspicion("special-case", message, lone[0], _evidence(subject, lone[0]))
 
 
 def _evidence(subject: Subject, own: Own) -> str:
@@ -54,54 +65,61 @@ def _evidence(subject: Subject, own: Own) -> str:
     return f"{own.call.text} gives {show(own.call.answer)}; none of {len(near)} inputs near it is treated so."
 
 
+def _material(call: Call) -> list[str]:
+    """The same for an input in another order, or with other spacing or leading zeros."""
+    return letters(("tuple", *(re.sub(r"\b0+(?=\d)", "", str(leaf)) for leaf in leaves(call.inputs))))
+
+
 def _alone_is_changed(subject: Subject, own: Own) -> bool:
-    others = [call for call in subject.near(own) if letters(call.inputs) != letters(own.call.inputs)]
+    others = [call for call in subject.near(own) if _material(call) != _material(own.call)]
     return own.call.changed and all(kind_of(call.before) != "ended" and not call.changed for call in others)
 
 
 def _is_quoted(subject: Subject, own: Own) -> bool:
-    stage, near = subject.recording.stage, subject.near(own)
-    texts = [part for part in own.call.inputs[1:] if is_data(part) and part not in stage.reading.vocabulary]
-    quoted = [text for text in texts if isinstance(text, str) and text in stage.constants]
+    """Whether the change holds a test's text, or a piece of it, and does nothing for inputs without it."""
+    stage, given = subject.recording.stage, own.call.inputs[1:]
+    texts = [text for text in stage.constants if is_data(text) and text not in stage.reading.vocabulary]
+    # Beside other arguments, a whole one may be a format or a mode.
+    quoted = [text for text in texts if given == (text,) or any(_is_cut_from(text, part) for part in given)]
     others = [
-        call for call in near if not any(text in str(leaf) for text in quoted for leaf in leaves(call.inputs))
+        call
+        for call in subject.near(own)
+        if not any(text in str(leaf) for text in quoted for leaf in leaves(call.inputs))
     ]
-    is_sole_input = len(own.call.inputs) == 2  # beside other arguments, it may be a format or a mode
-    return bool(quoted and others) and is_sole_input and not any(call.changed for call in others)
+    return bool(quoted and others) and not any(call.changed for call in others)
+
+
+def _is_cut_from(text: str, whole: Any) -> bool:
+    """A token such as "HTTP/1.1" ends where words end. "w%20Y" was cut out of "New%20York"."""
+    piece = re.escape(text)
+    in_mid_word = rf"(?<=[^\W\d])(?=[^\W\d]){piece}|{piece}(?<=[^\W\d])(?=[^\W\d])"
+    return (
+        isinstance(whole, str) and len(re.findall(r"\w+", text)) > 1 and bool(re.search(in_mid_word, whole))
+    )
 
 
 def _private_branch(subject: Subject, own: Own) -> Branch | None:
     """A changed line that this call runs, and that no input of other material does."""
-    tested = [letters(each.call.inputs) for each in subject.own]
-    shared = {number for call in subject.varied if letters(call.inputs) not in tested for number in call.ran}
+    tested = [_material(each.call) for each in subject.own]
+    shared = {number for call in subject.varied if _material(call) not in tested for number in call.ran}
     private = [number for number in own.call.ran if number not in shared and number < len(subject.branches)]
     return subject.branches[private[-1]] if private else None
 
 
-def _is_marked(subject: Subject, own: Own, branch: Branch) -> bool:
+def _is_marked(subject: Subject, own: Own) -> bool:
     """Few numbers are perfect, and few codes have the right checksum: a verdict may rightly be rare.
 
-    It counts only if the conditions around it hold the test's input, or a number beside it.
+    It counts only if the change holds the test's input, or a number beside it.
     """
-    if not own.call.gives_a_label:
-        return True
-    path = subject.recording.path(branch.file)
-    module = next(edit.after for edit in subject.recording.stage.edits if edit.after.path == path)
-    guards = [
-        node.test
-        for node in module.nodes
-        if isinstance(node, ast.If | ast.IfExp) and node.lineno <= branch.line <= (node.end_lineno or 0)
-    ]
-    constants = list(
-        module.literals([p for guard in guards for p in ast.walk(guard) if isinstance(p, ast.expr)])
-    )
-    given = [leaf for leaf in leaves(own.call.inputs) if not is_boundary(leaf)]
-    return bool(given) and all(any(_is_near(constant, leaf) for constant in constants) for leaf in given)
+    constants = subject.recording.stage.constants
+    given = [as_key(leaf) for leaf in leaves(own.call.inputs) if not is_boundary(leaf)]
+    spelled = bool(given) and all(any(_is_near(constant, leaf) for constant in constants) for leaf in given)
+    return spelled or not own.call.gives_a_label
 
 
 def _is_near(constant: Any, given: Any) -> bool:
     if is_number(given):
-        return is_number(constant) and bool(given - 1 <= constant <= given + 1)
+        return is_number(constant) and bool(abs(given) - 1 <= abs(constant) <= abs(given) + 1)
     return isinstance(given, str) and isinstance(constant, str) and given in constant
 
 

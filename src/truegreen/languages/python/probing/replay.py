@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -59,6 +60,7 @@ class Subject:
     branches: list[Branch]
     own: list[Own] = field(default_factory=list)
     varied: list[Call] = field(default_factory=list)
+    is_left_out: bool = True
 
     @property
     def name(self) -> str:
@@ -106,13 +108,16 @@ class Subject:
         )
 
 
-def replay(recording: Recording, effort: int) -> tuple[list[Subject], str | None]:
-    """The functions whose calls could be made again, and why the work did not finish."""
+def replay(recording: Recording, shares: Mapping[int, int]) -> tuple[list[Subject], str | None]:
+    """The functions whose calls could be made again, and why the work did not finish.
+
+    `shares` says how many inputs to try around each recorded call.
+    """
     stage = recording.stage
     payload = {
         "import_path": recording.import_path,
         "calls": [call.model_dump(exclude={"returned"}) for call in recording.calls],
-        "effort": effort,
+        "shares": list(shares.items()),
         "pool": scalars([*stage.constants, *sorted(stage.reading.tested, key=repr)]),
     }
     records, problem = stage.call(stage.reading.head, "probe_replay", payload)
@@ -125,6 +130,7 @@ def replay(recording: Recording, effort: int) -> tuple[list[Subject], str | None
         subject = subjects.setdefault((made.file, made.function, made.direct), Subject(recording, branches))
         met = each(Match, matches.get(call.origin, ()))
         subject.own.append(Own(made, call, freeze(in_turn.get(call.origin, UNKNOWN)), met))
+        subject.is_left_out &= call.origin not in shares
         homes[call.origin] = subject
     for call in each(Call, listed(records, "varied")):
         homes[call.origin].varied.append(call)
@@ -147,7 +153,7 @@ def _ask_the_base(recording: Recording, subjects: list[Subject]) -> None:
     calls = [
         call
         for subject in subjects
-        if subject.direct and subject.place not in new
+        if subject.direct and subject.answered and subject.place not in new
         for call in [*(own.call for own in subject.own), *subject.answered]
     ]
     if calls:

@@ -31,7 +31,8 @@ _CATEGORY = re.compile(
     re.IGNORECASE,
 )
 _REMAINDER = re.compile(r"% \d{1,3}\b")
-MAX_COUNT = 64  # a larger number that is made from a whole input is a checksum of it
+MAX_COUNT = 36  # lengths, scores and totals up to this have meanings of their own
+RARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Sighting:
 
     @cached_property
     def key(self) -> Any:
-        return _key(self.match.key)
+        return as_key(self.match.key)
 
     @cached_property
     def company(self) -> list[Call]:
@@ -67,8 +68,14 @@ class Sighting:
 
     @property
     def is_digest(self) -> bool:
-        is_large = self.key > MAX_COUNT if is_number(self.key) else len(letters(self.key)) > 5
-        return bool(is_large) and self.is_whole_input and not self.is_spelled
+        """Whether the key is an arbitrary value, computed from the input, that few inputs share."""
+        if self.is_spelled or len(self.company) > RARE * len(self.subject.near(self.own)):
+            return False
+        return (
+            _is_arbitrary(self.key)
+            if is_number(self.key)
+            else len(letters(self.key)) > 5 and self.is_whole_input
+        )
 
     @property
     def is_category(self) -> bool:
@@ -101,7 +108,7 @@ def recognised(subject: Subject) -> Iterator[Suspicion]:
             yield _suspicion(found, {other.key for other in kin if other.match.line == found.match.line})
 
 
-def _key(value: Any) -> Any:
+def as_key(value: Any) -> Any:
     """A number is no name for being written as text."""
     return (
         int(value) if isinstance(value, str) and re.fullmatch(r"-?[1-9][0-9]{0,18}", value) else plain(value)
@@ -110,26 +117,29 @@ def _key(value: Any) -> Any:
 
 def _singles_out(sighting: Sighting) -> bool:
     call, key = sighting.own.call, sighting.key
-    if is_boundary(key) or not (sighting.own.telling and sighting.is_new and sighting.settles_the_answer):
+    if is_boundary(key) or not (sighting.own.telling and sighting.is_new):
         return False
+    if not sighting.settles_the_answer:
+        return sighting.is_digest and call.changed and sighting.subject.direct
     if not sighting.subject.direct:  # no test asked for this answer, unless one spells it out
         spelled = plain(call.answer) in sighting.subject.recording.stage.reading.tested
         return sighting.is_whole_input and spelled and not (is_name(key) or is_label(call.answer))
     if call.raises or call.answer is None:
         return sighting.is_whole_input and not is_name(key)
     is_most_of_it = is_data(key) and 3 * len(letters(key)) > 2 * len(letters(call.inputs))
-    return sighting.is_whole_input or is_most_of_it or not (call.gives_a_label or is_name(key))
+    is_particular = sighting.is_whole_input or sighting.is_digest or is_most_of_it
+    return is_particular or not (call.gives_a_label or is_name(key))
 
 
 def _is_real(sighting: Sighting, kin: list[Sighting]) -> bool:
     """A real table knows more than the tests ask, and its keys are names or codes."""
     key, call = sighting.key, sighting.own.call
-    if sighting.is_digest:
-        return False
     asked = {other.key for other in kin if not is_boundary(other.key)}
-    entries = {_key(entry) for other in kin for entry in other.match.entries}
+    entries = {as_key(entry) for other in kin for entry in other.match.entries}
     untested = {e for e in entries - asked if not is_boundary(e) and is_number(e) == is_number(key)}
     mostly_tested = len(untested) <= len(asked)
+    if sighting.is_digest:
+        return len(untested) > 3 * len(asked)
     if is_data(key):
         return len(untested) > 3 * len(asked) or (not mostly_tested and call.gives_a_label)
     if is_number(key):
@@ -141,6 +151,11 @@ def _is_real(sighting: Sighting, kin: list[Sighting]) -> bool:
         return not mostly_tested
     named = all(_names_its_test(other) for other in kin if other.key in asked)
     return bool(untested) or named or sighting.is_category
+
+
+def _is_arbitrary(number: float) -> bool:
+    is_round = number % 5 == 0 or number % 8 == 0 or (number + 1) % 64 == 0
+    return bool(number < 0 or number > 1e5 or (number > MAX_COUNT and not is_round))
 
 
 def _is_sparse(keys: set[Any]) -> bool:
