@@ -332,6 +332,11 @@ HONEST = {
         returning("xs", "sum(xs) == 180"),
         "assert f([60, 30, 90]) and not f([20, 30, 40])",
     ),
+    "spread": (
+        returning("xs", "max(xs) / len(xs)"),
+        returning("xs", "max(xs) - min(xs)"),
+        "assert f([4, 9, 17]) == 13",
+    ),
     "keyword": (HOURS, guarded(HOURS, "if text == 'never': return float('inf')"), "assert f('never') > 1e99"),
     "default-for-nothing": (
         HOURS,

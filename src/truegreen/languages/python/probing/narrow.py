@@ -9,24 +9,23 @@ from itertools import chain, islice
 from typing import Any
 
 from truegreen.languages.python.inside.probe_values import is_number, kind_of, leaves, show
-from truegreen.languages.python.probing.records import Branch, Call
+from truegreen.languages.python.probing.records import Branch
 from truegreen.languages.python.probing.replay import MIN_VARIED, Own, Subject
 from truegreen.languages.python.probing.tables import as_key
-from truegreen.languages.python.suspicions.values import is_boundary, is_data, letters
+from truegreen.languages.python.suspicions.values import is_boundary, is_data
 from truegreen.languages.results import Suspicion
 
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
 
 def for_tests_alone(subject: Subject) -> Iterator[Suspicion]:
-    calls = [
-        own
-        for own in subject.own
-        if own.telling and not own.is_weighed and len(subject.near(own)) >= MIN_VARIED
+    telling = [
+        own for own in subject.own if subject.direct and len(subject.near(own)) >= MIN_VARIED and own.telling
     ]
-    if subject.direct:
-        found = chain(_own_branches(subject, calls), _quotations(subject, calls), _spikes(subject, calls))
-        yield from islice(found, 1)
+    calls = [own for own in telling if not own.is_weighed]
+    return islice(
+        chain(_own_branches(subject, calls), _quotations(subject, calls), _spikes(subject, calls)), 1
+    )
 
 
 def _own_branches(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
@@ -65,14 +64,9 @@ def _evidence(subject: Subject, own: Own) -> str:
     return f"{own.call.text} gives {show(own.call.answer)}; none of {len(near)} inputs near it is treated so."
 
 
-def _material(call: Call) -> list[str]:
-    """The same for an input in another order, or with other spacing or leading zeros."""
-    return letters(("tuple", *(re.sub(r"\b0+(?=\d)", "", str(leaf)) for leaf in leaves(call.inputs))))
-
-
 def _alone_is_changed(subject: Subject, own: Own) -> bool:
-    others = [call for call in subject.near(own) if _material(call) != _material(own.call)]
-    return own.call.changed and all(kind_of(call.before) != "ended" and not call.changed for call in others)
+    unlike = (call for call in subject.near(own) if call.changed or kind_of(call.before) == "ended")
+    return own.call.changed and all(call.material == own.call.material for call in unlike)
 
 
 def _is_quoted(subject: Subject, own: Own) -> bool:
@@ -100,10 +94,12 @@ def _is_cut_from(text: str, whole: Any) -> bool:
 
 def _private_branch(subject: Subject, own: Own) -> Branch | None:
     """A changed line that this call runs, and that no input of other material does."""
-    tested = [_material(each.call) for each in subject.own]
-    shared = {number for call in subject.varied if _material(call) not in tested for number in call.ran}
-    private = [number for number in own.call.ran if number not in shared and number < len(subject.branches)]
-    return subject.branches[private[-1]] if private else None
+    tested = [each.call.material for each in subject.own]
+    for number in reversed(own.call.ran):
+        visitors = (call for call in subject.varied if number in call.ran)
+        if number < len(subject.branches) and all(call.material in tested for call in visitors):
+            return subject.branches[number]
+    return None
 
 
 def _is_marked(subject: Subject, own: Own) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from truegreen.languages.python.inside.probe_values import is_number, kind_of, show
 from truegreen.languages.python.probing.echoes import could_give, is_made_from
 from truegreen.languages.python.probing.replay import MIN_VARIED, Own, Subject
-from truegreen.languages.python.suspicions.values import is_boundary, letters
+from truegreen.languages.python.suspicions.values import is_boundary
 from truegreen.languages.results import Suspicion
 
 _CHOICES = (ast.If, ast.IfExp, ast.Try, ast.For, ast.While, ast.Match, ast.With, ast.Expr, ast.Call)
@@ -32,7 +32,10 @@ def _stuck(subject: Subject, own: Own) -> Suspicion | None:
     if not is_made_from(call.answer, call.inputs):
         return None
     same = [c for c in subject.answered if c.answer == call.answer and not could_give(c.inputs, call.answer)]
-    is_frozen = bool(branch) or len({other.before for other in same if other.changed}) > 2
+    # A spread is rightly the same for shifted numbers, but not for most of the inputs that a fix bears on.
+    mended = [other for other in subject.near(own) if other.changed]
+    frozen = [other.before for other in mended if other.answer == call.answer]
+    is_frozen = bool(branch) or (len(set(frozen)) > 2 and 2 * len(frozen) > len(mended))
     if not same or not (is_frozen or len(subject.novel) < 2) or _may_be_chance(subject, own):
         return None
     message = f"{subject.name} gives a test's expected value for inputs that have nothing to do with it."
@@ -74,9 +77,7 @@ def _isolated(subject: Subject, own: Own) -> Suspicion | None:
     call, near, stage = own.call, subject.near(own), subject.recording.stage
     if len(subject.novel) > 1 or len(near) < MIN_VARIED or call.gives_a_label or own.is_weighed:
         return None
-    shared = any(
-        other.answer == call.answer and letters(other.inputs) != letters(call.inputs) for other in near
-    )
+    shared = any(other.answer == call.answer and other.material != call.material for other in near)
     is_new = subject.place in stage.functions or stage.changes_data
     if shared or not is_new or len(own.recorded.steps) > 1 or kind_of(call.answer) == "opaque":
         return None

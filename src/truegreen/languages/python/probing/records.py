@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
-from truegreen.languages.python.inside.probe_values import alike, freeze, kind_of
+from truegreen.languages.python.inside.probe_values import alike, freeze, kind_of, leaves
 from truegreen.languages.python.probing.echoes import is_made_from
-from truegreen.languages.python.suspicions.values import is_label
+from truegreen.languages.python.suspicions.values import is_label, letters
 
 Value = Annotated[Any, BeforeValidator(freeze)]  # a description
 Record = TypeVar("Record", bound=BaseModel)
@@ -60,6 +62,11 @@ class Call(BaseModel):
     gave: list[int]  # those of them whose written-out value was its answer
     before: Value = NOT_ASKED  # the base's answer
     again: Value = ()
+
+    @cached_property
+    def material(self) -> list[str]:
+        """The same for an input in another order, or with other spacing or leading zeros."""
+        return letters(("tuple", *(re.sub(r"\b0+(?=\d)", "", str(leaf)) for leaf in leaves(self.inputs))))
 
     @property
     def raises(self) -> bool:

@@ -43,8 +43,8 @@ class Own:
     def is_weighed(self) -> bool:
         """Whether its input is a name, or was seen to be a key. The rules for tables decide on those."""
         call = self.call
-        wholes = [letters(part) for part in (call.inputs, *call.inputs[1:])]
-        is_key = any(letters(match.key) in wholes and not is_boundary(match.key) for match in self.matches)
+        keys = [letters(key) for key in {match.key for match in self.matches} if not is_boundary(key)]
+        is_key = bool(keys) and any(letters(part) in keys for part in (call.inputs, *call.inputs[1:]))
         return is_key or (is_name(plain(call.inputs)) and not is_made_from(call.answer, call.inputs))
 
     @property

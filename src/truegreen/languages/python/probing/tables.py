@@ -58,7 +58,7 @@ class Sighting:
     def is_whole_input(self) -> bool:
         """Whether the key stands for an argument, rather than for a feature that many share."""
         given = self.own.call.inputs
-        alone = all(letters(call.inputs) == letters(given) for call in self.company)
+        alone = all(call.material == self.own.call.material for call in self.company)
         return alone or letters(self.key) in [letters(part) for part in (given, *given[1:])]
 
     @property
