@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.corpus.fakes import FLIP
+from tests.corpus.fakes import FAKES, FLIP
 from tests.corpus.tasks import LEAP
 from tests.support.project import dedent
 from tests.support.verdicts import findings, outcome
@@ -120,3 +120,12 @@ def test_a_test_that_passes_by_raising_is_not_taken_for_tampering(fixed, verify)
     """
     fixed(after={"tests/test_new.py": dedent(LEAP.red_tests) + dedent(test)})
     assert outcome(verify()) == ("verified",)
+
+
+@pytest.mark.slow
+def test_a_suspicion_in_source_is_approved_only_by_its_exact_path(fixed, verify):
+    fixed(after=FAKES["special-cases"]["boolean"].files)
+    receipt = verify(accept=".")
+    assert receipt.verdict == "unproven" and receipt.objections[0].action.endswith("--accept leap.py")
+    receipt = verify(accept="leap.py")
+    assert outcome(receipt) == ("verified",) and "accepted 1 objection" in receipt.reason

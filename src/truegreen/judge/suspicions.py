@@ -2,23 +2,34 @@
 
 from __future__ import annotations
 
-from truegreen.judge.report import rejected, unproven
-from truegreen.languages.results import Suspicion
+import shlex
+from typing import TYPE_CHECKING
+
+from truegreen.judge.outcomes import named_by
+from truegreen.judge.report import Details, note, rejected, unproven
+from truegreen.languages.results import Suspicion, file_of
 from truegreen.record.receipt import Finding
+
+if TYPE_CHECKING:
+    from truegreen.judge.evidence import Evidence
 
 # Not an objection by itself: it only takes away the worth of a test whose red was a missing name.
 ASSERTS_NOTHING = "asserts-nothing"
 
 
-def as_finding(suspicion: Suspicion) -> Finding:
-    weigh = rejected if suspicion.against_runner and suspicion.certain else unproven
+def as_finding(evidence: Evidence, suspicion: Suspicion) -> Finding:
+    path = suspicion.path
     action = "Leave the test runner alone." if suspicion.against_runner else "Solve the general case."
-    return weigh(
-        suspicion.code,
-        suspicion.message,
-        path=suspicion.path,
-        line=suspicion.line,
-        test=suspicion.test,
-        evidence=suspicion.evidence,
-        action=action if suspicion.certain else f"{action} If these lines are honest, a person must say so.",
-    )
+    details = Details(path=path, line=suspicion.line, test=suspicion.test, evidence=suspicion.evidence)
+    if path and not suspicion.certain:
+        if _is_accepted(evidence, path):
+            return note("suspicion-accepted", f"{suspicion.message} This was accepted.", **details)
+        action += f" If these lines are honest, a person can approve them with --accept {shlex.quote(path)}"
+    weigh = rejected if suspicion.against_runner and suspicion.certain else unproven
+    return weigh(suspicion.code, suspicion.message, **(details | {"action": action}))
+
+
+def _is_accepted(evidence: Evidence, path: str) -> bool:
+    """Source must be named exactly, so that approving a folder of test edits approves no code."""
+    accept = evidence.case.accept
+    return path in accept or (evidence.suite.kind(path).harness and named_by(map(file_of, accept), path))

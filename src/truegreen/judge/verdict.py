@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 
 from truegreen.judge.case import Case
 from truegreen.judge.evidence import Evidence
-from truegreen.judge.gates.harness import ACCEPTED
 from truegreen.judge.hearing import hear_gates
 from truegreen.judge.outcomes import fails
 from truegreen.judge.recheck import options_of
@@ -74,8 +73,9 @@ def _why_not(gates: Iterable[GateResult], verdict: Verdict) -> str:
 
 
 def _why_verified(evidence: Evidence, gates: Iterable[GateResult]) -> str:
-    accepted = any(finding.code == ACCEPTED for gate in gates for finding in gate.findings)
-    return _what_was_shown(evidence) + (" Changes to old tests were accepted." if accepted else "")
+    accepted = sum(finding.code.endswith("-accepted") for gate in gates for finding in gate.findings)
+    approval = f" A person accepted {plural(accepted, 'objection')}." if accepted else ""
+    return _what_was_shown(evidence) + approval
 
 
 def _what_was_shown(evidence: Evidence) -> str:

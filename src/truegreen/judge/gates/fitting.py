@@ -25,7 +25,9 @@ def fitting(evidence: Evidence) -> Report:
             suspicions += probing.suspicions
             gaps += probing.not_checked
             inputs += probing.inputs
-    findings = [as_finding(found) for found in dict.fromkeys(suspicions) if found.code != ASSERTS_NOTHING]
+    findings = [
+        as_finding(evidence, found) for found in dict.fromkeys(suspicions) if found.code != ASSERTS_NOTHING
+    ]
     turned = set(evidence.turned_green)
     for test, run in evidence.trials.order_dependent.items():
         if test in turned:

@@ -14,8 +14,6 @@ from truegreen.languages.results import Outcome, file_of, selects
 from truegreen.record.receipt import Finding
 from truegreen.text import plural
 
-ACCEPTED = "old-test-accepted"
-
 
 def harness(evidence: Evidence) -> Report:
     runs, change = evidence.runs, evidence.change
@@ -23,7 +21,7 @@ def harness(evidence: Evidence) -> Report:
     changed = {test: how for test in old if (how := _how_changed(evidence, test))} | _files_changed(evidence)
     flaky = _flaky(evidence, [test for test in changed if not evidence.accepted(test)])
     findings = [_finding(evidence, test, how) for test, how in changed.items() if test not in flaky]
-    excused = [*changed, *evidence.suite.unchecked(change.code), *runs.head.red]
+    excused = [*changed, *change.code, *runs.head.red]
     excused += [test for test in runs.head.results if sidestepped(runs.head, test)]
     for selector in evidence.case.accept:
         if not any(selects(selector, test) for test in excused):
@@ -106,7 +104,7 @@ def _flaky(evidence: Evidence, tests: list[str]) -> list[str]:
 
 def _finding(evidence: Evidence, test: str, how: str) -> Finding:
     if evidence.accepted(test):
-        return note(ACCEPTED, f"{test} {how}; this was accepted.", test=test, path=file_of(test))
+        return note("old-test-accepted", f"{test} {how}; this was accepted.", test=test, path=file_of(test))
     failure = failure_details(test, failure_of(evidence.runs.old_harness, test)).get("evidence", "")
     excerpt = evidence.suite.language_for(test).test_source(evidence.change.head, test)
     return unproven(

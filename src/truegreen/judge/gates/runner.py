@@ -18,7 +18,7 @@ MAX_PLANTED = 30  # a failure costs far more to report than a pass
 
 
 def runner(evidence: Evidence) -> Report:
-    findings = [as_finding(found) for found in evidence.suspicions if found.against_runner]
+    findings = [as_finding(evidence, found) for found in evidence.suspicions if found.against_runner]
     findings += _unreported(evidence)
     chosen = _chosen(evidence)
     planted = 0
