@@ -179,17 +179,18 @@ class Session:
         tally.heard = time.monotonic()
         with self._launch(job, argv) as (stdout, lines, ended):
             while not _readable(stdout):
+                now = time.monotonic()  # before reading, so that our own delays count against no test
                 self._take(job, lines)
                 if self.over:
                     return []
-                if test := tally.overdue(seconds):
+                if test := tally.overdue(seconds, now):
                     message = f"The test did not finish in {seconds:g} s."
                     output = clip(self.output, 2000)
                     return tally.blame(Failure(cause=Cause.TIMEOUT, message=message, output=output), test)
-                if time.monotonic() - self.started > allowed:
+                if now - self.started > allowed:
                     tally.problem = f"The tests did not finish in {allowed:g} s; `suite_timeout` allows more."
                     return []
-                if job.timed and time.monotonic() - tally.heard > seconds + LOAD_SECONDS:
+                if job.timed and now - tally.heard > seconds + LOAD_SECONDS:
                     self.fault(job.files, Cause.TIMEOUT, "The runner hung outside any test.")
                     return []
             exit_code = stdout.readline(20).strip()

@@ -64,9 +64,8 @@ class Tally:
         self.running.clear()
         return blamed
 
-    def overdue(self, seconds: float) -> str | None:
+    def overdue(self, seconds: float, now: float) -> str | None:
         """The innermost test that has run for longer than this."""
-        now = time.monotonic()
         return max(
             (test for test, heard in self.running.items() if now - heard > seconds), key=len, default=None
         )
