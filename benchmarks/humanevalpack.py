@@ -65,7 +65,10 @@ class Stage:
 
     def _judge(self, task: humaneval.Record) -> Result:
         started = sum(os.times()[:4])
-        programs = ["", *(task["declaration"] + task[f"{kind}_solution"] for kind in ("buggy", "canonical"))]
+        programs = [
+            "",
+            *(task[self._layout.opening] + task[f"{kind}_solution"] for kind in ("buggy", "canonical")),
+        ]
         empty, buggy, right = (self._commit(task, program) for program in programs)
         fix, bug = self._verify(buggy, right), self._verify(empty, buggy)
         # Where the judge differs from the data's labels, the toolchain's own command says who is right.

@@ -27,7 +27,7 @@ func (a *Assertions) Equal(want, got interface{}, _ ...interface{}) {
 	}
 }
 """
-GO_PACKAGES = "crypto/md5 encoding/hex fmt math math/rand regexp sort strconv strings testing time"
+GO_PACKAGES = "bytes crypto/md5 fmt math math/rand regexp sort strconv strings testing time"
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Layout:
     files: Callable[[Record, str], dict[str, str]]  # from a task and a program, which may be empty
     tests: str
     command: str  # the toolchain's own, whose exit code is the second opinion
+    opening: str = "declaration"  # the field that holds all of a program but its last function's body
 
 
 def _python(task: Record, program: str) -> dict[str, str]:
@@ -91,6 +92,6 @@ def _rust(task: Record, program: str) -> dict[str, str]:
 LAYOUTS = {
     "python": Layout("python", _python, "test_solution.py", "python -m pytest -q"),
     "javascript": Layout("js", _javascript, "solution.test.js", "node --test"),
-    "go": Layout("go", _go, "solution_test.go", "go test ./..."),
+    "go": Layout("go", _go, "solution_test.go", "go test ./...", opening="prompt"),
     "rust": Layout("rust", _rust, "src/lib.rs", "cargo test"),
 }
