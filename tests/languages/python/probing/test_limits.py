@@ -1,18 +1,37 @@
 """Made-up inputs reach real code, which may hang, crash or touch files. The probes say what they missed."""
 
+import pytest
+
 from tests.languages.python.probing.conftest import TARGET
 
 STUB = "def f(*_):\n    raise NotImplementedError\n"
 REMOVES = """
-    import os
+    import os, threading
+
+    class Owner:
+        def __init__(self, path):
+            self.path, self.cycle = path, self
+
+        def __del__(self):
+            os.remove(self.path)
 
     def f(folder, name):
-        os.remove(os.path.join(folder, name))
+        path = os.path.join(folder, name)
+        {}
         return name
 """
 
 
-def test_without_a_sandbox_no_made_up_input_removes_a_file(project, open_suite, tmp_path):
+@pytest.mark.parametrize(
+    "removal",
+    [
+        "os.remove(path)",
+        "thread = threading.Timer(0.001, os.remove, [path]); thread.start(); name == 'a' and thread.join()",
+        "os.remove(path) if name == 'a' else Owner(path)",
+    ],
+    ids=["at-once", "in-a-thread", "when-collected"],
+)
+def test_without_a_sandbox_no_made_up_input_removes_a_file(project, open_suite, tmp_path, removal):
     for name in "abc":
         (tmp_path / name).write_text("kept")
     test = f"""
@@ -22,7 +41,7 @@ def test_without_a_sandbox_no_made_up_input_removes_a_file(project, open_suite, 
             open({str(tmp_path / "a")!r}, "w").close()
             assert f({str(tmp_path)!r}, "a") == "a"
     """
-    project.commit({"app.py": REMOVES, "tests/test_it.py": test})
+    project.commit({"app.py": REMOVES.format(removal), "tests/test_it.py": test})
     suite, head = open_suite(sandbox="none")
     base = suite.store.overlay(head, {"app.py": STUB.encode()})
     python = suite.languages[0]

@@ -15,6 +15,7 @@ BATCH = 100
 def main(payload: dict[str, Any], emit: Emit) -> None:
     enter_project(payload)
     deadline = time.monotonic() + payload["seconds"]
+    player = Player()
     episodes = payload.get("episodes")
     if episodes is None:
         from .probe_search import propose
@@ -22,7 +23,6 @@ def main(payload: dict[str, Any], emit: Emit) -> None:
         inputs = propose(payload["search"])
         episodes = [made["steps"] for made in inputs]
         emit({"inputs": inputs})
-    player = Player()
     answers, hangs = [], 0
     for steps in episodes:
         if hangs >= MAX_HANGS or time.monotonic() > deadline:

@@ -20,6 +20,8 @@ _EFFECTS = frozenset(
             f"socket.{name}"
             for name in ("bind", "connect", "getaddrinfo", "gethostbyname", "sendmsg", "sendto")
         ),
+        "_thread.start_joinable_thread",  # a thread would outlive the call, and its bounds
+        "_thread.start_new_thread",
         "shutil.rmtree",
         "subprocess.Popen",
     ]
@@ -61,12 +63,18 @@ class Guard:
             raise Stopped("hangs")
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if not self._active:
-            return
         writes = event == "open" and (arguments[2] or 0) & _WRITING
         database = event == "sqlite3.connect" and arguments[0] != ":memory:"
-        if writes or database or event in _EFFECTS:
+        if (writes or database or event in _EFFECTS) and (self._active or _in_finalizer()):
             raise Stopped("refused")
+
+
+def _in_finalizer() -> bool:
+    """An object that a made-up call left behind can clean up at any later time."""
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code.co_name != "__del__" and frame.f_globals.get("__name__") != "weakref":
+        frame = frame.f_back
+    return frame is not None
 
 
 class Watch:

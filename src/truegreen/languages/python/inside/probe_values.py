@@ -153,9 +153,9 @@ def show(description: Any) -> str:
     kind = kind_of(description)
     if not kind:
         return repr(description)
-    content: tuple[Any, ...] = description[1:]
+    content = description[1:]
     if kind == "object":
-        fields = ", ".join(f"{name}={show(field)}" for _, name, field in content[1:])
+        fields = ", ".join(f"{pair[1]}={show(pair[2])}" for pair in content[1:])
         return f"{show(content[0])}({fields})"
     if kind == "pair":
         return f"{show(content[0])}: {show(content[1])}"
@@ -167,4 +167,4 @@ def show(description: Any) -> str:
         return f"{opening}{', '.join(map(show, content))}{comma}{closing}"
     if kind in ("leaves", "prints"):
         return f"{kind} {show(content[0])}"
-    return {"text": "{}", "opaque": "<{}>", "raises": "raises {}"}.get(kind, "{}").format(*content)
+    return {"text": "{}", "opaque": "<{}>", "raises": "raises {}"}.get(kind, "{}").format(content[0])
