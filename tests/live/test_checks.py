@@ -258,3 +258,5 @@ def test_around_reports_what_a_command_changed(save, command, site, tmp_path):
     }
     failing = command("--around", "exit 7")
     assert failing.exit_code == 1 and "exited with 7" in failing.stdout
+    save(shop="def (")
+    assert command("--around", "true").exit_code == 2

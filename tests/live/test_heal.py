@@ -9,13 +9,15 @@ import time
 from dataclasses import dataclass, field
 
 import pytest
+from click.testing import CliRunner
 
 import truegreen
 from tests.support.project import call, dedent, say
 from tests.support.servers import Site
 from truegreen.api.healing import check, heal
+from truegreen.cli.app import cli
 from truegreen.errors import ProviderError, UsageError
-from truegreen.live import running
+from truegreen.live import running, staging
 from truegreen.live.running import STREAK
 from truegreen.loop.user import Answer
 from truegreen.record.escalations import read_escalations
@@ -282,6 +284,8 @@ def test_a_deploy_that_fails_is_rolled_back_and_its_output_is_masked(shop):
     assert shop.deploys == ["us bad lost", "us closed lost", "us open empty"]
     assert "exited with 4" in shop.told and "no: password=[masked]" in shop.told
     assert receipt.verdict == "verified"
+    story = CliRunner().invoke(cli, ["show", "--repo", str(shop.project.root)]).stdout
+    assert "deploy: exit code 4\n    │ no: password=[masked]" in story and "rollback: exit code 0" in story
     assert all("hunter22" not in event.output for event in shop.run.events if event.event == "deployed")
 
 
@@ -294,6 +298,8 @@ def test_harm_that_a_rollback_does_not_undo_stops_the_run(shop):
 
 def test_deploy_scripts_checks_and_links_are_out_of_the_models_reach(shop):
     frozen = ["deploy.sh", "scripts/after", ".truegreen/checks/shop.py", "truegreen.toml", "AGENTS.md"]
+    shop.project.commit({".gitignore": "local.conf", "local.conf": "the user's own"})
+    frozen.append("local.conf")
     receipt = shop.heal(
         call("tester", "write_file", path="pages/front", content="open"),
         *writes_check(),
@@ -325,8 +331,9 @@ def test_each_deploy_is_confirmed_with_its_diff(shop):
     )
     assert "+empty" in second and "+open" not in second
     assert (receipt.stop_reason, shop.deploys) == ("declined", ["us open lost"])
+    shop.project.write({"newer.txt": "since"})
     assert truegreen.resume(repo=shop.project.root, user=person).verdict == "verified"
-    assert len(person.asked) == 4
+    assert "changed since the run began: newer.txt" in person.asked[3] and "changed since" not in second
 
 
 @pytest.mark.parametrize(
@@ -358,9 +365,13 @@ def test_a_service_that_fails_now_and_then_is_not_healed(shop, monkeypatch):
     assert (receipt.verdict, receipt.stop_reason, shop.pages) == ("unproven", "gave_up", BROKEN)
 
 
-def test_a_check_that_turns_green_by_the_clock_proves_nothing(shop):
+@pytest.mark.parametrize(
+    "claim", ['probe.http("/front") and LATER', 'probe.http("/about" if LATER else "/front").body == "us"']
+)
+def test_a_check_that_turns_green_by_the_clock_proves_nothing(shop, claim):
     # The test's clock is a file that the deploy makes, which the check can see without a sandbox.
-    by_clock = CHECK.replace('.body == "open"', f' and __import__("os").path.exists("{shop.server}/log")')
+    later = f'__import__("os").path.exists("{shop.server}/log")'
+    by_clock = CHECK.replace('probe.http("/front").body == "open"', claim.replace("LATER", later))
     receipt = shop.heal(*writes_check(by_clock), *edits(basket="empty"), sandbox="none")
     assert (receipt.verdict, receipt.stop_reason) == ("unproven", "needs_review")
     assert "no longer fails when given the broken service's answers" in receipt.reason
@@ -422,3 +433,71 @@ def test_later_runs_offer_saved_checks_as_tools(shop, python, monkeypatch):
     assert used().refused and shop.site.connections == 0
     monkeypatch.setenv("TRUEGREEN_TARGETS", shop.site.url)
     assert "FAILED shop.front" in used().output
+
+
+def test_a_check_that_probes_by_chance_is_sent_back(shop):
+    by_chance = CHECK.replace('"/front"', '"/front?" + __import__("os").urandom(8).hex()')
+    receipt = shop.heal(*writes_check(by_chance), max_attempts=1)
+    assert receipt.stop_reason == "no_red" and "neither the clock nor chance" in receipt.reason
+
+
+def test_harm_that_outlived_its_rollback_keeps_a_resumed_heal_from_being_verified(shop):
+    shop.project.commit(
+        {".truegreen/checks/shop.py": CHECK, "scripts/after": f"echo wiped > {shop.server}/about"}
+    )
+    stopped = shop.heal(call("tester", "finish", fails=["front"]), *FIX)
+    assert stopped.stop_reason == "error"
+    # The same fix in other words, since files that did harm are not deployed again.
+    model = shop.project.replay(*edits(extra="x"), GIVE_UP)
+    resumed = truegreen.resume(repo=shop.project.root, model=model, yes=True)
+    assert shop.deploys == ["us open empty", "us closed lost"] * 2
+    assert resumed.verdict == "unproven" and "shop.about" in resumed.tests.failing
+
+
+def test_a_last_rollback_that_does_harm_raises_the_alarm(shop):
+    harm = f"[ $(wc -l < {shop.server}/log) = 1 ] || echo wiped > {shop.server}/about"
+    shop.project.commit({"scripts/after": harm})
+    receipt = shop.heal(*writes_check(), *edits(front="guess"), GIVE_UP)
+    assert (
+        receipt.reason.startswith("Look at the service now.") and "do not now: shop.about" in receipt.reason
+    )
+
+
+def test_a_rollback_that_cannot_start_raises_the_alarm(shop):
+    shop.project.commit({"scripts/after": "mv pages moved && ln -s moved pages"})
+    receipt = shop.heal(*writes_check(), *edits(front="guess"), GIVE_UP)
+    assert receipt.reason.startswith("Look at the service now.") and "could not be started" in receipt.reason
+
+
+def test_yes_does_not_deploy_a_folder_that_lacks_the_users_data(shop, monkeypatch):
+    monkeypatch.setattr(staging, "MAX_IGNORED_MB", 1)
+    monkeypatch.setenv("SHOP_TOKEN", "own-value-123")
+    large = b"x" * (2 << 20)
+    shop.project.commit({".gitignore": "data\nenv", "data/big": large, "env/pyvenv.cfg": large})
+    deploy = f"echo own-value-123 > {shop.server}/token; sh deploy.sh"
+    receipt = shop.heal(*writes_check(), *FIX, deploy=deploy)
+    assert (receipt.stop_reason, shop.deploys) == ("needs_review", []) and "lacks data:" in receipt.reason
+    assert not (shop.run.folder / "deploy").exists()
+
+    person = Person([True])
+    assert truegreen.resume(repo=shop.project.root, user=person).verdict == "verified"
+    assert "lacks data:" in person.asked[0]
+    assert (shop.server / "token").read_text() == "own-value-123\n"
+    assert "own-value-123" not in shop.run.journal.read_text()
+
+
+def test_a_replaced_heal_cannot_go_on_and_loses_its_folder_but_for_what_the_service_wrote(shop):
+    shop.project.commit({".gitignore": ".env\ndb", ".env": "A=1", "db/schema": "", "db/rows": ""})
+    first = shop.heal(*writes_check(), *edits(front="guess"), GIVE_UP)
+    folder = shop.run.folder / "deploy" / shop.project.root.name
+    (folder / "db/rows").write_text("an order")
+    gives_up = call("tester", "give_up", reason="Not now.")
+    assert shop.heal(*writes_check(), *FIX).verdict == "verified"
+    with pytest.raises(UsageError, match="would undo that"):
+        truegreen.resume(first.run_id, repo=shop.project.root, yes=True)
+    assert shop.pages == HEALTHY and (folder / ".env").exists()
+
+    live = shop.run.folder / "deploy" / shop.project.root.name
+    shop.heal(gives_up, keep_workspaces=1)
+    assert sorted(path.name for path in folder.rglob("*")) == ["db", "rows", "schema"]
+    assert (live / ".env").exists()

@@ -128,3 +128,10 @@ def test_only_declared_commands_run_and_they_time_out(probes, tmp_path):
     assert probe.command("slow", timeout=0.1).error == "timed out"
     with pytest.raises(ProbeRefusedError, match="those are: where, slow"):
         probe.command("pwd")
+
+
+def test_an_answer_of_an_unknown_form_is_the_probes_error_and_no_crash(probes, stand_in):
+    stand_in("systemctl", "printf 'LoadState=loaded\\nNRestarts=[not set]\\n'")
+    stand_in("docker", """echo '{"Names": ["shop"]}'""")
+    probe = probes(ssh="local")
+    assert "unknown form" in probe.service("shop").error and "unknown form" in probe.containers().error

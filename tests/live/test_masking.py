@@ -13,6 +13,9 @@ SECRET = "s3cr3tValue0123456789"
         f"GET /?access_token={SECRET}&page=2",
         f"DB_PASSWORD={SECRET}",
         f"password: {SECRET}",
+        f"SMTP_PASS={SECRET}",
+        f"Server=db;Pwd={SECRET};",
+        f"RAILS_MASTER_KEY={SECRET}",
         f'{{"api_key": "two words {SECRET}", "ok": true}}',
         f'msg="{{\\"password\\":\\"{SECRET}\\"}}"',
         f"'client_secret' => '{SECRET}'",
@@ -38,6 +41,7 @@ def test_secrets_are_masked_by_their_shape(text):
     [
         '<input type="password" name="token">',
         "Unexpected token in JSON",
+        "proxy_pass http://app; bypass=1",
         '{"cookie": true, "authorization": {"required": false}}',
         "tokens=12 http://shop.test:80/a@b",
     ],

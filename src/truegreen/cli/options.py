@@ -88,7 +88,10 @@ bounds = together(
 delivery = together(
     click.option("--apply", is_flag=True, help="If verified, merge the change into the working tree too."),
     click.option(
-        "-y", "--yes", is_flag=True, help="Skip the review of new tests, and questions on the request."
+        "-y",
+        "--yes",
+        is_flag=True,
+        help="Skip the review of new tests, and questions on the request. A heal deploys without asking.",
     ),
 )
 

@@ -79,6 +79,8 @@ class Story:
                 self._used(event)
             case events.Tested():
                 self._tested(event)
+            case events.Deployed():
+                self._deployed(event)
             case events.Noted(text=text, warning=warning):
                 text = text.replace(f"{self._repo}/", "")
                 self._screen.say(text, lead=[mark("warning" if warning else "note")], indent=2)
@@ -165,6 +167,15 @@ class Story:
             self._screen.say((shorten(test, self._screen.room(4)), "dim"), indent=4)
         if left_out := len(event.failing) - len(shown):
             self._screen.say((f"and {left_out} more", "dim"), indent=4)
+
+    def _deployed(self, event: events.Deployed) -> None:
+        if not event.ended:
+            self._doing = "waiting for the deploy command"
+            return
+        failed = event.exit_code != 0
+        self._line(mark("failed" if failed else "passed"), digest.deploy_line(event))
+        if event.output.strip() and (failed or self._verbose):
+            self._screen.quote(event.output)
 
     def _sentence(self, lead: Part, text: str) -> None:
         self._screen.say(shorten(text, _SENTENCE), lead=[lead], indent=2)

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from truegreen.record.events import Deployed
 from truegreen.record.receipt import (
     Finding,
     GateResult,
@@ -184,3 +185,8 @@ def _strength(strength: Strength) -> str:
         (strength.mutants_killed, strength.mutants_tried, "mutants killed"),
     ]
     return ", ".join(f"{part}/{whole} {words}" for part, whole, words in shares if whole)
+
+
+def deploy_line(event: Deployed) -> str:
+    how = "out of time" if event.exit_code is None else f"exit code {event.exit_code}"
+    return f"{'rollback' if event.rollback else 'deploy'}: {how}"

@@ -62,6 +62,10 @@ class Broker:
             observation = _within(timeout + OVERTIME_SECONDS, partial(plan.look, timeout))
         except OSError as error:
             observation = replace(plan.blank, error=explain(error))
+        except ProbeRefusedError:
+            raise
+        except (ValueError, LookupError, TypeError) as error:
+            observation = replace(plan.blank, error=f"the answer has an unknown form: {error}")
         return masked(replace(observation, seconds=time.monotonic() - began), self._settings)
 
     def _dns(self, name: str, kind: RecordKind) -> _Plan:

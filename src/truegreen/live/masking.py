@@ -14,7 +14,7 @@ MASK = "[masked]"
 
 _LABEL = (
     r"(?:pass(?:word|wd|phrase)|secret|token|credential|signature|authorization|cookie|session[_-]?id"
-    r"|(?:api|access|private|secret|signing)[_-]?key(?:_base)?)"
+    r"|(?:api|access|private|secret|signing|encryption|master|app)[_-]?key(?:_base)?|[_;](?:pass|pwd))"
 )
 _SECRET_HEADER = re.compile(rf"{_LABEL}$", re.I)
 # What the group `keep` matches stays. Bounds on repeats keep the time linear in a hostile text.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from enum import StrEnum
 from textwrap import indent
 
@@ -74,6 +75,10 @@ class Report(BaseModel, frozen=True):
     def having(self, status: Status) -> list[str]:
         return [result.name for result in self.results if result.status == status]
 
+    def not_passing(self, names: Iterable[str]) -> list[str]:
+        """A check that is missing has not passed."""
+        return sorted(set(names) - set(self.having(Status.PASSED)))
+
     def describe(self) -> str:
         return "\n".join(
             f"{result.status.upper()} {result.name}\n{indent(result.evidence, '  ')}".rstrip()
@@ -107,8 +112,10 @@ class Comparison(BaseModel, frozen=True):
 
     @property
     def exit_code(self) -> int:
-        """What was failing already is not the command's doing."""
-        return int(self.command_exit_code != 0 or any(change.broke for change in self.changes))
+        """What was failing already is not the command's doing. But a check that cannot run is blind."""
+        if self.command_exit_code != 0 or any(change.broke for change in self.changes):
+            return 1
+        return 2 if self.after.having(Status.ERROR) else 0
 
 
 def compare(before: Report, after: Report) -> list[Change]:

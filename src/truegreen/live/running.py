@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 from truegreen.errors import UsageError
 from truegreen.live.cell import Asked, Cell, Ended, Listed, Loaded, LostError
@@ -30,12 +31,22 @@ STREAK, STREAK_AFTER_RELAPSE = 4, 15
 _SLIPS = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "SystemExit", "TypeError")
 
 
+class Exchange(NamedTuple):
+    probe: str
+    arguments: dict[str, Any]
+    answer: Observation
+
+
 @dataclass
 class _Trial:
-    seen: list[Observation] = field(default_factory=list)
+    exchanges: list[Exchange] = field(default_factory=list)
     fault: str = ""  # the check's own
     raised: str = ""
     message: str = ""
+
+    @property
+    def seen(self) -> list[Observation]:
+        return [exchange.answer for exchange in self.exchanges]
 
     @property
     def status(self) -> Status:
@@ -57,7 +68,7 @@ class Checker:
         self._cells: dict[str, Cell] = {}
         self._listings: dict[str, dict[str, Listed]] = {}
         self._unloaded: dict[str, str] = {}
-        self.seen: dict[str, list[Observation]] = {}  # by each check, when it last ran
+        self.exchanges: dict[str, list[Exchange]] = {}  # of each check, when it last ran
 
     def run(self, name: str | None = None, *, unblocked: bool = False) -> Report:
         """All checks, a file's or one, with those that they need. `unblocked` runs even the blocked."""
@@ -85,13 +96,14 @@ class Checker:
                 streak, needed = 0, STREAK_AFTER_RELAPSE
         return report
 
-    def replay(self, name: str, recorded: Sequence[Observation]) -> Status:
+    def replay(self, name: str, recorded: Sequence[Exchange]) -> Status:
         """What a check makes of earlier observations. Nothing is probed."""
-        answers = iter(recorded)
+        unused = list(recorded)
 
-        def ask(probe: str, _: object) -> Observation:
-            if answer := next(answers, None):
-                return answer
+        def ask(probe: str, arguments: dict[str, Any]) -> Observation:
+            for place, earlier in enumerate(unused):
+                if (earlier.probe, earlier.arguments) == (probe, arguments):
+                    return unused.pop(place).answer
             raise ProbeRefusedError(f"It did not ask for this {probe} probe before.")
 
         try:
@@ -131,7 +143,7 @@ class Checker:
         else:
             began = time.monotonic()
             trial = self._try(name, self._ask)
-            self.seen[name] = trial.seen
+            self.exchanges[name] = trial.exchanges
             results[name] = self._result(listed, trial, time.monotonic() - began)
         return results[name]
 
@@ -214,13 +226,14 @@ def _answer(asked: Asked, ask: Ask, trial: _Trial, late: bool) -> Observation | 
     try:
         if late:
             raise ProbeRefusedError("The check ran out of time (the setting is `test_timeout`).")
-        if len(trial.seen) >= MAX_PROBES:
+        if len(trial.exchanges) >= MAX_PROBES:
             raise ProbeRefusedError(f"A check may make {MAX_PROBES} probes.")
-        trial.seen.append(ask(asked.probe, asked.arguments))
+        answer = ask(asked.probe, asked.arguments)
     except ProbeRefusedError as refusal:
         trial.fault = trial.fault or f"Refused: {refusal}"
         return str(refusal)
-    return trial.seen[-1]
+    trial.exchanges.append(Exchange(asked.probe, asked.arguments, answer))
+    return answer
 
 
 def _line(observation: Observation) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 from truegreen.errors import SetupError
 from truegreen.workspace import Store, Tree, remove
 from truegreen.workspace.folders import is_direct, write_atomically
-from truegreen.workspace.names import is_cache
+from truegreen.workspace.names import is_build_cache, is_cache, is_environment
 from truegreen.workspace.trees import Entry, Mode
 
 MAX_IGNORED_MB = 1024
@@ -27,18 +27,18 @@ class Stage:
         self.folder = parent.resolve() / self._root.name
 
     def prepare(self) -> list[str]:
-        """Gives what is too large to copy."""
-        large: list[str] = []
+        """Gives what could not be copied and might be missed: it is too large, or cannot be read."""
+        missed: list[str] = []
         if not self.folder.exists():
             partial = self.folder.with_name(f".{self.folder.name}.partial")
             remove(partial)
             shutil.copytree(
-                self._root, partial, symlinks=True, ignore=lambda at, names: self._left_out(at, names, large)
+                self._root, partial, symlinks=True, ignore=lambda at, names: self._left_out(at, names, missed)
             )
             # The user may have worked on since the run began.
             self._write(partial, self._start, [self._store.capture()])
             partial.rename(self.folder)
-        return large
+        return missed
 
     def hold(self, tree: Tree, earlier: Iterable[Tree]) -> None:
         """Only files that this tree or an earlier one changes are touched: what a deploy made stays."""
@@ -68,19 +68,32 @@ class Stage:
         keeps_mode = old and Mode.of(old) is entry.mode
         write_atomically(file, data, stat.S_IMODE(old) if keeps_mode else entry.mode.permissions)
 
-    def _left_out(self, folder: str, names: list[str], large: list[str]) -> list[str]:
+    def _left_out(self, folder: str, names: list[str], missed: list[str]) -> list[str]:
         left_out = []
         for path in (Path(folder, name) for name in names):
             relative = path.relative_to(self._root).as_posix()
             if self._store.trees.find(self._start, relative):
                 continue
-            plain = path.is_symlink() or (os.access(path, os.R_OK) and (path.is_file() or path.is_dir()))
+            plain = path.is_symlink() or path.is_file() or path.is_dir()
             if path.name == ".git" or is_cache(path.name) or path == self._home or not plain:
                 left_out.append(path.name)
-            elif self._store.trees.find(self._start, relative.rpartition("/")[0]) and _is_large(path):
+            elif not _is_readable(path) or (
+                self._store.trees.find(self._start, relative.rpartition("/")[0]) and _is_large(path)
+            ):
                 left_out.append(path.name)
-                large.append(relative)
+                missed += [] if _can_be_rebuilt(path) else [relative]
         return left_out
+
+
+def _is_readable(path: Path) -> bool:
+    return path.is_symlink() or os.access(path, os.R_OK | (os.X_OK if path.is_dir() else 0))
+
+
+def _can_be_rebuilt(path: Path) -> bool:
+    def has(name: str) -> bool:
+        return os.path.exists(path / name)
+
+    return is_environment(has) or is_build_cache(path.name, has)
 
 
 def _is_large(path: Path) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from truegreen.errors import UsageError
 from truegreen.settings.schema import Settings
 
 _SECRET_NAME = re.compile(
@@ -15,6 +16,29 @@ _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 
 def mask_secrets(text: str, settings: Settings) -> str:
     """Replace the value of each secret-looking variable with `[masked NAME]`."""
+    secrets = _secrets(settings)
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = text.replace(secret, f"[masked {secrets[secret]}]")
+    return text
+
+
+def unmask_secrets(text: str, settings: Settings) -> str:
+    """Only for a command of the user's that runs on their machine, where it has their variables anyway."""
+
+    def secret(mask: re.Match[str]) -> str:
+        found = [value for value, name in _secrets(settings).items() if name == mask[1]]
+        if len(found) != 1:
+            raise UsageError(
+                f"The command held a secret from {mask[1]}, which was not stored.",
+                f"Set {mask[1]} as it was, or write ${mask[1]} in the command of a new run.",
+            )
+        return found[0]
+
+    return re.sub(r"\[masked (\w+)\]", secret, text)
+
+
+def _secrets(settings: Settings) -> dict[str, str]:
+    """Each with its variable's name."""
     secrets: dict[str, str] = {}
     for name, hidden in settings.environment.items():
         value = hidden.get_secret_value().strip()
@@ -22,9 +46,7 @@ def mask_secrets(text: str, settings: Settings) -> str:
         secrets |= {
             secret: name for secret in found + _URL_PASSWORD.findall(value) if _is_distinctive(secret)
         }
-    for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, f"[masked {secrets[secret]}]")
-    return text
+    return secrets
 
 
 def _is_distinctive(value: str) -> bool:

@@ -37,7 +37,7 @@ service = options.together(
 def command(name: str | None, around: str | None, junit: str | None, as_json: bool, **given: Any) -> None:
     """Run the checks in .truegreen/checks against the live service. It needs no model.
 
-    NAME is a file or one check. With --around, it exits with 1 if CMD fails or breaks a check that passed.
+    NAME is a file or one check. With --around, 1 means that CMD failed or broke a check that passed.
     """
     from truegreen.api.healing import check, check_around
     from truegreen.cli.progress import Progress

@@ -109,7 +109,7 @@ def _passages(event: Event) -> Iterator[Passage]:
         case events.Judged(receipt=receipt):
             yield Passage("judge", f"{receipt.verdict.value}: {receipt.reason}")
         case events.Deployed(ended=True):
-            title = f"{'Rollback' if event.rollback else 'Deploy'}: exit code {event.exit_code}"
+            title = digest.deploy_line(event)
             yield Passage("tool" if event.exit_code == 0 else "warning", title, event.output)
         case events.Resumed():
             yield Passage("note", "Resumed", event.hint or "")

@@ -8,7 +8,7 @@ from truegreen.agent.prompting import fenced
 from truegreen.live.results import Report, Status
 from truegreen.loop.context import Context
 from truegreen.loop.healing.mend import count_attempt, try_again
-from truegreen.loop.healing.service import LiveService, describe_ending
+from truegreen.loop.healing.service import ALARM, LiveService, describe_ending
 from truegreen.loop.healing.tools import as_data
 from truegreen.record.events import Phase
 from truegreen.record.receipt import StopReason
@@ -20,14 +20,22 @@ def step(service: LiveService, context: Context) -> Phase:
     if state.feedback:  # the user resumed the run with a hint
         return Phase.GREEN
     context.switchboard.budget.check_time()
-    if large := service.stage.prepare():
-        context.note(f"The deploy command runs without {listed(large)}: ignored, and too large to copy.")
+    if missed := service.stage.prepare():
+        lack = f"The deploy command's folder lacks {listed(missed)}: too large to copy, or unreadable."
+        context.note(lack)
+        if context.yes:
+            return state.stop(
+                StopReason.NEEDS_REVIEW,
+                f"{lack} A sync could delete that on the service. Resume at a terminal, without --yes.",
+            )
+    if newer := [change.path for change in context.store.changes(state.start, context.store.capture())]:
+        context.note(f"Deploys lack what you have changed since the run began: {listed(newer)}.")
     if not _confirmed(service, context):
         return state.stop(StopReason.DECLINED, "You did not approve the deploy.")
     before = service.check("before the deploy", state.frozen)
     healthy = {*before.having(Status.PASSED), *healing.at_good.having(Status.PASSED)}
     wanted = {*healthy, *state.targets}
-    if not _red(before, wanted):
+    if not before.not_passing(wanted):
         healing.good, healing.at_good = service.live, before
         return state.stop(
             StopReason.NEEDS_REVIEW,
@@ -41,8 +49,8 @@ def step(service: LiveService, context: Context) -> Phase:
         return _undo(
             service, context, f"The deploy command {how}", f"{output}\n{after.describe()}", after, healthy
         )
-    after = service.check("after the deploy", state.frozen, until=lambda report: not _red(report, wanted))
-    if harmed := _red(after, healthy):
+    after = service.check("after the deploy", state.frozen, passing=wanted)
+    if harmed := after.not_passing(healthy):
         healing.harmful.append(state.tree)
         return _undo(
             service, context, f"The deploy broke {', '.join(harmed)}.", after.describe(), after, healthy
@@ -57,6 +65,7 @@ def _confirmed(service: LiveService, context: Context) -> bool:
     detail = [
         f"Command: {context.settings.deploy}",
         f"In: {service.stage.folder}",
+        "That is a copy of your folder: a relative path, such as a Compose bind mount, leads into the copy.",
         "If it does harm, or the run stops, the last good state is deployed again without asking.",
         *state.notes,
     ]
@@ -73,8 +82,8 @@ def _confirmed(service: LiveService, context: Context) -> bool:
 
 def _keep(context: Context, after: Report) -> Phase:
     state, healing = context.state, context.state.healing
-    left = _red(after, state.targets)
-    if not left or len(left) < len(_red(healing.at_good, state.targets)):
+    left = after.not_passing(state.targets)
+    if not left or healing.at_good.not_passing(after.having(Status.PASSED)):
         healing.good, healing.at_good = state.tree, after
     if left:
         news = f"Deployed. Still not passing: {', '.join(left)}.\n{as_data(after.describe())}"
@@ -88,22 +97,15 @@ def _undo(
 ) -> Phase:
     state = context.state
     rollback = service.roll_back(what)
-    restored = service.check(
-        "after the rollback", state.frozen, until=lambda report: not _red(report, healthy)
-    )
+    restored = service.check("after the rollback", state.frozen, passing=healthy)
     assert state.healing.good
     undone = fenced(context.store.diff(state.healing.good, state.tree))
     news = f"{what} It was rolled back.\n{as_data(evidence)}\nYour files still have the change:\n{undone}"
     state.phase = try_again(context, news, after)
-    if still := _red(restored, healthy):
+    if still := restored.not_passing(healthy):
         return state.stop(
             StopReason.ERROR,
-            f"Look at the service now. {what} After the rollback, {', '.join(still)} still did not pass. "
+            f"{ALARM} {what} After the rollback, {', '.join(still)} still did not pass. "
             f"The rollback {describe_ending(rollback)}",
         )
     return state.phase
-
-
-def _red(report: Report, names: Collection[str]) -> list[str]:
-    """A check that is missing has not passed."""
-    return sorted(set(names) - set(report.having(Status.PASSED)))

@@ -7,7 +7,7 @@ from truegreen.live.results import Result, Status
 from truegreen.loop.context import Context
 from truegreen.loop.healing import recording
 from truegreen.loop.healing.mend import standing
-from truegreen.loop.healing.service import LiveService, describe_ending
+from truegreen.loop.healing.service import ALARM, LiveService, describe_ending
 from truegreen.loop.outcome import conclude, finish
 from truegreen.loop.phases.escalate import hand_over
 from truegreen.record import receipt as record
@@ -42,21 +42,29 @@ def escalate(service: LiveService, context: Context) -> Receipt:
     state, healing = context.state, context.state.healing
     assert state.halt
     halt = state.halt
-    if service.astray:
-        rollback = service.roll_back("The run is stopping.")
-        if rollback.exit_code != 0:
-            message = f"Look at the service now. {halt.message} The rollback {describe_ending(rollback)}"
-            halt = halt.model_copy(update={"message": message})
-    if service.deploys:
-        healing.at_good = service.check("at the end", state.frozen)
-        if not service.astray:
-            context.note("The service was last deployed from this run's result: `truegreen apply` takes it.")
+    trouble = _leave_good(service, context) if service.deploys else ""
+    if trouble and ALARM not in halt.message:
+        halt = halt.model_copy(update={"message": f"{ALARM} {halt.message} {trouble}"})
     if healing.good:
         state.standings = {healing.good: standing(healing.good, healing.at_good)}
     receipt = _receipt(context, Verdict.UNPROVEN, halt.message)
     receipt = conclude(context, receipt, halt.reason, branch=healing.good is not None)
     hand_over(context, halt, receipt.branch)
     return finish(context, receipt)
+
+
+def _leave_good(service: LiveService, context: Context) -> str:
+    """Puts the last good state back, and says what is wrong with the service even so."""
+    healing = context.state.healing
+    healthy = healing.at_good.having(Status.PASSED)
+    rollback = service.roll_back("The run is stopping.") if service.astray else None
+    healing.at_good = service.check("at the end", context.state.frozen, passing=healthy if rollback else ())
+    if rollback and rollback.exit_code != 0:
+        return f"The rollback {describe_ending(rollback)}"
+    if not service.astray:
+        context.note("The service was last deployed from this run's result: `truegreen apply` takes it.")
+    lost = healing.at_good.not_passing(healthy)
+    return f"These passed before, and do not now: {', '.join(lost)}." if lost else ""
 
 
 def _receipt(context: Context, verdict: Verdict, reason: str) -> Receipt:

@@ -15,7 +15,8 @@ from truegreen.errors import UsageError
 from truegreen.loop import graph
 from truegreen.loop.context import Context
 from truegreen.loop.healing import deploy, ending, mend, reproduce
-from truegreen.loop.healing.service import LiveService, describe_ending
+from truegreen.loop.healing.service import ALARM, LiveService, describe_ending
+from truegreen.loop.healing.succession import prune_deploy_folders, successor
 from truegreen.loop.phases.escalate import hand_over
 from truegreen.loop.state import Halt
 from truegreen.record.events import Phase
@@ -39,7 +40,12 @@ def drive(context: Context) -> Receipt:
     if not (settings.deploy or "").strip():
         raise UsageError("There is no way to deploy a fix.", "Give --deploy CMD, or set `deploy`.")
     service = LiveService(context)
-    with _one_at_a_time(context):
+    with _one_at_a_time(context), _pruning(context):
+        if later := successor(context.run, settings.home):
+            raise UsageError(
+                f"Run {later.id} has deployed the service since, and going on would undo that.",
+                "Start a new heal.",
+            )
         _restore(service, context, "The run was cut off with an unproven change deployed.")
         if not (context.yes or context.user):
             raise UsageError(
@@ -57,8 +63,19 @@ def drive(context: Context) -> Receipt:
 
 def _restore(service: LiveService, context: Context, why: str) -> None:
     if service.astray and (rollback := service.roll_back(why)).exit_code != 0:
-        message = f"Look at the service now. {why} The rollback {describe_ending(rollback)}"
+        message = f"{ALARM} {why} The rollback {describe_ending(rollback)}"
         hand_over(context, Halt(reason=StopReason.ERROR, message=message))
+
+
+@contextmanager
+def _pruning(context: Context) -> Iterator[None]:
+    """Beforehand too, so that a first deploy never has the copy that a crashed run made."""
+    prune = partial(prune_deploy_folders, context.settings.home, context.store.repository.root)
+    prune()
+    try:
+        yield
+    finally:
+        prune()
 
 
 @contextmanager

@@ -5,12 +5,12 @@ from __future__ import annotations
 import pickle
 from pathlib import Path
 
-from truegreen.live import Observation
 from truegreen.live.results import Status
+from truegreen.live.running import Checker, Exchange
 from truegreen.loop.context import Context
 from truegreen.loop.healing.service import LiveService
 
-Recording = dict[str, list[Observation]]
+Recording = dict[str, list[Exchange]]
 
 
 def keep(context: Context, recording: Recording) -> None:
@@ -21,7 +21,11 @@ def no_longer_failing(service: LiveService, context: Context) -> list[str]:
     # Only this process wrote the file, in a folder that no sandbox sees.
     recording: Recording = pickle.loads(_path(context).read_bytes())
     with service.checker(context.state.frozen) as checker:
-        return [name for name, seen in recording.items() if checker.replay(name, seen) is not Status.FAILED]
+        return unrepeatable(checker, recording)
+
+
+def unrepeatable(checker: Checker, recording: Recording) -> list[str]:
+    return [name for name, seen in recording.items() if checker.replay(name, seen) is not Status.FAILED]
 
 
 def _path(context: Context) -> Path:

@@ -78,13 +78,21 @@ def _confirm(service: LiveService, context: Context, fails: list[str]) -> Phase:
         # Blocked checks run too, this once: a slip in one would otherwise be frozen unseen.
         rehearsal = checker.run(unblocked=True)
         report = checker.run()
-        seen = {name: checker.seen[name] for name in report.having(Status.FAILED)}
+        prediction = Prediction(report, fails, written)
+        failed = (name for name in report.having(Status.FAILED) if name in prediction.targets)
+        seen = {name: checker.exchanges[name] for name in failed}
+        varying = recording.unrepeatable(checker, seen)
     service.journal("the checks", state.tree, report)
-    prediction = Prediction(report, fails, written)
     if problem := prediction.problem(rehearsal):
         return send_back(context, f"{problem}\n\n{as_data(_with_slips(report, rehearsal).describe())}")
+    if varying:
+        return send_back(
+            context,
+            f"Given the same answers, these must make the same probes and fail again: {', '.join(varying)}. "
+            "Use neither the clock nor chance.",
+        )
     state.targets, state.healing.red = prediction.targets, report
-    recording.keep(context, {name: seen[name] for name in state.targets if name in seen})
+    recording.keep(context, seen)
     context.say("The symptom is reproduced, as predicted.")
     return Phase.FREEZE
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from pydantic import Field
 
 from truegreen.agent.endings import Ending, Finish, GiveUp
@@ -49,6 +51,9 @@ def healer(context: Context, service: LiveService) -> Role:
             return f"{path} is run by the deploy command, and is frozen. If the fault is there, call give_up."
         if path in with_the_check or suite.kind(path).harness:
             return f"{path} belongs to the checks or tests, which are frozen. If one is wrong, call give_up."
+        # No tree has what it holds now, so no rollback could bring that back.
+        if before is None and os.path.lexists(context.store.repository.root / path):
+            return f"The user has a {path} that git does not track. If the fault is there, call give_up."
         return SOURCE_ONLY.objection(suite, path, before, after)
 
     saved = check_tools(service.broker, saved_in(context.store, state.frozen))

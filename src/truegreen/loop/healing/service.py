@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property, partial
 
+from truegreen.errors import TruegreenError
 from truegreen.live.broker import Broker
 from truegreen.live.files import saved_in
 from truegreen.live.masking import mask
@@ -17,12 +18,15 @@ from truegreen.live.running import Checker, open_checker
 from truegreen.live.scripts import DeployScripts
 from truegreen.live.staging import Stage
 from truegreen.loop.context import Context
+from truegreen.loop.healing.succession import deploy_folder, deploys_of
 from truegreen.record.events import Deployed, Event, Noted, Tested
-from truegreen.record.journal import read_journal
+from truegreen.settings.masking import unmask_secrets
 from truegreen.text import clip
 from truegreen.workspace import Tree
 
+ALARM = "Look at the service now."
 MAX_OUTPUT_CHARS = 3000
+CANNOT_EXECUTE = 126  # as a shell has it
 
 
 class LiveService:
@@ -30,15 +34,15 @@ class LiveService:
         self._context = context
         store, settings = context.store, context.settings
         self.broker = Broker(settings, store.repository.root)
-        self.stage = Stage(store, context.state.start, context.run.folder / "deploy", settings.home)
-        self.deploys = [event for event in read_journal(context.run.journal) if isinstance(event, Deployed)]
+        self.stage = Stage(store, context.state.start, deploy_folder(context.run), settings.home)
+        self.deploys = deploys_of(context.run)
+        # A resumed run has its flags from the journal.
+        self._command = unmask_secrets(settings.deploy or "", settings)
 
     @cached_property
     def scripts(self) -> DeployScripts:
         store, start = self._context.store, self._context.state.start
-        return DeployScripts(
-            self._context.settings.deploy or "", store.files(start), partial(store.read, start)
-        )
+        return DeployScripts(self._command, store.files(start), partial(store.read, start))
 
     @property
     def live(self) -> Tree:
@@ -56,9 +60,10 @@ class LiveService:
         sources = saved_in(context.store, tree)
         return open_checker(context.suite.lab.sandbox, context.settings, self.broker.ask, sources)
 
-    def check(self, purpose: str, tree: Tree, until: Callable[[Report], bool] | None = None) -> Report:
+    def check(self, purpose: str, tree: Tree, passing: Collection[str] = ()) -> Report:
+        """Those in `passing` get time to settle."""
         with self.checker(tree) as checker:
-            report = checker.run_until(until) if until else checker.run()
+            report = checker.run_until(lambda run: not run.not_passing(passing)) if passing else checker.run()
         self.journal(purpose, tree, report)
         return report
 
@@ -89,29 +94,34 @@ class LiveService:
         assert good
         with _signals_held_back():
             record(Noted(text=f"{why} Deploying the last good state again.", warning=True))
-            deployed = self._run(Deployed(tree=good, rollback=True), record)
+            try:
+                deployed = self._run(Deployed(tree=good, rollback=True), record)
+            except (OSError, TruegreenError) as error:
+                deployed = self._end(CANNOT_EXECUTE, f"It could not be started: {error}", record)
             if deployed.exit_code != 0:
                 record(Noted(text=f"The rollback {describe_ending(deployed)}", warning=True))
         return deployed
 
     def _run(self, began: Deployed, record: Callable[[Event], None]) -> Deployed:
         settings, repository = self._context.settings, self._context.store.repository
-        assert settings.deploy
         # Recorded first: after a crash, the journal must show that the service may have changed.
         record(began)
         self.deploys.append(began)
         self.stage.prepare()
         self.stage.hold(Tree(began.tree), {Tree(event.tree) for event in self.deploys})
         ran = run_program(
-            ["sh", "-c", settings.deploy],
+            ["sh", "-c", self._command],
             self.stage.folder / repository.folder,
             settings.deploy_timeout,
             # Or git would find, and act on, a repository around the state directory.
             env={"GIT_CEILING_DIRECTORIES": str(self.stage.folder.parent)},
         )
-        output = clip(mask(ran.output, settings), MAX_OUTPUT_CHARS)
+        return self._end(ran.exit_code, ran.output, record)
+
+    def _end(self, exit_code: int | None, output: str, record: Callable[[Event], None]) -> Deployed:
+        began, output = self.deploys[-1], clip(mask(output, self._context.settings), MAX_OUTPUT_CHARS)
         ended = Deployed(
-            tree=began.tree, rollback=began.rollback, ended=True, exit_code=ran.exit_code, output=output
+            tree=began.tree, rollback=began.rollback, ended=True, exit_code=exit_code, output=output
         )
         self.deploys.append(ended)
         record(ended)
