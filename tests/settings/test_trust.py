@@ -14,6 +14,7 @@ OVERSTEPS = {
     "keep_workspaces": "1",
     "python": '"../outside/bin/python"',
     "projects": '[{dir = ".", python = "/opt/private/python"}]',
+    "image": '"../Dockerfile-of-another"',
     "model": '"replay:replies.jsonl"',
     "base_url": '"http://127.0.0.1:1"',
     "roles": '{coder = {model = "ollama:x"}}',
@@ -158,3 +159,10 @@ def test_the_users_own_value_needs_no_approval(repo, load):
     assert load(setup="mine", purpose="verify").setup == "mine"
     with pytest.raises(UsageError, match="theirs"):
         load(setup="mine", probe_commands={"b": "mine"})
+
+
+def test_a_repository_cannot_have_a_private_file_quoted_as_its_dockerfile(repo, load):
+    repo.write({"truegreen.toml": 'image = ".env"', ".env": "FROM = me\nDB_PASSWORD=hunter22"})
+    with pytest.raises(UsageError, match="no FROM line") as refusal:
+        load()
+    assert "hunter22" not in str(refusal.value)

@@ -118,7 +118,13 @@ def _needs_approval(entry: Entry, entries: list[Entry], settings: Settings) -> b
 
 def _detail(entry: Entry) -> str:
     if entry.key == "image" and os.path.isabs(entry.value):
-        return f"{entry.value}\n{read_user_file(Path(entry.value))}"
+        text = read_user_file(Path(entry.value))
+        # The text goes into an error, and so to logs and agents. It must not be, say, that of `.env`.
+        if not re.search(r"^[ \t]*FROM[ \t]+[^\s=]", text, re.IGNORECASE | re.MULTILINE):
+            raise UsageError(
+                f"{entry.place}: {entry.value} has no FROM line.", "Name a Dockerfile or an image."
+            )
+        return f"{entry.value}\n{text}"
     return entry.value if isinstance(entry.value, str) else json.dumps(entry.value, indent=2, default=str)
 
 

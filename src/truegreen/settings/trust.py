@@ -69,6 +69,8 @@ def objection(entry: Entry, own: Any, root: Path) -> str | None:
             return "choose a role's model"
         case Trust.INSIDE if not all(_is_inside(path, root) for path in _paths(entry, root)):
             return f"name a path outside itself in `{entry.key}`"
+        case Trust.APPROVAL if entry.key == "image" and not _is_inside(root / (entry.value or ""), root):
+            return "name a path outside itself in `image`"
     return None
 
 
