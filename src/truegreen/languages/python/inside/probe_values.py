@@ -23,7 +23,7 @@ CONTAINERS = ("list", "tuple", "set", "dict", "pair", "object")
 # Their `repr` is the whole value, and holds no address.
 _SELF_DESCRIBING = {"datetime", "decimal", "fractions", "ipaddress", "pathlib", "uuid"}
 _CODE = (type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType)
-_BRACKETS = {"list": "[]", "tuple": "()", "set": "{}", "dict": "{}"}
+_BRACKETS = {"list": ("[", "]"), "tuple": ("(", ")"), "set": ("{", "}"), "dict": ("{", "}")}
 
 
 def describe(value: Any) -> Any:
