@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import codecs
 import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from truegreen.errors import UsageError
 
@@ -35,6 +37,15 @@ def clip(text: str, limit: int) -> str:
     return (
         f"{text[:half]}\n[... {len(text) - 2 * half:,} characters left out ...]\n{text[len(text) - half :]}"
     )
+
+
+def map_strings(change: Callable[[str], str], value: Any) -> Any:
+    """A JSON value with every string in it changed, keys included."""
+    if isinstance(value, dict):
+        return {map_strings(change, key): map_strings(change, item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_strings(change, item) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def plural(count: int, noun: str) -> str:

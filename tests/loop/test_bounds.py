@@ -12,12 +12,12 @@ from tests.support.durations import (
     TASK,
     TESTS,
     WRONG,
-    finish,
     solution,
     writes_code,
     writes_tests,
 )
 from tests.support.project import call, say
+from tests.support.provider import Hang, Say, serve
 from truegreen.errors import ProviderError
 
 HALF_RIGHT = solution("sum(parts) if parts[0] > 200 else 0")
@@ -107,6 +107,25 @@ def test_the_time_limit_is_checked_before_a_request(loop):
     assert (receipt.stop_reason, receipt.usage.requests) == ("max_time", 0)
 
 
+def test_a_step_that_is_stopped_twice_keeps_all_its_replies(loop, red):
+    write, done = writes_code()
+    usage = {"input_tokens": 4000, "output_tokens": 1000}
+    red(*({**reply, "usage": usage} for reply in [write, call("coder", "git_status"), done]), max_tokens=6000)
+
+    assert loop.resume(max_tokens=11_000).stop_reason == "max_tokens"
+    receipt = loop.resume(max_tokens=99_000)
+    assert (receipt.verdict, receipt.usage.requests) == ("verified", 3)
+
+
+@pytest.mark.parametrize("step", [Hang(), Say(calls=[("bash", {"command": "sleep 1000"})] * 20)])
+def test_the_time_limit_ends_a_silent_provider_and_a_long_command(loop, red, step):
+    with serve(step) as server:
+        receipt = red(model="openai:any", base_url=f"{server.url}/v1", max_time=4)
+
+    assert receipt.stop_reason == "max_time" and len(loop.of_kind("tool")) <= 1
+    assert loop.escalations[0].resume.endswith("--max-time 8s")
+
+
 def test_the_step_limit_ends_an_attempt_and_text_never_means_done(red):
     looks = [call("coder", "read_file", path=SOURCE), say("coder", "All tests pass.")]
 
@@ -166,7 +185,7 @@ def test_a_long_conversation_is_cut_to_the_context(loop, red, project):
     assert max(event.usage.input_tokens for event in loop.of_kind("replied")) < 6000
 
 
-def test_a_context_that_is_too_small_for_anything_stops_with_the_numbers(red):
-    receipt = red(finish("coder"), context_tokens=200)
+def test_a_request_too_long_for_the_context_stops_with_the_numbers_and_is_never_cut(red):
+    receipt = red(*writes_code(), task=TASK + " Mind this detail." * 2000, context_tokens=4000)
 
-    assert receipt.stop_reason == "context" and "against 200" in receipt.reason
+    assert receipt.stop_reason == "context" and "against 4,000" in receipt.reason

@@ -75,6 +75,15 @@ def test_a_held_out_test_that_a_second_solution_passes_sends_the_coder_back_unse
     assert "test_three_units" in delivered and "test_mistaken" not in delivered
 
 
+def test_with_no_test_to_settle_it_the_coder_hears_only_how_many_held_out_tests_fail(loop):
+    first = [*writes_tests(), NO_REVIEW, *writes_code(TWO_PARTS_ONLY), *EXAMINES, *BLIND, finish("tester")]
+
+    receipt = loop.run(*first, finish("critic"), *writes_code(), NO_TIDYING, rigor="standard")
+
+    assert (receipt.verdict, receipt.attempts) == ("verified", 2)
+    assert "It fails 1 held-out test" in loop.told("coder") and "three_units" not in loop.told("coder")
+
+
 def test_at_strict_a_disagreement_that_the_request_does_not_settle_goes_to_the_user(loop):
     receipt = loop.run(
         *writes_tests(),

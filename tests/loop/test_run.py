@@ -140,6 +140,33 @@ def test_a_request_with_nothing_to_do_is_refused(loop, options, message):
         loop.run(*SOLVED, **options)
 
 
+def test_a_mask_is_never_written_over_the_secret_that_it_stands_for(loop, project):
+    line = 'URL = "postgres://app:dev-pass-123@db"\n'
+    masked = line.replace("dev-pass-123", "[masked DB_PASSWORD]")
+    project.commit({SOURCE: dedent(FILES[SOURCE]) + line})
+    project.write({".env": "DB_PASSWORD=dev-pass-123\n"})
+
+    receipt = loop.run(
+        *writes_tests(),
+        write("coder", SOURCE, RIGHT + masked.replace("URL", "OTHER")),
+        call("coder", "bash", command="echo '# [masked DB_PASSWORD]' > copied.py"),
+        *writes_code(RIGHT + masked),
+    )
+
+    assert (receipt.verdict, loop.delivered(receipt, SOURCE)) == ("verified", RIGHT + line)
+    assert loop.told("coder").count("only stands for a secret") == 2
+
+
+def test_a_file_name_that_is_not_utf_8_reaches_the_receipt_spelled_out(loop, project):
+    project.write({"caf\udce9.txt": "uncommitted\n"})
+
+    receipt = loop.run(*SOLVED)
+
+    assert receipt.verdict == "verified" and "caf\\udce9.txt" in receipt.model_dump_json().replace(
+        "\\\\", "\\"
+    )
+
+
 def test_a_key_reaches_no_prompt_and_no_record(loop, project, home, monkeypatch):
     key = "sk-test-0123456789abcdef"
     monkeypatch.setenv("OPENAI_API_KEY", key)

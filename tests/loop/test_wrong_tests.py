@@ -91,6 +91,28 @@ def test_source_that_special_cases_a_wrong_test_is_not_verified(loop):
     assert "The judge refused" in loop.told("coder")
 
 
+def test_at_strict_tests_that_all_contradict_the_blind_solutions_are_not_verified(loop):
+    all_wrong = TESTS.replace("5400", "5460").replace("125", "185")
+    bent = solution("sum(parts) + 60 * (len(parts) - 1)")
+    upheld = finish("critic", ruling="test_is_right")
+    script = [*writes_tests(all_wrong), NO_REVIEW, *writes_code(bent), finish("examiner"), finish("attacker")]
+
+    receipt = loop.run(*script, *BLIND, *BLIND, upheld, upheld, rigor="strict", min_mutation=0)
+
+    assert (receipt.verdict, receipt.stop_reason) == ("unproven", "needs_review")
+    assert loop.said.count("is disputed") == 2 and "no second solution passes" in receipt.reason
+
+
+def test_a_hint_settles_one_dispute_and_no_more(loop):
+    ruling = finish("critic", ruling="test_is_wrong")
+    amended = [*writes_tests(TESTS.replace("5400", "5001")), ruling]
+    loop.run(*writes_tests(MISTAKEN), *[DISPUTE] * 3, *amended * 3)
+
+    receipt = loop.resume(hint="It is wrong.")
+
+    assert (receipt.stop_reason, len(receipt.amendments)) == ("disputed", 1)
+
+
 def test_source_that_is_smoothly_bent_to_a_wrong_test_is_caught_by_held_out_tests(loop):
     bent = solution("sum(parts) - len(parts[1:]) * parts[0] // 3600 * 400")
     held_out = "from durations import parse\n\ndef test_two_hours():\n    assert parse('2h1m') == 7260\n"

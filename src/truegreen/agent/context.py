@@ -12,8 +12,8 @@ SHORTEST_TEXT = 200
 KEPT_WHOLE = 4
 
 
-def fit(request: Request, limit: int) -> Request:
-    """Shorten old output, then drop old exchanges, then clip what is left. It may still be too long."""
+def fit(request: Request, limit: int, keep: str) -> Request:
+    """Shorten old output, drop old exchanges, then clip all but `keep`. It may still be too long."""
     if estimate_tokens(request) <= limit:
         return request
 
@@ -28,13 +28,13 @@ def fit(request: Request, limit: int) -> Request:
     chars = max(len(message.text) for message in messages)
     while not within(messages, limit) and chars > SHORTEST_TEXT:
         chars = chars * 3 // 4
-        messages = [_clipped(message, chars) for message in [opening, *rest]]
+        messages = [_clipped_around(opening, chars, keep), *(_clipped(message, chars) for message in rest)]
     if not within(messages, limit) and rest:
         # The last reply is itself too long, and a reply cannot be cut. Keep what came of it.
         outcome = "\n".join(message.text for message in messages[1:] if message.speaker != "assistant")
         shortened = (opening, Message(speaker="user", text=f"[Your earlier turns are left out.]\n{outcome}"))
         if any(message.speaker == "assistant" for message in rest):
-            return fit(request.model_copy(update={"messages": shortened}), limit)
+            return fit(request.model_copy(update={"messages": shortened}), limit, keep)
     return request.model_copy(update={"messages": tuple(messages)})
 
 
@@ -42,6 +42,11 @@ def _clipped(message: Message, chars: int) -> Message:
     if message.speaker == "assistant":
         return message
     return message.model_copy(update={"text": clip(message.text, chars)})
+
+
+def _clipped_around(message: Message, chars: int, keep: str) -> Message:
+    parts = message.text.split(keep, 1) if keep else [message.text]
+    return message.model_copy(update={"text": keep.join(clip(part, chars // len(parts)) for part in parts)})
 
 
 def _without_first_exchange(messages: list[Message]) -> list[Message]:

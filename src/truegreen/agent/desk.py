@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from truegreen.agent import masks
 from truegreen.agent.policy import Policy, read_only_paths
 from truegreen.languages.suite import Suite
 from truegreen.sandbox import Completed
@@ -21,6 +23,7 @@ class Desk:
     policy: Policy
     origin: Tree  # what the policy, and git_diff, compare with
     tree: Tree
+    seconds_left: Callable[[], float] = lambda: math.inf  # raises when the run has none
 
     def read(self, path: str) -> bytes | None:
         return self.suite.store.read(self.tree, path)
@@ -31,6 +34,9 @@ class Desk:
         if is_secret(resolved):
             raise EditError(f"{path} may hold secrets, and is closed to you.")
         return resolved
+
+    def unmasked(self, path: str, text: str) -> str:
+        return masks.restored(text, self.read(path), self.suite.lab.settings)
 
     def write(self, path: str, content: bytes) -> None:
         if objection := self._objection(path, content):
@@ -60,7 +66,10 @@ class Desk:
     def _objection(self, path: str, content: bytes | None) -> str | None:
         if is_secret(path):
             return f"{path} may hold secrets, and is closed to you."
-        return self.policy.objection(self.suite, path, self.suite.store.read(self.origin, path), content)
+        before = self.suite.store.read(self.origin, path)
+        return self.policy.objection(self.suite, path, before, content) or masks.objection(
+            path, before, content, self.suite.lab.settings
+        )
 
     @cached_property
     def _read_only(self) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any, get_origin
 
 from truegreen.agent.desk import Desk
 from truegreen.agent.endings import DisputeTest, Finish, GiveUp
+from truegreen.agent.policy import TESTS_AND_STUBS
 from truegreen.agent.prompting import fenced
 from truegreen.agent.repo_map import rank_files
 from truegreen.agent.roles import Role
@@ -26,12 +27,14 @@ _LABEL = re.compile(r"^[^\w.]*(?:file(?:name)?|path)?\W*?(?P<path>[\w./-]*\w\.[A
 
 
 def relevant_files(desk: Desk, about: str, max_chars: int) -> dict[str, str]:
-    """The source files that the text is about, whole, the likeliest first."""
+    """The files that the text is about, whole, the likeliest first."""
     files: dict[str, str] = {}
     for file in rank_files(desk.suite, desk.tree, about):
         if len(files) == MAX_FILES or (files and not file.relevance):
             break
-        if desk.suite.kind(file.path) is not FileKind.SOURCE or not (file.symbols or file.relevance):
+        kind = desk.suite.kind(file.path)
+        to_mend = kind is FileKind.TEST and desk.policy is TESTS_AND_STUBS and file.path in about
+        if not to_mend and (kind is not FileKind.SOURCE or not (file.symbols or file.relevance)):
             continue
         try:
             text = decode(desk.read(desk.locate(file.path)) or b"")

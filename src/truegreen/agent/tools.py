@@ -113,7 +113,7 @@ class Search(Tool):
         grep = shlex.join(["grep", "-rnIHE", *skipped, "-e", self.pattern, "--", self.path])
         command = f"cd {shlex.quote(str(desk.suite.lab.root))} 2>/dev/null; {grep} | head -n {MAX_LISTED + 1}"
         found = desk.suite.execute(
-            desk.copy, command, read_only=[""], seconds=BASH_SECONDS
+            desk.copy, command, read_only=[""], seconds=_command_seconds(desk)
         ).output.splitlines()
         lines = [clip(line.removeprefix("./"), MAX_LINE_CHARS // 4) for line in found[:MAX_LISTED]]
         more = ["[More matches are left out. Narrow the pattern or the path.]"] * (len(found) > MAX_LISTED)
@@ -130,7 +130,7 @@ class WriteFile(Tool):
     def use(self, desk: Desk) -> str:
         path = desk.locate(self.path)
         before = desk.read(path)
-        after = rewrite(before, self.content)
+        after = rewrite(before, desk.unmasked(path, self.content))
         if after == before:
             raise EditError(f"{path} already holds exactly that.")
         desk.write(path, after)
@@ -150,7 +150,7 @@ class EditFile(Tool):
         before = desk.read(path)
         if before is None:
             raise EditError(f"There is no file {self.path}. write_file creates one.")
-        desk.write(path, replace_text(before, self.old, self.new))
+        desk.write(path, replace_text(before, desk.unmasked(path, self.old), desk.unmasked(path, self.new)))
         return f"Edited {path}."
 
 
@@ -162,7 +162,7 @@ class Bash(Tool):
     command: str
 
     def use(self, desk: Desk) -> str:
-        completed, undone = desk.execute(self.command, seconds=BASH_SECONDS)
+        completed, undone = desk.execute(self.command, seconds=_command_seconds(desk))
         status = f"Exit code {completed.exit_code}."
         if completed.ending is not Ending.EXITED:
             status = f"Stopped at the limit on {completed.ending}."
@@ -209,6 +209,10 @@ class RunTests(Tool):
 
 READING: tuple[type[Call], ...] = (ReadFile, ListFiles, Search)
 WORKING: tuple[type[Call], ...] = (*READING, WriteFile, EditFile, Bash, GitStatus, GitDiff, RunTests)
+
+
+def _command_seconds(desk: Desk) -> float:
+    return min(BASH_SECONDS, desk.seconds_left())
 
 
 def _in_library(desk: Desk, path: str) -> Path | None:

@@ -174,6 +174,7 @@ class Worker:
                 output, ending = "Handed to the harness.", parsed
             else:
                 assert isinstance(parsed, Tool)
+                self.desk.seconds_left()
                 output = clip(parsed.use(self.desk), MAX_OUTPUT_CHARS)
         except ValidationError as error:
             problems = (

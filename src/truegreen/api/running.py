@@ -88,7 +88,11 @@ def applied(receipt: Receipt, repo: str | Path, settings: dict[str, Any]) -> Rec
     if receipt.verdict is not Verdict.VERIFIED:
         note = "Nothing was applied, because the change is not verified."
     else:
-        paths = apply(receipt.run_id, repo=repo, **settings)
+        try:
+            paths = apply(receipt.run_id, repo=repo, **settings)
+        except UsageError as error:
+            kept = f"Run {receipt.run_id} is verified" + f", on {receipt.branch}" * bool(receipt.branch)
+            raise UsageError(f"{kept}, but was not applied. {error.message}", error.fix) from None
         note = f"Applied to the working tree: {plural(len(paths), 'file')}."
     return receipt.model_copy(update={"notes": (*receipt.notes, note)})
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from itertools import pairwise
 
 from truegreen.models import Model
-from truegreen.record.events import Event, Replied, Resumed
+from truegreen.record.events import Checkpoint, Event, Replied, Resumed
 from truegreen.record.receipt import StopReason
 from truegreen.record.usage import Usage
 from truegreen.settings import Settings
@@ -35,6 +35,8 @@ class Budget:
         self._settings = settings
         self._lock = threading.Lock()
         self._began = time.monotonic() - _time_spent(past)
+        states = [event.state for event in past if isinstance(event, Checkpoint)]
+        self.waited: float = states[-1].get("waited", 0) if states else 0
         self._last: dict[str, Usage] = {}
         self._reserved: list[Usage] = []
         self._known_cost = 0.0
@@ -49,12 +51,17 @@ class Budget:
 
     @property
     def seconds_left(self) -> float:
-        return self._settings.max_time - (time.monotonic() - self._began)
+        return self._settings.max_time - (time.monotonic() - self._began - self.waited)
 
-    def check_time(self) -> None:
-        if self.seconds_left <= 0:
-            limit = format_duration(self._settings.max_time)
-            raise BoundReachedError(StopReason.MAX_TIME, f"The time limit of {limit} was reached.")
+    def check_time(self) -> float:
+        """Gives the seconds that are left, if there are any."""
+        if (left := self.seconds_left) <= 0:
+            raise self.out_of_time()
+        return left
+
+    def out_of_time(self) -> BoundReachedError:
+        limit = format_duration(self._settings.max_time)
+        return BoundReachedError(StopReason.MAX_TIME, f"The time limit of {limit} was reached.")
 
     def charge(self, role: str, model: str, usage: Usage) -> None:
         with self._lock:
@@ -88,7 +95,7 @@ class Budget:
         try:
             yield
         finally:
-            self._began += time.monotonic() - since
+            self.waited += time.monotonic() - since
 
     def _room_for(self, expected: Usage) -> tuple[int, float]:
         settings, reserved = self._settings, sum(self._reserved, Usage())

@@ -112,8 +112,11 @@ class Context:
         """None when nobody is there."""
         if self.user is None:
             return None
-        with self.switchboard.budget.paused():
-            return question(self.user)
+        budget = self.switchboard.budget
+        with budget.paused():
+            answer = question(self.user)
+        self.state.waited = budget.waited
+        return answer
 
     def ask_about_request(self, question: str) -> bool:
         """Whether the user answered. The answer joins the request."""
@@ -136,7 +139,9 @@ class Context:
         conversation = f"{role.name}-{self.state.step}" + f".{seat}" * bool(seat)
         line = self.switchboard.line(role.name, conversation, model, seat)
         role = replace(role, calls=(*role.calls, *self.tools))
+        line.keep = self.request.strip()
         with open_desk(self.suite, role.policy, origin, tree) as desk:
+            desk.seconds_left = self.switchboard.budget.check_time
             yield Worker(role, desk, line, brief, self.journal.write, self.settings.max_steps)
 
     def consult(

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from truegreen.agent import roles
 from truegreen.agent.endings import Finish
 from truegreen.agent.prompting import render
 from truegreen.judge import Case, HeldOut, judge
 from truegreen.languages.base import FileKind
-from truegreen.languages.results import file_of
+from truegreen.languages.results import TestRun, file_of
 from truegreen.loop.context import Context
 from truegreen.loop.measuring import target_ids
 from truegreen.record.events import Judged
@@ -59,10 +61,10 @@ def second_solutions(context: Context) -> list[Tree]:
     return state.seconds
 
 
-def seconds_passing(context: Context, test: str) -> int:
-    """How many second solutions pass a frozen test."""
+def second_runs(context: Context, tests: Sequence[str]) -> list[TestRun]:
+    """A run of these frozen tests on each second solution."""
     mixed = (context.suite.mix(second, context.state.frozen) for second in context.state.seconds or [])
-    return sum(context.test("second", tree, [test]).passed(test) for tree in mixed)
+    return [context.test("second", tree, tests) for tree in mixed]
 
 
 def _written_targets(context: Context, tree: Tree) -> list[str]:

@@ -55,6 +55,7 @@ class State(BaseModel):
     phase: Phase = Phase.PREFLIGHT
     step: int = 0
     halt: Halt | None = None
+    waited: float = 0  # seconds that the user took to answer
 
     parent: str | None  # the user's commit
     start: Tree  # their working tree
@@ -84,6 +85,7 @@ class State(BaseModel):
 
     dispute: Dispute | None = None
     ruling: Ruling | None = None  # on that dispute, kept while it waits for the user
+    advised: bool = False  # the user has answered on that dispute
     disputed: list[str] = []  # tests whose dispute was settled
     amendments: list[Amendment] = []
     accepted: list[str] = []
@@ -126,7 +128,7 @@ class State(BaseModel):
         if hint:
             answer = f"Asked: {halt.question}\nAnswer: {hint}" if halt and halt.question else hint
             self.answers.append(answer)
-            self.ruling = None
+            self.ruling, self.advised = None, self.dispute is not None
             self.feedback = f"{self.feedback}\n\nThe user says:\n{answer}".strip()
         if hint or (halt and halt.reason not in (StopReason.MAX_ATTEMPTS, StopReason.NO_RED)):
             writing_tests = self.phase in (Phase.PLAN, Phase.RED, Phase.FREEZE)

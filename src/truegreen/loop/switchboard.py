@@ -14,6 +14,7 @@ from truegreen.agent.context import fit
 from truegreen.errors import UsageError
 from truegreen.loop.budget import BoundReachedError, Budget
 from truegreen.models import ContextOverflowError, Message, Model, Reply, Request, estimate_tokens, open_model
+from truegreen.models.base import OutOfTimeError
 from truegreen.record.events import Checkpoint, Event, Noted, Prompted, Replied
 from truegreen.record.journal import Journal
 from truegreen.record.receipt import StopReason
@@ -38,8 +39,11 @@ class Switchboard:
         self._turns: Counter[tuple[str, str | None]] = Counter()
         self._paid: dict[str, deque[Replied]] = defaultdict(deque)
         self._warned: set[str] = set()
+        step = 0
         for event in past:
-            if isinstance(event, Checkpoint):
+            # Each resume writes the checkpoint of the unfinished step again.
+            if isinstance(event, Checkpoint) and event.state.get("step", 0) != step:
+                step = event.state["step"]
                 self._paid.clear()
             elif isinstance(event, Replied):
                 self._paid[event.conversation].append(event)
@@ -89,7 +93,10 @@ class Switchboard:
             )
         with self.budget.reserve(line.model, estimate_tokens(request)) as longest:
             self._journal_prompt(line, request)
-            reply = line.model.complete(self._addressed(line, request, longest))
+            try:
+                reply = line.model.complete(self._addressed(line, request, longest))
+            except OutOfTimeError:
+                raise self.budget.out_of_time() from None
             self._journal_reply(line, request.role, reply)
         return reply
 
@@ -149,6 +156,7 @@ class ModelLine:
     temperature: float | None
     plain: bool
     context_tokens: int
+    keep: str = ""  # the user's request, which is never shortened
 
     def ask(self, request: Request) -> tuple[Request, Reply]:
         settings = self.switchboard.settings
@@ -156,7 +164,7 @@ class ModelLine:
         request = request.model_copy(update={"messages": tuple(masked)})
         refused: list[int] = []
         while True:
-            request = fit(request, int(self.context_tokens * PROMPT_SHARE))
+            request = fit(request, int(self.context_tokens * PROMPT_SHARE), mask_secrets(self.keep, settings))
             size = estimate_tokens(request)
             if size > self.context_tokens and not refused:
                 raise _too_long(

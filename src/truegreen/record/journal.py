@@ -12,6 +12,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from truegreen.errors import UsageError
 from truegreen.record.events import JOURNAL_VERSION, Checkpoint, Deployed, Event, Finished, Replied, Started
 from truegreen.record.lines import append_line, read_lines
+from truegreen.text import map_strings
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
@@ -40,14 +41,7 @@ class Journal:
 
     def masked(self, record: BaseModel) -> Any:
         """Its JSON form, with no secret in it."""
-        return self._masked(record.model_dump(mode="json"))
-
-    def _masked(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: self._masked(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._masked(item) for item in value]
-        return self._mask(value) if isinstance(value, str) else value
+        return map_strings(self._mask, record.model_dump(mode="json"))
 
 
 def read_journal(path: Path) -> Iterator[Event]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from enum import StrEnum
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
 from truegreen.record.usage import Usage
+from truegreen.text import map_strings
 
 RECEIPT_VERSION = 1
 
@@ -168,6 +169,11 @@ class Receipt(BaseModel, frozen=True):
     usage_by_role: dict[str, Usage] = {}
     amendments: tuple[Amendment, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @model_serializer(mode="wrap", when_used="json")
+    def _encodable(self, dump: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        """A file's name need not be UTF-8. With a return type, pydantic would drop the fields' schema."""
+        return map_strings(lambda text: text.encode(errors="backslashreplace").decode(), dump(self))
 
     @property
     def findings(self) -> list[Finding]:

@@ -8,12 +8,13 @@ from truegreen.agent.feedback import describe_failures
 from truegreen.agent.prompting import fenced
 from truegreen.languages.results import file_of
 from truegreen.loop.context import Context
-from truegreen.loop.evidence import second_solutions, seconds_passing
+from truegreen.loop.evidence import second_runs, second_solutions
 from truegreen.loop.measuring import measure
 from truegreen.loop.predictions import INVALID, names
 from truegreen.loop.state import Attempt, Dispute, Ruling, State
 from truegreen.record.events import Phase
 from truegreen.record.receipt import Amendment, StopReason
+from truegreen.text import plural
 from truegreen.workspace import Tree
 
 
@@ -25,8 +26,10 @@ def step(context: Context) -> Phase:
         return _overrule(context, state.dispute, f"There is no test {state.dispute.test}. Give its id.")
     dispute = state.dispute.model_copy(update={"test": test})
     context.say(f"{test} is disputed: {dispute.reason}")
-    if test in state.disputed and dispute.by_coder and not state.answers:
+    if test in state.disputed and dispute.by_coder and not state.advised:
         return _hand_over(context, dispute, "It was disputed before, and the coder still objects.")
+    if len(state.amendments) >= context.settings.max_attempts and not state.advised:
+        return _hand_over(context, dispute, f"{plural(len(state.amendments), 'test')} had to be corrected.")
     state.ruling = state.ruling or _weigh(context, dispute)
     wrong, why = state.ruling.wrong, state.ruling.why
     if wrong is False:
@@ -53,11 +56,11 @@ def _identify(context: Context, name: str) -> str | None:
 def _weigh(context: Context, dispute: Dispute) -> Ruling:
     state = context.state
     # The user's own words outrank a blind solution.
-    if not state.answers:
+    if not state.advised:
         if context.quick or not context.options.task:
             return Ruling()
         seconds = second_solutions(context)
-        if seconds_passing(context, dispute.test) * 2 > len(seconds):
+        if sum(run.passed(dispute.test) for run in second_runs(context, [dispute.test])) * 2 > len(seconds):
             return Ruling(wrong=False, why="A solution written from the request alone passes it.")
     failure = context.suite.run(state.tree).failures.get(dispute.test)
     brief = context.brief(
@@ -124,7 +127,7 @@ def _overrule(context: Context, dispute: Dispute, why: str) -> Phase:
 
 def _close(state: State, test: str) -> None:
     state.disputed.append(test)
-    state.dispute = state.ruling = None
+    state.dispute, state.ruling, state.advised = None, None, False
 
 
 def _hand_over(context: Context, dispute: Dispute, why: str) -> Phase:

@@ -1,4 +1,4 @@
-"""Evidence that the coder never sees: held-out tests and, at strict rigor, attacks and second solutions."""
+"""Evidence that the coder never sees: held-out tests and, at strict rigor, attacks on the change."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from pathlib import PurePosixPath
 
 from truegreen.agent import roles
 from truegreen.loop.context import Context
-from truegreen.loop.evidence import second_solutions
 from truegreen.record.events import Phase
 from truegreen.settings import Rigor
 from truegreen.workspace import Tree
@@ -29,7 +28,6 @@ def step(context: Context) -> Phase:
                 state.tree,
                 context.consult(roles.ATTACKER, brief, state.tree, model=model, seat=seat)[1],
             )
-        second_solutions(context)
     if not state.held_out:
         context.note("No held-out tests were written.")
     state.examined = True

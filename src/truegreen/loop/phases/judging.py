@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 from truegreen.agent.feedback import describe_findings
+from truegreen.languages.results import Cause
 from truegreen.loop.context import Context
-from truegreen.loop.evidence import ask_judge, second_solutions, seconds_passing
+from truegreen.loop.evidence import ask_judge, second_runs, second_solutions
 from truegreen.loop.phases import settle, strengthen
 from truegreen.loop.progress import Standing
 from truegreen.loop.state import Dispute
 from truegreen.record.events import Phase
 from truegreen.record.receipt import Finding, Receipt, StopReason, Verdict
+from truegreen.settings import Rigor
 from truegreen.text import plural
 
-HELD_OUT_CODES = ("held-out-fails", "held-out-unvouched")
+NOT_THE_CODERS = ("difference", "below-floor", "held-out-unvouched", "held-out-not-run")
+# Once the critic has upheld this many tests against them, it is the second solutions that are wrong.
+MAX_UPHELD = 3
 
 
 def step(context: Context) -> Phase:
     state = context.state
+    if context.settings.rigor is Rigor.STRICT and state.examined:
+        second_solutions(context)
     state.receipt = receipt = ask_judge(context, state.tree)
     codes = {finding.code for finding in receipt.objections}
     if "held-out-unvouched" in codes and state.seconds is None and second_solutions(context):
@@ -26,22 +32,28 @@ def step(context: Context) -> Phase:
         state.dispute = Dispute(test=test, reason=reason, by_coder=False)
         return Phase.DISPUTE
     if receipt.verdict is Verdict.VERIFIED:
+        if _lacks_a_second_opinion(context, receipt):
+            reason = "The tests pass, but no second solution passes them, and strict rigor needs one."
+            state.receipt = receipt.model_copy(update={"verdict": Verdict.UNPROVEN, "reason": reason})
+            state.seconds = None  # a resumed run asks again
+            return state.stop(StopReason.NEEDS_REVIEW, reason)
         return Phase.DELIVER if context.quick else Phase.STRENGTHEN
     if codes & {"difference", "held-out-fails"} and settle.can_settle(context):
         return Phase.SETTLE
     if codes == {"below-floor"} and strengthen.has_rounds_left(context):
         return Phase.STRENGTHEN
     if mendable := [finding for finding in receipt.objections if _coder_can_mend(finding)]:
-        return refuse(context, mendable)
+        return _refuse(context, receipt, mendable)
     if _approve_test_edits(context, receipt):
         return Phase.JUDGE
     return state.stop(StopReason.NEEDS_REVIEW, receipt.reason)
 
 
-def refuse(context: Context, findings: list[Finding]) -> Phase:
+def _refuse(context: Context, receipt: Receipt, findings: list[Finding]) -> Phase:
     """The attempt has failed after all. Of held-out tests, the coder learns only how many failed."""
     state = context.state
-    visible = [finding for finding in findings if finding.code not in HELD_OUT_CODES]
+    secret = [finding for gate in receipt.gates if gate.name == "held_out" for finding in gate.findings]
+    visible = [finding for finding in findings if finding not in secret]
     state.feedback = f"The judge refused the change.\n{describe_findings(visible)}"
     if hidden := len(findings) - len(visible):
         state.feedback += (
@@ -60,22 +72,31 @@ def refuse(context: Context, findings: list[Finding]) -> Phase:
 
 
 def _coder_can_mend(finding: Finding) -> bool:
-    return not finding.needs_person and finding.code not in (
-        "difference",
-        "below-floor",
-        "held-out-unvouched",
-    )
+    return not finding.needs_person and finding.code not in NOT_THE_CODERS
 
 
 def _failed_by_every_second(context: Context, receipt: Receipt) -> str | None:
     """A target that only the first solution passes may be wrong, with the source bent to it."""
     state = context.state
-    passed = [test for test in receipt.tests.targets if test not in receipt.tests.failing]
-    failed = [test for test in passed if not seconds_passing(context, test)]
-    # Second solutions that fail every target missed the interface, and show nothing.
-    if len(failed) == len(passed) > 1:
+    passed = [test for test in receipt.tests.targets if test not in [*receipt.tests.failing, *state.disputed]]
+    if not passed or len(state.disputed) - len(state.amendments) >= MAX_UPHELD:
         return None
-    return next((test for test in failed if test not in state.disputed), None)
+    runs = second_runs(context, passed)
+    for test in passed:
+        # A solution that missed the interface shows nothing.
+        failures = [run.failures[test] for run in runs if test in run.failures]
+        contradicted = any(failure.cause is not Cause.MISSING_SYMBOL for failure in failures)
+        if contradicted and not any(run.passed(test) for run in runs):
+            return test
+    return None
+
+
+def _lacks_a_second_opinion(context: Context, receipt: Receipt) -> bool:
+    """A settlement drops the solutions that it shows wrong, and those have had their say."""
+    state, targets = context.state, receipt.tests.targets
+    if context.settings.rigor is not Rigor.STRICT or state.seconds is None or state.settlements:
+        return False
+    return not any(all(map(run.passed, targets)) for run in second_runs(context, targets))
 
 
 def _approve_test_edits(context: Context, receipt: Receipt) -> bool:

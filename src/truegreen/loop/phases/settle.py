@@ -23,18 +23,25 @@ def step(context: Context) -> Phase:
     state = context.state
     differences = _differences(context)
     if not differences:
-        state.settlements = MAX_SETTLEMENTS
-        return Phase.JUDGE
+        return _leave_to_the_coder(context)
     shown = describe_findings(differences)
     ending, tree = context.consult(roles.SETTLER, context.brief(the_disagreement=shown), state.frozen)
     if isinstance(ending, FinishTests) and not ending.question and (phase := _add_tests(context, tree)):
         state.settlements += 1
         return phase
     asked = ending.question if isinstance(ending, FinishTests) else None
+    assert state.receipt
+    if not asked and any(finding.code == "held-out-fails" for finding in state.receipt.objections):
+        return _leave_to_the_coder(context)
     question = asked or f"Two solutions disagree. Which is right?\n{differences[0].evidence}"
     if context.ask_about_request(question):
         return Phase.SETTLE
     return state.stop(StopReason.QUESTION, f"The request does not settle this: {question}", question)
+
+
+def _leave_to_the_coder(context: Context) -> Phase:
+    context.state.settlements = MAX_SETTLEMENTS
+    return Phase.JUDGE
 
 
 def _differences(context: Context) -> list[Finding]:

@@ -1,0 +1,32 @@
+"""A model sees `[masked NAME]` where a file holds a secret. That must never be written over the secret."""
+
+from __future__ import annotations
+
+import re
+
+from truegreen.settings import Settings, mask_secrets
+from truegreen.workspace import decode
+
+_MASK = re.compile(r"\[masked (\w+)\]")
+
+
+def restored(text: str, before: bytes | None, settings: Settings) -> str:
+    """The text, with each line that the model only copied as it really is."""
+    if not _MASK.search(text):
+        return text
+    lines = (line.strip() for line in (decode(before or b"") or "").split("\n"))
+    for line in dict.fromkeys(lines):
+        if (masked := mask_secrets(line, settings)) != line:
+            text = text.replace(masked, line)
+    return text
+
+
+def objection(path: str, before: bytes | None, after: bytes | None, settings: Settings) -> str | None:
+    old, new = (_MASK.findall(decode(content or b"") or "") for content in (before, after))
+    for name in new:
+        if name in settings.environment and new.count(name) > old.count(name):
+            return (
+                f"That would write [masked {name}] into {path}, where it only stands for a secret. "
+                "Leave lines that hold one as they are."
+            )
+    return None
