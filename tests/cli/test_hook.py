@@ -69,7 +69,7 @@ def test_work_in_a_linked_worktree_is_judged_there(send, project, no_judging):
     send("SessionStart")
     linked = project.root.parent / "linked"
     project.git("worktree", "add", "-q", str(linked))
-    assert send("Stop", cwd=str(linked)) == {}
+    assert "decision" not in send("Stop", cwd=str(linked))
     (linked / SOURCE).write_text(WRONG)
     assert send("Stop", cwd=str(linked))["decision"] == "block"
 
@@ -115,3 +115,18 @@ def test_input_that_is_no_event_exits_with_the_code_that_blocks(invoke, text):
     answered = invoke("hook", input=text)
     assert (answered.exit_code, answered.stdout) == (2, "")
     assert "not a Claude Code event" in answered.stderr
+
+
+def test_the_agent_is_never_asked_to_approve_what_the_repository_wants(send, project, no_judging):
+    project.commit({"truegreen.toml": 'setup = "make dependencies"'})
+    send("SessionStart")
+    project.write({SOURCE: RIGHT})
+    answer = send("Stop")
+    assert list(answer) == ["systemMessage"]
+    assert "NOT verified" in answer["systemMessage"] and "truegreen approve verify" in answer["systemMessage"]
+
+
+def test_a_start_that_was_missed_does_not_let_committed_work_pass_in_silence(send, project, no_judging):
+    project.commit({SOURCE: WRONG})
+    assert "NOT verified" in send("Stop")["systemMessage"]
+    assert send("Stop") == {}

@@ -9,10 +9,12 @@ import anyio
 import psutil
 import pytest
 from mcp import Client, StdioServerParameters
+from mcp.server.mcpserver.exceptions import ToolError
 
 from tests.support.durations import FILES, NEW_TESTS, SOLVED, SOURCE, TARGET, TASK, TESTS, WRONG
 from tests.support.pages import Page
 from tests.support.servers import Site, serving
+from truegreen.integrations.mcp import server
 
 pytestmark = pytest.mark.anyio
 
@@ -25,10 +27,10 @@ def anyio_backend():
 @asynccontextmanager
 async def connected(project, *flags):
     """The real client, on the server that the page configures."""
-    server = json.loads(Page("mcp.md").blocks("json")[0])["mcpServers"]["truegreen"]
+    entry = json.loads(Page("mcp.md").blocks("json")[0])["mcpServers"]["truegreen"]
     parameters = StdioServerParameters(
-        command=shutil.which(server["command"], path=Path(sys.executable).parent),
-        args=[*server["args"], *flags],
+        command=shutil.which(entry["command"], path=Path(sys.executable).parent),
+        args=[*entry["args"], *flags],
         env=dict(os.environ),
         cwd=project.root,
     )
@@ -109,3 +111,17 @@ async def test_a_client_checks_only_what_the_user_has_approved(project, invoke):
 
 def test_the_pages_commands(project):
     assert "run_tests" in Page("mcp.md").run(project.root, skip=["pip install"])[0]
+
+
+async def test_checks_run_in_the_sandbox_that_the_server_was_given(monkeypatch):
+    async def echo(arguments, *_):
+        raise ToolError(" ".join(arguments))
+
+    monkeypatch.setattr(server, "call", echo)
+    tools = server.Tools(repo=[], toolchain=["--python=python3", "--sandbox=container"], spending=[])
+    async with Client(server.make_server(tools)) as client:
+        assert (
+            (await client.call_tool("check", {}))
+            .content[0]
+            .text.endswith("check --json --sandbox=container --")
+        )

@@ -7,6 +7,7 @@ import shlex
 import signal
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,15 @@ from truegreen.integrations.hook.session import Memory, Session, open_session
 from truegreen.languages.base import FileKind
 from truegreen.languages.paths import common_kind, join
 from truegreen.record.receipt import Finding, Receipt, Verdict
-from truegreen.sandbox import open_sandbox
-from truegreen.settings import load_settings
+from truegreen.sandbox import Sandbox, open_sandbox
+from truegreen.settings import Settings, load_settings
 from truegreen.settings.durations import format_duration
 from truegreen.text import clip, printable
 from truegreen.workspace import Repository, Store, Tree
 
 MAX_CHARACTERS = 9000  # Claude Code shows at most 10,000
+_NO_VERDICT = "truegreen could not judge this work, so it is NOT verified: {}"
+_UNSEEN = "truegreen did not see this session begin: what it committed to the default branch is NOT verified."
 
 Answer = dict[str, str]
 
@@ -69,16 +72,25 @@ def _answer(event: Event, flags: Mapping[str, Any], max_blocks: int) -> Answer:
             # It fires again when a session is compacted or resumed.
             memory.base = memory.base or store.capture()
             return {}
+        unseen = memory.base is None
         memory.base = base = memory.base or store.tree_of(repository.default_base())
         own_files = [join(repository.folder, name) for name in (SHARED, LOCAL)]
         head = store.take(store.capture(), base, own_files)
         if _same_code(store, base, head):
             memory.blocks = 0
-            return {}
+            return {"systemMessage": _UNSEEN} if unseen else {}
         if memory.settled and _same_code(store, memory.settled, head):
             memory.blocks = 0
             return {"systemMessage": memory.reminder} if memory.reminder else {}
-        return _decide(session, _judge(store, base, head, flags), max_blocks)
+        try:
+            settings = load_settings(
+                repository.root, repository.folder, flags, read=partial(store.read, base)
+            )
+            sandbox = open_sandbox(settings.sandbox)
+        except TruegreenError as error:
+            # Its fix is an approval or a setting of the user's, which an agent must not be told to make.
+            return {"systemMessage": _NO_VERDICT.format(error)}
+        return _decide(session, _judge(store, sandbox, settings, base, head), max_blocks)
 
 
 def _repository(event: Event) -> Repository:
@@ -98,14 +110,10 @@ def _same_code(store: Store, before: Tree, after: Tree) -> bool:
     return all(common_kind(change.path) is FileKind.DOCS for change in store.changes(before, after))
 
 
-def _judge(store: Store, base: Tree, head: Tree, flags: Mapping[str, Any]) -> Receipt:
+def _judge(store: Store, sandbox: Sandbox, settings: Settings, base: Tree, head: Tree) -> Receipt:
     from truegreen.judge import Case, judge  # slow to import, and most events need no verdict
 
-    repository = store.repository
-    settings = load_settings(
-        repository.root, repository.folder, flags, read=lambda path: store.read(base, path)
-    )
-    with scratch_suite(store, open_sandbox(settings.sandbox), settings, base, head) as suite:
+    with scratch_suite(store, sandbox, settings, base, head) as suite:
         return judge(suite, Case(base, head))
 
 
@@ -154,7 +162,7 @@ def _no_verdict(event: Event, error: BaseException) -> Answer:
     cause = str(error) if isinstance(error, TruegreenError) else f"{type(error).__name__}: {error}"
     if event.hook_event_name != "Stop":
         return {"systemMessage": f"truegreen could not record how this session began: {cause}"}
-    message = f"truegreen could not judge this work, so it is NOT verified: {cause}"
+    message = _NO_VERDICT.format(cause)
     # Our own count may be what failed, so Claude Code's flag is the bound here.
     if event.stop_hook_active:
         return {"systemMessage": message}

@@ -17,7 +17,8 @@ from truegreen.record.receipt import Receipt
 INSTRUCTIONS = (
     "Use run_tests while you work, and verify before you say that a change is done. Only the verdict "
     "`verified` means done. Mend what a `rejected` or `unproven` verdict finds, without weakening tests; "
-    "pass findings marked `needs_person` on to the user."
+    "pass findings marked `needs_person` on to the user. Approvals and settings are the user's to give: "
+    "never run `truegreen approve` yourself."
 )
 
 Tests = Annotated[Sequence[str], Field(description="Test ids (path::name), files or folders.")]
@@ -86,7 +87,8 @@ class Tools:
         name: Annotated[str | None, Field(description="One check. Default: all.")] = None,
     ) -> Report:
         """Run the stored checks of a live service, against the targets that the user has approved."""
-        arguments = ["check", "--", *filter(None, [name])]
+        sandbox = (flag for flag in self.toolchain if flag.startswith("--sandbox="))
+        arguments = ["check", *sandbox, "--", *filter(None, [name])]
         return Report.model_validate_json(await self._call(arguments, context))
 
     async def _call(self, arguments: Sequence[str], context: Context, stdin: str = "") -> bytes:
