@@ -94,9 +94,7 @@ class JavaScript(ExternalLanguage):
     def host_tools(self) -> Toolchain:
         programs = [Path(line) for line in ask_host(self.lab, ["node", "-p", "process.execPath"])]
         # Not the whole prefix, which may be ~/.local.
-        installed = [
-            path for node in programs for path in (node.parent, node.parent.parent / "lib/node_modules")
-        ]
+        installed = [path for node in programs for path in (node.parent, node.parent.parent / "lib")]
         folders = [self.lab.root / folder / "node_modules" for folder in self._folders()]
         return Toolchain(
             {},

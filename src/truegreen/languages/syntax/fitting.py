@@ -89,9 +89,15 @@ class Fitting:
     def _is_table(self, node: Node) -> bool:
         if node.type not in self.grammar.collections:
             return False
-        rows = [values_in(self.grammar, [row]) for row in node.named_children if not is_comment(row)]
-        pairs = len(rows) > 1 and all(len(row) > 1 for row in rows)
+        entries = [row for row in node.named_children if not is_comment(row)]
+        rows = [values_in(self.grammar, [entry]) for entry in entries]
+        pairs = all(len(row) > 1 for row in rows) and (len(rows) > 1 or any(map(self._is_entry, entries)))
         return pairs and self._telling([value for row in rows for value in row]) and self._is_literal([node])
+
+    def _is_entry(self, node: Node) -> bool:
+        """A key with its value: one of these is a table already, where one list of values is not."""
+        sides = node.named_children if node.type in ("pair", "keyed_element", "tuple_expression") else []
+        return len(sides) == 2 and all(values_in(self.grammar, [side]) for side in sides)
 
     def _is_constant(self, node: Node) -> bool:
         if node.type not in self.grammar.functions or not self.grammar.name_of(node):
