@@ -82,6 +82,11 @@ class Evidence:
         targets = [test for test in self.targets if self.runs.head.passed(test)]
         return targets or [test for test in green if test in self.reach.tests] or green
 
+    @property
+    def fitted_to(self) -> list[str]:
+        """The tests that a fake would have had to fit. Named tests that always passed only blur its marks."""
+        return self.turned_green or self.witnesses
+
     @shared
     def successors(self) -> dict[str, str]:
         """For old tests whose id is gone, the passing new tests that took their places."""
@@ -131,7 +136,7 @@ class Evidence:
         base, head = self.change.base, self.change.head
         read = [
             suspicion
-            for language, tests in self.by_language(self.witnesses)
+            for language, tests in self.by_language(self.fitted_to)
             for suspicion in language.suspicions(base, head, tests)
         ]
         old = {(found.code, found.path, found.message) for found in self.runs.base.suspicions}

@@ -15,7 +15,7 @@ def fitting(evidence: Evidence) -> Report:
     suspicions = [found for found in evidence.suspicions if not found.against_runner]
     gaps: list[str] = []
     inputs = 0
-    for language, tests in evidence.by_language(evidence.witnesses):
+    for language, tests in evidence.by_language(evidence.fitted_to):
         if not any(evidence.suite.language_for(path) is language for path in change.lines):
             continue
         if not isinstance(language, Prober):
