@@ -21,7 +21,6 @@ class Series:
     name: str
     versions: str
     requires: tuple[str, ...] = ()
-    test_cmd: str | None = None
 
     @property
     def changes(self) -> list[tuple[str, str]]:
@@ -34,7 +33,6 @@ PROJECTS = (
     Series("sqlparse", "0.4.4 0.5.0 0.5.1 0.5.2 0.5.3"),
     # The archive of 3.0.3 lacks its conftest.py, so its own tests fail and it is rightly rejected.
     Series("semver", "3.0.0 3.0.1 3.0.2 3.0.4", ("pytest-cov",)),
-    Series("python-slugify", "8.0.0 8.0.1 8.0.2 8.0.3 8.0.4", test_cmd="pytest test.py"),
     Series("inflection", "0.3.1 0.4.0 0.5.0 0.5.1"),
     Series("parse", "1.19.1 1.20.0 1.20.1 1.20.2", ("pytest-cov",)),
     Series("schema", "0.7.4 0.7.5 0.7.6 0.7.7", ("mock", "contextlib2")),
@@ -57,7 +55,6 @@ def judged(series: Series, base: str, head: str, options: argparse.Namespace) ->
         base=base,
         head=head,
         python=str(made.python),
-        test_cmd=series.test_cmd,
         home=options.cache / "home",
         mutation_time=options.mutation_time,
     )

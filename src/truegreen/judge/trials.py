@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 from truegreen.judge.change import Change
 from truegreen.judge.known_flaky import KnownFlaky
-from truegreen.judge.outcomes import failure_of, function_of, outcome_of
+from truegreen.judge.outcomes import function_of, outcome_of
 from truegreen.judge.reruns import ROUNDS, ROUNDS_IN_DOUBT, Series
 from truegreen.judge.runs import Runs
-from truegreen.languages.results import Cause, Outcome, TestRun
+from truegreen.languages.results import Outcome, TestRun
 
 GREEN_TRIALS = 4
 RED_TRIALS = 2  # with those above, a coin gets through as a target once in 256 tosses
@@ -41,20 +41,13 @@ def run_trials(
         trials.count += 1
         # A test whose id differs from run to run cannot be asked for, and only a target has to be.
         heard = [test for test in order if test in run.results or test in required]
-        failed = [test for test in heard if not run.passed(test) and not _lacks_set_up(run, test)]
-        if failed := [test for test in failed if trials.steady(test)]:
+        if failed := [test for test in heard if not run.passed(test) and trials.steady(test)]:
             _tell_order_from_chance(runs, change, order, failed, run, trials)
     _retry_red(runs, change, known, targets, trials)
     for test in [test for test in trials.unstable if test in known or test in trials.flaky]:
         trials.flaky.add(test)
         del trials.unstable[test]
     return trials
-
-
-def _lacks_set_up(run: TestRun, test: str) -> bool:
-    """A name or a fixture that another test would have brought says nothing about the source."""
-    failure = failure_of(run, test)
-    return failure is not None and failure.cause is Cause.BROKEN_TEST
 
 
 def _orders(head: TestRun, tests: list[str], targets: Sequence[str], rng: random.Random) -> list[list[str]]:
