@@ -55,7 +55,7 @@ class Python(PythonSource):
         runtime = find_runtime(lab, project, invocation, self._customs.needs_pytest)
         self._cleanup = ExitStack()
         key = ("python", runtime.python, runtime.toolchain.description, stamp([INSIDE / "markers.py"]))
-        bytecode = self._cleanup.enter_context(build_cache(lab, *key))
+        bytecode = self._cleanup.enter_context(build_cache(lab, *key, held=True))
         arguments = invocation.arguments or unittest_arguments(lab.store, project)
         self._station = Station(lab, project, runtime, arguments, bytecode)
         self._driver = Driver(self._station)
