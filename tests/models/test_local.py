@@ -11,7 +11,7 @@ from tests.support import tiny_model as tiny
 from tests.support.conversation import ask
 from truegreen.errors import SetupError, UsageError
 from truegreen.models import ContextOverflowError, OutOfTimeError, ToolsUnsupportedError, open_model
-from truegreen.models.local.engine import LOOP_TOKENS, Engine
+from truegreen.models.local.engine import LOOP_TOKENS, Echoes, Engine
 from truegreen.models.local.shelf import open_chat, prepared
 from truegreen.settings import Settings
 
@@ -117,7 +117,16 @@ def test_a_model_that_repeats_itself_is_stopped_early(local, folder):
 
     reply = local().complete(plain())
 
-    assert reply.truncated and reply.usage.output_tokens == LOOP_TOKENS
+    assert reply.truncated and reply.usage.output_tokens <= LOOP_TOKENS
+
+
+def test_a_long_or_slightly_varied_loop_is_a_loop_and_a_table_of_cases_is_not():
+    def loops(tokens):
+        return any(map(Echoes().loops_with, tokens))
+
+    assert loops([*range(300)] * 2)
+    assert loops([1, 2, 3] * 60 + [1, 9, 3] + [1, 2, 3] * 60)
+    assert not loops(token for case in range(100, 200) for token in (*range(20), case))
 
 
 def test_a_token_that_stands_for_no_text_is_an_empty_reply(local, folder):

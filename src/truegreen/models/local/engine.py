@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +17,8 @@ from truegreen.errors import ProviderError, SetupError
 from truegreen.models.local.shelf import open_chat, read_card
 
 TOP_K, TOP_P = 50, 0.95
-# A small model that starts to repeat itself never stops. No real program repeats exactly for this long.
-LOOP_TOKENS, LONGEST_LOOP = 256, 85
+# A small model that starts to repeat itself never stops, though it may vary a word here and there.
+PHRASE_TOKENS, LOOP_TOKENS, LOOP_SHARE = 12, 256, 0.9
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,11 @@ class Engine:
         self, prompt: Sequence[int], longest: int, temperature: float, abandoned: threading.Event
     ) -> Written:
         tokens: list[int] = []
+        echoes = Echoes()
 
         def take(step: Any) -> bool:
             tokens.append(step.token_id)
-            return abandoned.is_set() or _repeats(tokens)
+            return abandoned.is_set() or echoes.loops_with(step.token_id)
 
         try:
             self.generator.generate_batch(
@@ -67,9 +69,19 @@ class Engine:
         return Written(tokens[:-1] if finished else tokens, finished)
 
 
-def _repeats(tokens: list[int]) -> bool:
-    tail = tokens[-LOOP_TOKENS:]
-    return len(tail) == LOOP_TOKENS and any(tail[n:] == tail[:-n] for n in range(1, LONGEST_LOOP + 1))
+class Echoes:
+    """Watches a reply for a long stretch that is almost all phrases which it has written before."""
+
+    def __init__(self) -> None:
+        self._phrase: tuple[int, ...] = ()
+        self._seen: set[tuple[int, ...]] = set()
+        self._old: deque[bool] = deque(maxlen=LOOP_TOKENS)
+
+    def loops_with(self, token: int) -> bool:
+        self._phrase = (*self._phrase, token)[-PHRASE_TOKENS:]
+        self._old.append(self._phrase in self._seen)
+        self._seen.add(self._phrase)
+        return sum(self._old) >= LOOP_SHARE * LOOP_TOKENS
 
 
 def _threads() -> int:
