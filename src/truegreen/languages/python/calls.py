@@ -23,7 +23,7 @@ class Calls:
         ]
         self.test_files = {*map(file_of, results), *unloaded}
         # Not all that these depend on is known: they stopped on the way, or worked in another process.
-        self.stopped = [*(test for test, result in results.items() if not result.outcome.green), *unloaded]
+        self.stopped = [*(test for test, result in results.items() if result.outcome.red), *unloaded]
         self.spawning = [test for test, result in results.items() if result.spawned]
         self._marked = set(transcript.done.marked if transcript.done else ())
         self._on_import = {

@@ -37,7 +37,7 @@ def parse_command(command: str | None, exists: Callable[[str], bool]) -> Invocat
         return OTHER
     if _SHELL.search(_QUOTED.sub("", command)):
         return OTHER
-    env = {}
+    env: dict[str, str] = {}
     while words and (words[0] == "env" or re.match(r"\w+=", words[0])):
         name, equals, value = words.pop(0).partition("=")
         env |= {name: value} if equals else {}

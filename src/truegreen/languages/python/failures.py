@@ -76,8 +76,8 @@ class Explainer:
             failure = failure.model_copy(
                 update={"cause": Cause.ENVIRONMENT, "setting": setting, "remedy": remedy}
             )
-        elif remedy := self._installation(raised, place):
-            failure = failure.model_copy(update={"cause": Cause.ENVIRONMENT, "remedy": remedy})
+        elif install := self._installation(raised, place):
+            failure = failure.model_copy(update={"cause": Cause.ENVIRONMENT, "remedy": install})
         return self._located(failure, frame)
 
     def stopped(self, stop: Stop, test: str) -> Failure:
@@ -152,6 +152,6 @@ def _comparison(compared: Compared | None, statement: str) -> dict[str, Any]:
         return {}
     backwards = _EXPECTED_FIRST.match(statement) and not _EXPECTED_LAST.search(statement)
     order = slice(None, None, -1 if backwards else 1)
-    actual, expected = compared.values[order]
-    mismatch = "expected {1}, got {0}".format(*compared.types[order]) if compared.types else None
+    actual, expected = list(compared.values)[order]
+    mismatch = "expected {1}, got {0}".format(*list(compared.types)[order]) if compared.types else None
     return {"actual": actual, "expected": expected, "type_mismatch": mismatch}

@@ -113,7 +113,7 @@ class Result(BaseModel):
     error: Raised | None = None
     output: str = ""
     hits: Hits = {}
-    spawned: bool = False  # it started a process
+    spawned: bool = False  # it started a process that told nothing of what it ran
 
 
 class Aborted(BaseModel):

@@ -49,6 +49,12 @@ FILES = {
         def test_remembered(): remembered()
         def test_remembered_again(): remembered()
     """,
+    "shop/command.py": "def main():\n    return 0",
+    "tests/test_command.py": """
+        import subprocess, sys, shop.command
+        def test_child():
+            subprocess.run([sys.executable, "-c", "from shop.command import main; main()"], check=True)
+    """,
     "tests/names/conftest.py": "import pytest\n@pytest.fixture\ndef name():\n    return 'a'",
     "tests/names/test_names.py": """
         from shop.names import tidy
@@ -97,6 +103,10 @@ def test_a_constant_affects_all_that_import_it_however_far(affected):
 def test_a_test_that_failed_before_the_call_counts(affected):
     expected = ["test_tidy", "test_red"] if affected.recorded else ["test_names.py"]
     assert affected("shop/names.py", "return name", "return 1") == expected
+
+
+def test_calls_in_a_child_process_count(affected):
+    assert affected("shop/command.py", "0", "1") == ["test_child" if affected.recorded else "test_command.py"]
 
 
 def test_a_fixture_affects_the_tests_below_it(affected):

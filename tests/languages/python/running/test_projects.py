@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import threading
 import venv
 from contextlib import closing
 
@@ -71,6 +72,16 @@ def test_a_release_that_loads_before_the_copy_is_a_problem(open_suite, project, 
     (site / "early.pth").write_text("import calc")
     suite, tree = open_suite(python=None)
     assert "not from the project" in suite.run(tree).problem
+
+
+def test_two_suites_on_one_repository_do_not_wait_for_each_other(open_suite, project):
+    project.write({"test_a.py": PASSING})
+    open_suite()
+    opened = []
+    second = threading.Thread(target=lambda: opened.append(open_suite()), daemon=True)
+    second.start()
+    second.join(120)
+    assert opened
 
 
 def test_an_empty_folder_needs_no_environment(open_suite):

@@ -23,7 +23,7 @@ import sys
 if sys.version_info[:2] == {version}:
     sys.modules[{package!r}] = type(sys)({package!r})
     sys.modules[{package!r}].__path__ = [{inside!r}]
-    __import__({module!r}, fromlist=["start"]).start({folder!r}, {root!r}, {cover!r})
+    __import__({module!r}, fromlist=["start"]).start({folder!r}, {root!r}, {cover!r}, {calls!r})
 """
 
 
@@ -39,6 +39,7 @@ def follow(worker: Worker) -> None:
         folder=folder,
         root=worker.places.root,
         cover=list(worker.bytecode.cover),
+        calls=worker.bytecode.mark_calls,
     )
     with open(f"{folder}/sitecustomize.py", "w", encoding="utf-8") as file:
         file.write(hook)
@@ -46,12 +47,12 @@ def follow(worker: Worker) -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join([folder, os.environ["PYTHONPATH"]])
 
 
-def start(folder: str, root: str, cover: Sequence[str]) -> None:
+def start(folder: str, root: str, cover: Sequence[str], calls: bool) -> None:
     """Runs in the new process, and then gives way to the hook that it hides."""
     sys.path[:] = [entry for entry in sys.path if entry != folder]
     setattr(builtins, HITS, Relay(f"{folder}/hits"))
     bytecode = Bytecode(Places(root, root, ()), None)
-    bytecode.cover = cover
+    bytecode.cover, bytecode.mark_calls = cover, calls
     bytecode.install()
     hidden = PathFinder.find_spec("sitecustomize")
     if hidden and hidden.loader:

@@ -34,6 +34,7 @@ class Hits:
         self._shared: dict[str, dict[str, None]] = {}
         self._relayed = -1
         self._offset = 0
+        self.heard_children = False  # in what was last taken
         setattr(builtins, HITS, self._hits)
 
     def follow_children(self, path: str) -> None:
@@ -50,7 +51,9 @@ class Hits:
             self._hits.update(self._shared.get(fixture, ()))
         keys = list(self._hits)
         self._hits.clear()
-        return _by_file(keys + self._from_children())
+        relayed = self._from_children()
+        self.heard_children = bool(relayed)
+        return _by_file(keys + relayed)
 
     def _from_children(self) -> list[str]:
         if self._relayed < 0:

@@ -32,10 +32,6 @@ def outer_functions(node: ast.AST, scope: str = "") -> Iterator[tuple[str, Any]]
             )
 
 
-def first_line(node: Any) -> int:
-    return min(part.lineno for part in [node, *getattr(node, "decorator_list", ())])
-
-
 def mark_calls(module: ast.Module, path: str) -> None:
     for name, function in outer_functions(module):
         start = int(ast.get_docstring(function, clean=False) is not None)

@@ -73,7 +73,10 @@ class Reporter:
         if result:
             self._integrity.check_test(self._test, result["outcome"], self._reports)
             hits = self._worker.hits.take(getattr(item, "fixturenames", ()))
-            result |= {"spawned": _child_work() != children, "cpu_seconds": process_time() - began}
+            result |= {
+                "spawned": _child_work() != children and not self._worker.hits.heard_children,
+                "cpu_seconds": process_time() - began,
+            }
             self._send("result", test=self._test, hits=hits, **result)
             if result["outcome"] in RED and self._worker.job.get("stop_at_first"):
                 self._worker.finish()
@@ -88,7 +91,8 @@ class Reporter:
         self._comparison = (self._places.caller(), left, right) if op in ("==", "is") else None
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: Any) -> Wrapper:
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Wrapper:
+        item._traceback_filter = _last_entry  # pytest's own is slow, and its text is not used
         if call.excinfo:
             self._integrity.check_raised(call.excinfo.value)
         outcome = yield
@@ -146,6 +150,10 @@ class Reporter:
         if sum(map(len, parts)) > MAX_OUTPUT:
             self._worker.channel.log(f"===== {self._test}\n", *parts)
         return clip("".join(parts), MAX_OUTPUT)
+
+
+def _last_entry(excinfo: Any) -> Any:
+    return excinfo.traceback[-1:]
 
 
 def _child_work() -> int:

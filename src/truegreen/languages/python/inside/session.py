@@ -24,7 +24,7 @@ from .swapping import Swapper
 from .worker import Worker
 
 # Options that would stop a run early, narrow or shuffle it, spread it over processes, or fail it as a whole.
-NEUTRAL = {
+NEUTRAL: dict[str, object] = {
     "maxfail": 0,
     "lf": False,
     "failedfirst": False,
@@ -178,7 +178,8 @@ class Steering:
 
     def _start_measuring(self) -> None:
         worker = self._worker
-        if self._measuring or not worker.bytecode.cover:
+        recording = worker.bytecode.mark_calls and not worker.job.get("brief")
+        if self._measuring or not (worker.bytecode.cover or recording):
             return
         self._measuring = True
         children.follow(worker)

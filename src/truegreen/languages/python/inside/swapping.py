@@ -24,11 +24,11 @@ class Swapper:
             if type(value) is FunctionType:
                 code = value.__code__
                 path = places.relative(code.co_filename)
-                if path in marked and _is_unused(code, path, ran.get(path, ())):
+                if path and path in marked and _is_unused(code, path, ran.get(path, ())):
                     self._functions.setdefault((path, code.co_firstlineno), []).append(value)
             elif type(value) in (GeneratorType, CoroutineType):
                 code = getattr(value, "gi_code", None) or value.cr_code
-                started.add((places.relative(code.co_filename), code.co_firstlineno))
+                started.add((places.relative(code.co_filename) or "", code.co_firstlineno))
         for key in started & self._functions.keys():
             del self._functions[key]
 

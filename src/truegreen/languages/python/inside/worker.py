@@ -86,7 +86,7 @@ class Worker:
         self.channel.stop_listening()
         faulthandler.register(DUMP_SIGNAL, self.channel.output, chain=True)
         faulthandler.enable(self.channel.output)
-        os._exit = self._exit_with_stack  # type: ignore[assignment]
+        os._exit = self._exit_with_stack
 
     def _exit_with_stack(self, status: int) -> NoReturn:
         if self.channel.ours:
