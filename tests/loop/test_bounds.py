@@ -18,7 +18,7 @@ from tests.support.durations import (
 )
 from tests.support.project import call, say
 from tests.support.provider import Hang, Say, serve
-from truegreen.errors import ProviderError
+from truegreen.errors import ProviderError, TruegreenError, UsageError
 
 HALF_RIGHT = solution("sum(parts) if parts[0] > 200 else 0")
 
@@ -81,6 +81,22 @@ def test_a_script_named_by_a_relative_path_goes_on_where_it_was(loop, red, proje
     monkeypatch.chdir(project.root)
 
     assert loop.resume(max_attempts=2).verdict == "verified"
+
+
+def test_a_refused_resume_leaves_the_result_and_a_flag_that_held_a_secret_is_asked_for(
+    loop, red, project, monkeypatch
+):
+    monkeypatch.setenv("LINT_TOKEN", "token-0123456789")
+    command = "pytest -o cache_dir=token-0123456789"
+    red(*writes_code(WRONG), *writes_code(), max_attempts=1, test_cmd=command)
+
+    with pytest.raises(UsageError, match="TRUEGREEN_TEST_CMD"):
+        loop.resume()
+    monkeypatch.setenv("TRUEGREEN_TEST_CMD", command)
+    with pytest.raises(TruegreenError):
+        loop.resume(python="/no/such/python")
+
+    assert truegreen.apply(repo=project.root) == [SOURCE]
 
 
 def test_replies_that_are_all_malformed_stop_within_the_cost_limit(red):

@@ -72,7 +72,15 @@ def resume(run: Run, hint: str | None, flags: Mapping[str, Any], attendance: Att
         repository = repository_of(run, options.folder)
         earlier = next(event.flags for event in reversed(run.events) if isinstance(event, Started | Resumed))
         flags = {**earlier, **{name: value for name, value in flags.items() if value is not None}}
-        settings, spec = _with_model(_settings(repository, options, flags, attendance), options)
+        # A heal puts the secrets back into its deploy command itself.
+        lost = {name for name, value in flags.items() if "[masked " in str(value) and name != "deploy"}
+        kept = {name: value for name, value in flags.items() if name not in lost}
+        settings, spec = _with_model(_settings(repository, options, kept, attendance), options)
+        if missing := sorted(lost - settings.model_fields_set):
+            raise UsageError(
+                f"The run's {missing[0]} held a secret, which was not stored.",
+                f"Give it again in TRUEGREEN_{missing[0].upper()}.",
+            )
         opening = Resumed(
             hint=hint, flags=_storable(flags, settings, spec), settings=settings.model_dump(mode="json")
         )

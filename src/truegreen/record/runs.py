@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from truegreen.errors import SetupError, UsageError
-from truegreen.record.events import Event, Failed, Finished, Replied, Resumed, Started
+from truegreen.record.events import Checkpoint, Event, Failed, Finished, Replied, Resumed, Started
 from truegreen.record.journal import read_journal
 from truegreen.record.receipt import Receipt
 from truegreen.record.usage import Usage
@@ -72,8 +72,18 @@ class Run:
     @property
     def ending(self) -> Finished | Failed | None:
         """How it last ended. None while it runs, and after a crash."""
-        last = next((e for e in reversed(self.events) if isinstance(e, Finished | Failed | Resumed)), None)
-        return None if isinstance(last, Resumed) else last
+        ending: Finished | Failed | None = None
+        standing: Finished | None = None  # a resume that was refused before its first step changed nothing
+        for event in self.events:
+            if isinstance(event, Finished):
+                ending = standing = event
+            elif isinstance(event, Failed):
+                ending = standing or event
+            elif isinstance(event, Resumed):
+                ending = None
+            elif isinstance(event, Checkpoint):
+                standing = None
+        return ending
 
     @property
     def receipt(self) -> Receipt | None:
