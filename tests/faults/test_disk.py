@@ -12,6 +12,7 @@ from tests.support import durations
 from tests.support.pages import ROOT
 from tests.support.project import call
 from truegreen.errors import UsageError
+from truegreen.record.escalations import read_escalations
 from truegreen.record.runs import list_runs
 
 QUICK = {"rigor": "quick", "mutation_time": 0}
@@ -42,6 +43,17 @@ def test_a_journal_whose_last_line_is_torn_resumes_to_the_same_branch(project, h
     resumed = truegreen.resume(repo=project.root)
     assert (resumed.verdict, resumed.head, resumed.usage) == ("verified", whole.head, whole.usage)
     assert list_runs(home)[0].status == "verified"
+
+
+@pytest.mark.slow
+def test_a_crash_just_after_an_escalation_does_not_repeat_it(project, home):
+    project.commit(durations.FILES)
+    model = project.replay(call("tester", "give_up", reason="Too hard."))
+    truegreen.run(durations.TASK, repo=project.root, model=model, **QUICK)
+    (run,) = list_runs(home)
+    run.journal.write_bytes(run.journal.read_bytes()[:-100])
+    assert truegreen.resume(repo=project.root).stop_reason == "gave_up"
+    assert len(read_escalations(home)) == 1
 
 
 @pytest.mark.slow

@@ -34,7 +34,13 @@ def escalations_path(home: Path) -> Path:
 
 
 def append_escalation(home: Path, escalation: Escalation) -> None:
-    append_line(escalations_path(home), escalation.model_dump(mode="json"))
+    """A run that was killed just after this, and resumed, says the same again. Once is enough."""
+    path, record = escalations_path(home), escalation.model_dump(mode="json")
+    own = [
+        line for line in read_lines(path) if isinstance(line, dict) and line.get("run_id") == record["run_id"]
+    ]
+    if not own or own[-1] | {"at": record["at"]} != record:
+        append_line(path, record)
 
 
 def read_escalations(home: Path) -> list[Escalation]:
