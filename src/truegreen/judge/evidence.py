@@ -100,12 +100,9 @@ class Evidence:
             (body_in(self.suite, change.base), body_in(self.suite, change.head)),
         ]
         paired = pair(gone, new, keys)
-        if not (left := [test for test in gone if test not in paired]):
-            return paired
-        # What takes the place of an old test passes without the change too.
-        alike = [test for test in new if runs.old_source.passed(test)]
+        left = [test for test in gone if test not in paired]
         texts = (text_in(self.suite, tree) for tree in (change.base, change.head))
-        return paired | rewritten(left, alike, *texts)
+        return paired | rewritten(left, new, *texts)
 
     @shared
     def diagnoses(self) -> dict[str, Diagnosis]:
