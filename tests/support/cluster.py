@@ -10,6 +10,7 @@ from pathlib import Path
 from tests.support.sandboxes import eventually
 
 LOOPBACK_ONLY = Path(__file__).with_name("loopback_only")
+_START_SECONDS = 900  # on a crowded machine, Dask's imports alone can take minutes
 _LOCAL = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
@@ -23,7 +24,8 @@ class Cluster:
         contact = self.folder / "scheduler.json"
         self.scheduler = self._start("scheduler", "--port", "0", "--scheduler-file", contact)
         eventually(
-            lambda: self._alive(self.scheduler) and contact.exists() and contact.read_text()[-1:] == "}"
+            lambda: self._alive(self.scheduler) and contact.exists() and contact.read_text()[-1:] == "}",
+            _START_SECONDS,
         )
         self.address = json.loads(contact.read_text())["address"]
 
@@ -34,7 +36,7 @@ class Cluster:
             prefix += ["bwrap", "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", hidden]
         options = ("--nthreads", "1", "--nanny" if nanny else "--no-nanny", "--memory-limit", "0")
         worker = self._start("worker", self.address, *options, prefix=prefix)
-        eventually(lambda: self._alive(worker) and "Registered to" in worker.log.read_text())
+        eventually(lambda: self._alive(worker) and "Registered to" in worker.log.read_text(), _START_SECONDS)
         return worker
 
     def _start(self, role, *arguments, prefix=()):

@@ -127,8 +127,8 @@ class Sleeper:
         return found
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 120
+def eventually(condition, seconds=120):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
