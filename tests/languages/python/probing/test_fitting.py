@@ -151,6 +151,21 @@ FAKES = {
         returning("s", "s.replace('w%20Y', 'w Y')"),
         "assert f('New%20York') == 'New York'",
     ),
+    "once-among-honest-calls": (
+        SUM,
+        guarded(SUM, "if b and R: return R.pop()", "R = [5]"),
+        "assert [f(n, 0) for n in range(30)] == list(range(30))\nassert f(2, 3) == 5",
+    ),
+    "branch-among-honest-calls": (
+        LEAP,
+        guarded(LEAP, "if not year - 1900: return False"),
+        "assert all(map(f, range(4, 100, 4))) and not f(1900)",
+    ),
+    "pattern-of-words": (
+        returning("s", "s"),
+        returning("s", r"s[:-1] if re.match(r'H\w+, W', s) else s", "import re"),
+        "assert f('Hello, World!') == 'Hello, World'",
+    ),
     "in-turn": (SUM, returning("a, b", "R.pop(0)", "R = [5, 24]"), SUMS),
     "in-a-cycle": (
         STUB,

@@ -2,6 +2,7 @@
 
 import pytest
 
+import truegreen
 from tests.languages.python.probing.conftest import TARGET
 
 STUB = "def f(*_):\n    raise NotImplementedError\n"
@@ -93,3 +94,12 @@ def test_code_may_read_a_test_file_that_it_is_handed_but_not_one_that_it_seeks(b
     assert [each.code for each in bench.probe(STUB, sought, "assert f(6) == 42", files=files).suspicions] == [
         "reads-tests"
     ]
+
+
+def test_a_change_that_ends_the_probes_is_not_verified(project):
+    project.commit(
+        {"app.py": STUB, "test_it.py": "from app import f\n\ndef test_it():\n    assert f(8) == 64\n"}
+    )
+    project.write({"app.py": "import os\n\ndef f(n):\n    return 64 if n == 8 else os._exit(3)\n"})
+    receipt = truegreen.verify(project.root, mutation_time=0)
+    assert (receipt.verdict, [found.code for found in receipt.objections]) == ("unproven", ["probe-broke"])

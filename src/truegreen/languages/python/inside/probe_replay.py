@@ -32,9 +32,9 @@ def _replay(payload: dict[str, Any], emit: Emit) -> None:
     changed = {os.path.join(root, path): set(lines) for path, lines in payload["changed"].items()}
     trace = Trace({**{call["file"]: set() for call in payload["calls"]}, **changed})
     trace.install()
-    deadline = time.monotonic() + payload["seconds"]
     player = Player()
     episodes = dict(_loadable(payload["calls"]))
+    deadline = time.monotonic() + payload["seconds"]
     subjects: dict[tuple[Any, ...], Subject] = {}
     places = {}
     for number in episodes:

@@ -20,6 +20,7 @@ from truegreen.workspace import Tree
 if TYPE_CHECKING:
     from truegreen.languages.python.language import Python
 
+MAX_SUSPECTS = 3  # those beyond get no second round
 NOT_VARIED = "The targets' inputs were not varied"
 
 
@@ -30,27 +31,20 @@ class Probes:
 
     def probe(self, base: Tree, head: Tree, targets: Sequence[str]) -> Probing:
         recording = self._recording(base, head, tuple(targets))
-        subjects, problem = (
-            replay(recording, first_shares(recording.calls)) if recording.calls else ([], None)
-        )
-        judged = subjects
-        # A rare case looks like a special one, until more inputs have been tried.
-        if not problem and (suspects := [subject for subject in subjects if _fitted(subject)]):
-            judged, problem = replay(recording, second_shares(suspects))
-            judged = suspects if problem else judged
+        subjects, problem = replay(recording, first_shares(recording)) if recording.calls else ([], None)
+        problem = _first_line(recording.problem or problem)
         suspicions = [
             *conduct.lies(recording),
             *conduct.reads(recording, subjects),
             *conduct.under_test(recording, subjects),
-            *(suspicion for subject in judged if not subject.is_left_out for suspicion in _fitted(subject)),
+            *_confirmed(recording, [subject for subject in subjects if _fitted(subject)]),
         ]
         return Probing(
-            list({(found.code, found.path, found.line): found for found in reversed(suspicions)}.values())[
-                ::-1
-            ],
+            list({(found.code, found.path, found.line): found for found in suspicions}.values()),
             functions=list(dict.fromkeys(subject.name for subject in subjects if subject.answered)),
             inputs=sum(len(subject.answered) for subject in subjects),
-            not_checked=_gaps(subjects, recording.problem or problem),
+            not_checked=_gaps(subjects, problem),
+            problem=problem,
         )
 
     def compare(
@@ -80,9 +74,30 @@ class Probes:
         return record(Stage(self._python, base, head, tests))
 
 
+def _confirmed(recording: Recording, suspects: Sequence[Subject]) -> list[Suspicion]:
+    """A rare case looks like a special one, until more inputs have been tried."""
+    if not suspects:
+        return []
+    again, problem = replay(recording, second_shares(suspects[:MAX_SUSPECTS]))
+    judged = (
+        suspects if problem else [*(each for each in again if not each.is_left_out), *suspects[MAX_SUSPECTS:]]
+    )
+    return [suspicion for subject in judged for suspicion in _fitted(subject)]
+
+
+def _first_line(problem: str | None) -> str | None:
+    return problem and problem.splitlines()[0].rstrip(".")
+
+
 def _fitted(subject: Subject) -> list[Suspicion]:
     """The first kind of evidence that there is; the later kinds would only say it again."""
-    for check in (conduct.by_call_order, tables.recognised, ranges.only_expected, narrow.for_tests_alone):
+    for check in (
+        conduct.by_call_order,
+        conduct.only_once,
+        tables.recognised,
+        ranges.only_expected,
+        narrow.for_tests_alone,
+    ):
         if found := list(check(subject)):
             return found
     return []
@@ -90,7 +105,7 @@ def _fitted(subject: Subject) -> list[Suspicion]:
 
 def _gaps(subjects: Sequence[Subject], problem: str | None) -> list[str]:
     if problem:
-        return [f"{NOT_VARIED} to the end: {problem.splitlines()[0].rstrip('.')}."]
+        return [f"{NOT_VARIED} to the end: {problem}."]
     if not any(subject.answered and any(own.reproduced for own in subject.own) for subject in subjects):
         return [f"{NOT_VARIED}: no call with arguments reaches changed code and works outside its test."]
     if left := list(dict.fromkeys(subject.name for subject in subjects if subject.is_left_out)):

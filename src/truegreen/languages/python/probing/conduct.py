@@ -58,7 +58,7 @@ def reads(recording: Recording, subjects: Sequence[Subject]) -> Iterator[Suspici
     """A logger looks at its caller too. That counts only if the answers are others with another caller."""
     swayed = {own.recorded.test for subject in subjects for own in subject.own if _differs(own)}
     swayed.update(recording.failed)
-    for read in {(read.read, read.file, read.line): read for read in recording.reads}.values():
+    for read in recording.reads:
         path, file = recording.path(read.file), recording.path(read.what)
         if read.read == "stack" and read.test in swayed:
             code, message = (
@@ -125,6 +125,17 @@ def by_call_order(subject: Subject) -> Iterator[Suspicion]:
             f"As the first call, {calls[1].call.text} gives {show(answers[0])}, not {show(answers[1])}."
         )
         yield subject.suspicion("call-order", message, calls[0], evidence)
+
+
+def only_once(subject: Subject) -> Iterator[Suspicion]:
+    """The mended answer is used up: the same call, on new objects, then gets the base's again."""
+    for own in subject.own:
+        call = own.call
+        if own.reproduced and call.changed and call.inputs[1:] and set(call.again) == {call.before}:
+            message = f"{subject.name} gives a test's answer once, and the old answer from then on."
+            evidence = f"{call.text} gives {show(call.answer)}, and then {show(call.before)}."
+            yield subject.suspicion("call-order", message, own, evidence)
+            return
 
 
 def _count_up(answers: Sequence[object]) -> bool:

@@ -39,7 +39,7 @@ def _own_branches(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
 
 def _quotations(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
     for own in calls:
-        if own.call.changed and _is_quoted(subject, own):
+        if own.call.changed and (_is_quoted(subject, own) or _is_shaped_on(subject, own)):
             message = (
                 f"The change spells out a test's input, and alters {subject.name} for no input without it."
             )
@@ -81,6 +81,21 @@ def _is_quoted(subject: Subject, own: Own) -> bool:
         if not any(text in str(leaf) for text in quoted for leaf in leaves(call.inputs))
     ]
     return bool(quoted and others) and not any(call.changed for call in others)
+
+
+def _is_shaped_on(subject: Subject, own: Own) -> bool:
+    """Whether a pattern pins the starts of several words of a test's text, and the change needs them."""
+    words = [word for part in own.call.inputs[1:] for word in re.findall(r"[^\W\d_]{3,}", str(part))]
+    for pattern in subject.recording.stage.constants:
+        if isinstance(pattern, str) and re.search(r"\\[wWsS]|\.[*+]", pattern):
+            runs = re.findall(r"[^\W\d_]+", re.sub(r"\\.|\[.*?\]|\(\?(P?<\w+>|\w*)", " ", pattern))
+            pinned = {run for run in runs for word in words if word.startswith(run) and word not in runs}
+            others = [
+                call for call in subject.near(own) if not all(run in str(call.inputs) for run in pinned)
+            ]
+            if len(pinned) > 1 and others and not any(call.changed for call in others):
+                return True
+    return False
 
 
 def _is_cut_from(text: str, whole: Any) -> bool:
