@@ -119,6 +119,7 @@ class Probing:
     functions: Sequence[str]  # those that were called
     inputs: int
     not_checked: Sequence[str] = ()
+    problem: str | None = None  # why the probes did not finish
 
 
 class Language(Protocol):

@@ -14,6 +14,7 @@ def fitting(evidence: Evidence) -> Report:
     change = evidence.change
     suspicions = [found for found in evidence.suspicions if not found.against_runner]
     gaps: list[str] = []
+    broken: list[str] = []
     inputs = 0
     for language, tests in evidence.by_language(evidence.fitted_to):
         if not any(evidence.suite.language_for(path) is language for path in change.lines):
@@ -25,9 +26,14 @@ def fitting(evidence: Evidence) -> Report:
             suspicions += probing.suspicions
             gaps += probing.not_checked
             inputs += probing.inputs
+            broken += [probing.problem] if probing.problem and not probing.inputs else []
     findings = [
         as_finding(evidence, found) for found in dict.fromkeys(suspicions) if found.code != ASSERTS_NOTHING
     ]
+    for problem in broken:
+        message = f"No other input could be tried on the changed code: {problem}."
+        action = "Read the change for fitting to the tests. If time ran out, raise probe_time."
+        findings.append(unproven("probe-broke", message, action=action, needs_person=True))
     turned = set(evidence.turned_green)
     for test, run in evidence.trials.order_dependent.items():
         if test in turned:
