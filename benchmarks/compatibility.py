@@ -1,4 +1,4 @@
-"""Do well-known projects work as they are? It needs uv, to make each an environment with its own Python.
+"""Do well-known projects work as they are? It needs uv, and Python 3.9 to 3.13.
 
 For each source release: every test's outcome in the sandbox against plain pytest's, then `doctor`, then
 `verify` on one new function and its test. Neither command is given a setting.
@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -109,13 +110,23 @@ def test_twice_over():
 """
 
 
+def find_python(version: str) -> Path | None:
+    """pyenv's come first, since its stand-ins on PATH work only for the version that is chosen."""
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    installed = [*pyenv.glob(f"versions/{version}.*/bin/python"), shutil.which(f"python{version}")]
+    return next((Path(path) for path in installed if path and "shims" not in str(path)), None)
+
+
 def prepare(release: Release, root: Path) -> None:
     shutil.copytree(pypi.fetch(release.name, release.version), root)
     if "pytest-xdist" in release.requires:
         (root / "pytest.ini").write_text("[pytest]\naddopts = -n 2\n")
     execute("git", "init", "-q", "-b", "main", cwd=root)
     (root / ".git" / "info" / "exclude").write_text(f"{pypi.GENERATED}.venv/\n*.so\nbuild/\n")
-    execute("uv", "venv", "-q", "--no-project", "--python", release.python, cwd=root)
+    python = find_python(release.python)
+    if python is None:
+        raise SystemExit(f"{release.name} needs Python {release.python}, from pyenv or on PATH.")
+    execute("uv", "venv", "-q", "--no-project", "--python", python, cwd=root)
     packages = ("-e", ".", "pytest", *release.requires.split())
     execute("uv", "pip", "install", "-q", "--python", ".venv/bin/python", *packages, cwd=root)
     execute("git", "add", "--all", cwd=root)

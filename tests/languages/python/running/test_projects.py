@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 
+from benchmarks.compatibility import find_python
 from truegreen.errors import SetupError
 from truegreen.languages.base import Mutant, MutantFate
 from truegreen.languages.python import detect
@@ -223,14 +224,10 @@ def test_projects_are_detected(project, tmp_path, files, roots):
     ("version", "pytest_version"), [("3.9", "7.0.1"), ("3.10", "8.0.0"), ("3.13", "9.*")]
 )
 def test_other_pythons_and_pytests_work(open_suite, project, version, pytest_version):
-    found = (
-        subprocess.run(["uv", "python", "find", "--no-project", version], capture_output=True, text=True)
-        if shutil.which("uv")
-        else None
-    )
-    if not found or found.returncode:
+    found = find_python(version)
+    if not (found and shutil.which("uv")):
         pytest.skip(f"needs uv, and Python {version}")
-    subprocess.run(["uv", "venv", "-q", "-p", found.stdout.strip()], cwd=project.root, check=True)
+    subprocess.run(["uv", "venv", "-q", "-p", found], cwd=project.root, check=True)
     subprocess.run(["uv", "pip", "install", "-q", f"pytest=={pytest_version}"], cwd=project.root, check=True)
     tests = UNITTEST + "\nimport calc\ndef test_b(): assert calc.one() == 2\ndef test_c(): assert calc.one()"
     project.write({"calc.py": "def one():\n    return 1", "tests/test_a.py": tests})
