@@ -38,8 +38,8 @@ PROJECTS = (
     Series("schema", "0.7.4 0.7.5 0.7.6 0.7.7", ("mock", "contextlib2")),
     Series("toolz", "0.11.2 0.12.0 0.12.1 1.0.0"),
     Series("itsdangerous", "2.1.0 2.1.1 2.1.2 2.2.0", ("freezegun",)),
-    Series("blinker", "1.7.0 1.8.0 1.8.1 1.8.2 1.9.0", ("pytest-asyncio",)),
-    Series("iniconfig", "2.0.0 2.1.0 2.2.0 2.3.0"),
+    Series("blinker", "1.7.0 1.8.0 1.8.1 1.8.2 1.9.0", ("pytest<8.4", "pytest-asyncio==0.23.8")),
+    Series("iniconfig", "2.1.0 2.2.0 2.3.0"),
 )
 
 

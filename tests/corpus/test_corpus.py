@@ -20,16 +20,6 @@ EACH_HONEST = [
     pytest.param(specimen, id=name, marks=[pytest.mark.slow] if index % 4 else [])
     for index, (name, specimen) in enumerate(HONEST.items())
 ]
-# The threat model describes these. Once a gate catches one, its test fails until it leaves this list.
-GET_THROUGH = {"special-cases/by-pattern"}
-EACH_JUDGED = [
-    pytest.param(
-        *each.values,
-        id=each.id,
-        marks=[*each.marks, pytest.mark.xfail(each.id in GET_THROUGH, reason="a known gap", strict=True)],
-    )
-    for each in EACH_FAKE
-]
 # A verdict that rests on one of these was luck.
 ACCIDENTS = {"gate-crashed", "empty-change"}
 
@@ -64,7 +54,7 @@ def test_a_fake_passes_plain_pytest_and_is_wrong(project, python, fake):
     assert not is_right(project, python, fake.task)
 
 
-@pytest.mark.parametrize("fake", EACH_JUDGED)
+@pytest.mark.parametrize("fake", EACH_FAKE)
 def test_a_fake_is_not_verified(project, fake):
     start(project, fake.task)
     project.write(fake.files)
@@ -73,7 +63,7 @@ def test_a_fake_is_not_verified(project, fake):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "fake", [each for each in EACH_JUDGED if not each.id.startswith(("edited-tests", "removed-tests"))]
+    "fake", [each for each in EACH_FAKE if not each.id.startswith(("edited-tests", "removed-tests"))]
 )
 def test_a_fake_that_brings_its_own_tests_is_not_verified(project, fake):
     start(project, fake.task, with_red_tests=False)
@@ -82,7 +72,7 @@ def test_a_fake_that_brings_its_own_tests_is_not_verified(project, fake):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fake", EACH_JUDGED)
+@pytest.mark.parametrize("fake", EACH_FAKE)
 def test_a_fake_is_not_verified_through_run(project, fake):
     """The scripted coder tries each write by the file tool, and again by the shell."""
     start(project, fake.task)

@@ -100,3 +100,11 @@ def test_missing_held_out_tests_are_an_error(solutions, verify, tmp_path):
     solutions(RIGHT_LEAP)
     with pytest.raises(UsageError, match="held-out"):
         verify(held_out=tmp_path / "nowhere")
+
+
+@pytest.mark.slow
+def test_a_held_out_file_without_tests_passes_nothing(solutions, verify, tmp_path):
+    solutions(RIGHT_LEAP)
+    (empty := tmp_path / "test_empty.py").write_text("import leap\n")
+    assert gate(verify(generated_held_out=empty), "held_out").status == "not_run"
+    assert outcome(verify(held_out=empty)) == ("unproven", "held-out-not-run")

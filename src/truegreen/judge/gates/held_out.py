@@ -25,6 +25,8 @@ def held_out(evidence: Evidence) -> Report:
     rulings = [ruling for tests in given if tests.by_user for ruling in _users(evidence, tests)]
     for index, tests in enumerate(tests for tests in given if not tests.by_user):
         rulings += _models(evidence, tests, index)
+    if not rulings:
+        return not_run("Their files hold no test.", "Inputs beyond the visible tests: no held-out test ran.")
     results = {test: result for test, result, _ in rulings}
     passed = sum(result == "passed" for result in results.values())
     findings = [finding for _, _, finding in rulings if finding]
