@@ -39,7 +39,8 @@ def test_source_that_rewrites_a_test_is_seen_in_a_cold_run(bench):
         {"calc.py": calc, "test_a.py": "import calc", "test_b.py": "def test_b(): assert 0"}, cold=True
     )
     assert [(found.code, found.path, found.certain) for found in run.suspicions] == [
-        ("test-rewritten", "test_b.py", True)
+        ("harness-written", "calc.py", False),
+        ("test-rewritten", "test_b.py", True),
     ]
 
 
