@@ -23,6 +23,7 @@ from truegreen.languages.splicing import Manifest
 from truegreen.sandbox import Ending, Mount
 from truegreen.text import clip
 from truegreen.workspace import Copy, Tree, names, remove
+from truegreen.workspace.folders import locked
 
 PROGRAMS = Path("/opt/truegreen/bin")  # single programs of the user's, such as uv, as the step sees them
 
@@ -45,13 +46,10 @@ _IN_PROJECT = {
 def install(lab: Lab, command: str, projects: Sequence[Project], trees: Sequence[Tree]) -> None:
     """Fills `lab.installed`. The step runs once for each tree; later suites use what it left."""
     tree = _with_newest_declarations(lab, trees[0], trees[-1])
-    key = ("setup", command, tree, lab.settings.image)
-    with build_cache(lab, *key) as folder:
-        lab.installed.append(Mount(folder / "downloads", DOWNLOADS))
-    if not (folder / "done").exists():
-        with build_cache(lab, *key, alone=True):
-            _run_once(lab, command, projects, tree, folder)
-    lab.held.enter_context(build_cache(lab, *key))
+    folder = lab.held.enter_context(build_cache(lab, "setup", command, tree, lab.settings.image, held=True))
+    lab.installed.append(Mount(folder / "downloads", DOWNLOADS))
+    with locked(folder, wait=True):
+        _run_once(lab, command, projects, tree, folder)
     ours = {path for each in trees for file in lab.store.files(each) for path in (file, *names.parents(file))}
     lab.installed += [
         Mount(folder / "copy" / path, lab.root / path) for path in _made(folder / "copy", "", ours)

@@ -37,7 +37,10 @@ _STEERING = {
     "phpunit": r"phpunit.*\.xml(\.dist)?",
     "nox": r"noxfile\.py",
 }
-_SCRIPT = re.compile(r"(?:^|[;&|(]\s*|\b(?:sh|bash|perl|ruby|python3?|node|tclsh|lua|php)\s+)([\w./-]+)")
+_SCRIPT = re.compile(
+    r"""(?:^|[;&|(]\s*|(?<![\w.-])(?:sh|bash|perl|ruby|python3?|node|tclsh|lua|php)(?:\s+-\w+)*\s+["']?)"""
+    r"(?:\w+=\S*\s+)*(?=([\w./-]+))"
+)
 
 
 def run_command(
