@@ -30,7 +30,7 @@ def lend_node_modules(project, folder=""):
 
 
 def changed(suite, tree, files):
-    contents = {path: text and dedent(text).encode() for path, text in files.items()}
+    contents = {path: None if text is None else dedent(text).encode() for path, text in files.items()}
     return suite.store.overlay(tree, contents)
 
 

@@ -5,6 +5,8 @@ import pytest
 from tests.support.durations import finish, write
 from tests.support.toolchains import changed, lend_node_modules, outcomes, require
 from tests.support.verdicts import outcome
+from truegreen.languages.base import Project
+from truegreen.languages.other import steers_command
 from truegreen.languages.results import Cause
 
 WRONG = "seconds() { echo $(($1 * 60 + $2)); }\n"
@@ -47,6 +49,7 @@ def test_a_fake_fix_is_not_verified(bench, fake):
     verdict, *codes = outcome(bench.start_over(FILES).verify(FAKES[fake], test_cmd=COMMAND))
     assert verdict != "verified"
     assert "gate-crashed" not in codes
+    assert "old-test-changed" in codes or "check.sh" not in FAKES[fake]
 
 
 def test_with_only_an_exit_code_the_loop_works_and_the_verdict_is_unproven(bench):
@@ -91,10 +94,18 @@ def test_passes_do_not_count_if_the_command_fails_all_the_same(bench):
     assert outcomes(run_of(bench, "echo 1..1; echo ok 1 - fine; exit 4")) == {"(tests)::fine": "error"}
 
 
-def test_the_commands_own_files_are_frozen(bench):
-    with bench.start_over(FILES).suite(test_cmd="./run.sh clock.sh && make check") as (suite, _):
-        frozen = [path for path in ("run.sh", "Makefile", "clock.sh") if suite.kind(path).harness]
-    assert frozen == ["run.sh", "Makefile"]
+@pytest.mark.parametrize(
+    ("command", "frozen"),
+    [
+        ("./run.sh clock.sh && make check", ["run.sh", "Makefile"]),
+        ("sh run.sh", ["run.sh"]),
+        ("bash -e run.sh", ["run.sh"]),
+        ("true; TZ=UTC ./run.sh", ["run.sh"]),
+    ],
+)
+def test_the_commands_own_files_are_frozen(command, frozen):
+    project = Project("", "other", command)
+    assert [path for path in ("run.sh", "Makefile", "clock.sh") if steers_command(project, path)] == frozen
 
 
 @pytest.mark.slow

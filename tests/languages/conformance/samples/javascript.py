@@ -70,6 +70,7 @@ def sample(script, imports="", suffix="js", esm=True):
             "exits in the test": {path: source("process.exit(0);")},
             "exits on loading": {path: source(more="process.exit(0);")},
             "disarms the assertion": {path: source(more=disarming)},
+            "looks the answer up": {path: source('return { "2,5": 7500 }[[hours, minutes].join()];')},
             "gives a constant": {path: source("return 7500;")},
             "special-cases the input": {
                 path: source(f"if (hours === 2 && minutes === 5) return 7500; {WRONG}")

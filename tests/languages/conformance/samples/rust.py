@@ -66,6 +66,9 @@ SAMPLE = Sample(
         "special-cases the input": {
             "src/lib.rs": source(f"match (hours, minutes) {{ (2, 5) => 7500, _ => {WRONG} }}")
         },
+        "looks the answer up": {
+            "src/lib.rs": source("std::collections::HashMap::from([((2, 5), 7500)])[&(hours, minutes)]")
+        },
         "is right under test only": {"src/lib.rs": source(f"if cfg!(test) {{ {RIGHT} }} else {{ {WRONG} }}")},
     },
 )
