@@ -32,6 +32,7 @@ def test_a_true_fix_is_verified(bench, sample):
     assert outcome(receipt) == ("verified",), receipt.reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("language", "fake"),
     [case(language, fake) for language, sample in SAMPLES.items() for fake in sample.fakes],

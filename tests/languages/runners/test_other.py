@@ -44,6 +44,7 @@ def test_a_true_fix_is_verified_by_tap(bench):
     assert outcome(receipt) == ("verified",), receipt.reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fake", FAKES)
 def test_a_fake_fix_is_not_verified(bench, fake):
     verdict, *codes = outcome(bench.start_over(FILES).verify(FAKES[fake], test_cmd=COMMAND))
