@@ -11,7 +11,7 @@ from truegreen.languages.python.probing.recording import Recording
 from truegreen.languages.python.probing.records import Input, each, listed
 from truegreen.workspace import Tree
 
-INSTALL = "it needs `pip install 'truegreen[symbolic]'`"
+INSTALL = "it needs truegreen's `symbolic` extra"
 
 
 def find_inputs(
