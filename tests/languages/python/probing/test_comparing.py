@@ -124,4 +124,4 @@ def test_symbolic_search_finds_what_chance_does_not(bench, hint):
 def test_without_crosshair_the_receipt_says_how_to_get_it(bench, monkeypatch):
     monkeypatch.setitem(sys.modules, "crosshair", None)
     comparison = bench.compare(DIGITS, [DIGITS + "# too\n"], "assert f(3) == 1", symbolic=True)
-    assert comparison.not_checked == ["Symbolic search: it needs `pip install 'truegreen[symbolic]'`."]
+    assert comparison.not_checked == ["Symbolic search: it needs truegreen's `symbolic` extra."]
