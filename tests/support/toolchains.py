@@ -67,7 +67,9 @@ class Bench:
 
     def run(self, task, *replies, **options):
         model = self.project.replay(*replies)
-        return truegreen.run(task, repo=self.project.root, model=model, rigor="quick", **self._options(options))
+        return truegreen.run(
+            task, repo=self.project.root, model=model, rigor="quick", **self._options(options)
+        )
 
     def _options(self, given):
         return {"home": self.home, "mutation_time": 0} | self.settings | given
