@@ -46,7 +46,7 @@ def attempts_without_progress(start: Standing, attempts: Sequence[Standing]) -> 
 
 
 def next_rung(stalled: int, settings: Settings) -> Rung | None:
-    """None while there is reason to go on as before. Each further attempt without progress climbs one rung."""
+    """None while there is reason to go on as before. Each further stalled attempt climbs one rung."""
     if stalled < PATIENCE:
         return None
     ladder = [] if settings.rigor is Rigor.QUICK else [Rung.DIAGNOSE, Rung.FOCUS, Rung.FRESH]
