@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import weakref
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,14 +34,20 @@ class Engine:
         try:
             self.chat = open_chat(folder)
             self.context_tokens = read_card(folder).context_tokens
-            self.generator = ctranslate2.Generator(
-                str(folder), compute_type=precision, intra_threads=_threads()
-            )
+            generator = ctranslate2.Generator(str(folder), compute_type=precision, intra_threads=_threads())
         except (OSError, RuntimeError, ValueError, MemoryError) as error:
             raise SetupError(
                 f"Cannot load the model in {folder}: {error}",
                 "If memory is short, use a smaller model. Else delete that folder, and it is made again.",
             ) from None
+        # The runtime's thread still needs Python for a moment after each reply, and aborts the process if
+        # Python has gone. Dropping the generator at exit waits for that thread.
+        self._held = [generator]
+        weakref.finalize(self, self._held.clear)
+
+    @property
+    def generator(self) -> Any:
+        return self._held[0]
 
     def generate(
         self, prompt: Sequence[int], longest: int, temperature: float, abandoned: threading.Event
