@@ -128,7 +128,9 @@ def prepare(release: Release, root: Path) -> None:
         raise SystemExit(f"{release.name} needs Python {release.python}, from pyenv or on PATH.")
     execute("uv", "venv", "-q", "--no-project", "--python", python, cwd=root)
     packages = ("-e", ".", "pytest", *release.requires.split())
-    execute("uv", "pip", "install", "-q", "--python", ".venv/bin/python", *packages, cwd=root)
+    # The new repository has no tag to take the version from.
+    version = {"SETUPTOOLS_SCM_PRETEND_VERSION": release.version}
+    execute("uv", "pip", "install", "-q", "--python", ".venv/bin/python", *packages, cwd=root, **version)
     execute("git", "add", "--all", cwd=root)
     execute(*pypi.GIT, "commit", "-q", "--no-verify", "-m", release.version, cwd=root)
 
@@ -147,6 +149,7 @@ def plain_outcomes(root: Path, scratch: Path) -> dict[str, str]:
         "PYTHONPATH": str(scratch),
         "OUTCOMES": str(scratch / "outcomes"),
         "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONHASHSEED": "0",  # as in the sandbox: isodate numbers its tests in the order of a set
     }
     execute(*command, cwd=root, codes=(0, 1), **variables)
     execute("git", "clean", "-fdq", cwd=root)

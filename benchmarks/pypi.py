@@ -23,6 +23,7 @@ BACK_ENDS = (
     "setuptools-scm",
     "wheel",
     "flit-core<4",
+    "flit-scm",
     "hatchling",
     "hatch-vcs",
     "poetry-core",

@@ -56,6 +56,11 @@ def test_input_larger_than_a_pipe_arrives_whole_or_may_be_ignored(bench):
     assert bench.run("cat").output == ""
 
 
+def test_code_that_colours_its_output_sees_an_ordinary_terminal_type(bench, monkeypatch):
+    monkeypatch.setenv("TERM", "dumb")
+    assert bench.shell('echo "$TERM"; test -t 1 || echo pipe').output.split() == ["xterm", "pipe"]
+
+
 def test_the_environment_is_scrubbed(bench, monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", "planted")
     monkeypatch.setenv("ftp_proxy", "planted")

@@ -33,7 +33,7 @@ def scrubbed_environment(home: Path = HOME, temporary: Path = Path("/tmp")) -> d
         "USER": USER,
         "LOGNAME": USER,
         "LANG": "C.UTF-8",
-        "TERM": "dumb",
+        "TERM": "xterm",  # tests of coloured output fail under "dumb"; programs still see that it is a pipe
     }
 
 
