@@ -93,6 +93,19 @@ def test_a_repository_with_no_commits_gets_a_branch(bare_loop, project):
     assert receipt.verdict == "verified" and bare_loop.delivered(receipt, SOURCE) == RIGHT
 
 
+def test_a_detached_head_stays_where_it_is_and_the_receipt_says_that_hooks_did_not_run(loop, project):
+    project.git("checkout", "-q", "--detach")
+    project.write({".git/hooks/pre-commit": "#!/bin/sh\nexit 1\n"})
+    (project.root / ".git/hooks/pre-commit").chmod(0o755)
+    head = project.git("rev-parse", "HEAD")
+
+    receipt = loop.run(*SOLVED)
+
+    assert receipt.verdict == "verified" and any("hooks did not run" in note for note in receipt.notes)
+    assert project.git("rev-parse", "HEAD") == project.git("rev-parse", f"{receipt.branch}~2") == head
+    assert project.git("branch", "--show-current") == ""
+
+
 def test_a_model_without_tool_calls_works_in_fenced_code(loop):
     receipt = loop.run(
         say("tester", f"{NEW_TESTS}\n```python\n{dedent(TESTS)}```\nPREDICTIONS: {NEW_TESTS} -> ValueError"),
