@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import gc
 import io
 import os
 import signal
@@ -19,6 +20,8 @@ from truegreen.errors import TruegreenError
 
 COULD_NOT_RUN = 2
 INTERRUPTED = 128 + signal.SIGINT
+# Imports make objects that last. At Python's 700, a run spends a tenth of its time searching them for cycles.
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class LazyGroup(click.Group):
@@ -81,7 +84,11 @@ def main() -> NoReturn:
             signal.signal(ending, _as_ctrl_c)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    cli.main(prog_name="truegreen")
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        cli.main(prog_name="truegreen")
+    finally:
+        gc.freeze()  # spares the exit a last search
 
 
 def _as_ctrl_c(number: int, frame: FrameType | None) -> None:

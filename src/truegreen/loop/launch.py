@@ -118,6 +118,7 @@ def _proceed(
     journal = Journal(run.journal, attendance.on_event, partial(mask_secrets, settings=settings))
     journal.write(opening)
     switchboard = Switchboard(spec, settings, journal, past)
+    switchboard.load_in_background()
     try:
         with ExitStack() as stack:
             sandbox = open_sandbox(settings.sandbox)
@@ -128,7 +129,6 @@ def _proceed(
                 settings = settings.model_copy(update={"language": guess_language(options.task)})
             open_suite = service_suite if options.kind == "heal" else Suite.open
             suite = stack.enter_context(closing(open_suite(Lab(store, sandbox, settings, run.scratch), tree)))
-            switchboard.load_in_background()
             state = state or _first_state(suite, options, tree, opening)
             return _drive(
                 Context(

@@ -46,7 +46,7 @@ class Pool:
         output = ""
         # Each idle server may have gone stale, and a new one may be lost at each step.
         for _ in range(MAX_IDLE + len(plan) + 1):
-            server = self._best_idle(layout, plan) or Server(self._station, tree, layout, warm=True)
+            server = self._best_idle(tree, layout, plan) or Server(self._station, tree, layout, warm=True)
             try:
                 self._advance(server, tree, plan, job, clock)
                 while len(server.stack) > 1 and not server.stack[-1].read.isdisjoint(unread):
@@ -77,21 +77,25 @@ class Pool:
         for server in idle:
             server.close()
 
-    def _best_idle(self, layout: Layout, plan: Sequence[Step]) -> Server | None:
+    def _reachable(self, plan: Sequence[Step], tree: Tree) -> list[Step]:
+        return [step for step in plan if self.can_reach(step, tree)]
+
+    def _best_idle(self, tree: Tree, layout: Layout, plan: Sequence[Step]) -> Server | None:
         """Collected tests cost too much to be given up for a mutant that cannot use them."""
 
-        def shared(server: Server) -> int:
-            return sum(checkpoint.step in plan for checkpoint in server.stack)
+        def merit(server: Server) -> tuple[bool, int, int]:
+            return is_collected(server), server.usable(tree, steps), -len(server.stack)
 
         def is_collected(server: Server) -> bool:
             return server.stack[-1].step.stage is Stage.COLLECTED
 
+        steps = self._reachable(plan, tree)
         wants_collected = bool(plan) and plan[-1].stage is Stage.COLLECTED
         with self._lock:
             fitting = [server for server in reversed(self._idle) if server.layout.folders == layout.folders]
             if not wants_collected:
                 fitting = [server for server in fitting if not is_collected(server)]
-            best = max(fitting, key=lambda server: (is_collected(server), shared(server)), default=None)
+            best = max(fitting, key=merit, default=None)
             if best:
                 self._idle.remove(best)
             return best
@@ -99,7 +103,7 @@ class Pool:
     def _advance(
         self, server: Server, tree: Tree, plan: Sequence[Step], job: Mapping[str, Any], clock: Clock
     ) -> None:
-        steps = [step for step in plan if self.can_reach(step, tree)]
+        steps = self._reachable(plan, tree)
         server.move_to(tree, steps)
         for step in steps[len(server.stack) - 1 :]:
             orders = {}

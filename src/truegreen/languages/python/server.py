@@ -82,17 +82,24 @@ class Server:
         self._settle()
         removed = any(not change.after for change in self._store.changes(self._tree, tree))
         self._tree = tree
-        kept = 0
+        kept = self.usable(tree, plan)
+        if not kept:
+            raise Lost
+        for checkpoint in self.stack[:kept]:
+            checkpoint.tree = tree
+            checkpoint.stale |= removed
+        while len(self.stack) > kept:
+            self.leave()
+
+    def usable(self, tree: Tree, plan: Sequence[Step]) -> int:
+        """How many of its checkpoints begin the plan and are true for the tree."""
+        count = 0
         for checkpoint, step in zip(self.stack, [Step(Stage.BARE), *plan], strict=False):
             changes = self._store.changes(checkpoint.tree, tree)
             if checkpoint.step != step or not checkpoint.survives(changes, self.layout.folders):
                 break
-            checkpoint.tree, kept = tree, kept + 1
-            checkpoint.stale |= removed
-        if not kept:
-            raise Lost
-        while len(self.stack) > kept:
-            self.leave()
+            count += 1
+        return count
 
     def leave(self) -> None:
         self._wire.send({"leave": True})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import resource
 import sys
@@ -32,8 +33,11 @@ def main() -> None:
             bytecode.store(worker.job["store"])
         else:
             places.enter(lent)
+            gc.disable()  # pytest's modules make no garbage worth the search
             from .session import run
 
+            gc.freeze()
+            gc.enable()
             run(worker, setup["arguments"])
     except BaseException:
         traceback.print_exc()
