@@ -242,3 +242,21 @@ def test_a_workspace_links_its_packages_to_the_copy(bench, setup, root):
     )
     assert outcome(receipt) == ("verified",), receipt.reason
     assert not (bench.project.root / "node_modules").exists()
+
+
+def test_the_value_of_a_dropped_option_does_not_narrow_the_suite(bench):
+    head = 'import { expect, test } from "vitest";\nimport { half } from "../src/half.js";\n'
+    files = {
+        "package.json": package("vitest run --coverage.include src"),
+        "src/half.js": "export const half = (n) => Math.floor(n / 2);\n",
+        "test/old.test.js": head + 'test("rounds down", () => expect(half(7)).toBe(3));\n',
+    }
+    lend_node_modules(bench.project)
+    bench.start_over(files)
+    receipt = bench.verify(
+        {
+            "src/half.js": "export const half = (n) => n / 2;\n",
+            "src/half.test.js": head + 'test("is exact", () => expect(half(9)).toBe(4.5));\n',
+        }
+    )
+    assert receipt.verdict == "rejected", receipt.reason

@@ -18,6 +18,7 @@ from truegreen.languages.go.command import GoTest
 from truegreen.languages.go.grammar import GoGrammar
 from truegreen.languages.go.running import PackageRun
 from truegreen.languages.javascript.grammar import JavaScriptGrammar
+from truegreen.languages.javascript.runners import Choice, command_line
 from truegreen.languages.javascript.running import RunnerRun
 from truegreen.languages.javascript.scripts import Invocation, read_script
 from truegreen.languages.lab import Lab
@@ -170,6 +171,28 @@ def test_a_test_script_is_taken_apart(script, builds, runners):
 )
 def test_a_script_that_may_hold_other_tests_goes_to_the_generic_runner(script):
     assert not read_script({"scripts": {"test": script}}, None).understood
+
+
+@pytest.mark.parametrize(
+    ("script", "same_as"),
+    [
+        ("vitest run --bail 1 --coverage.include src --changed main", "vitest"),
+        ("vitest --coverage --reporter dot --watch false -w unit", "vitest unit"),
+        ("jest --coverageDirectory reports --reporters default jest-junit -w 2", "jest -w 2"),
+        ("jest --coverageReporters=text lcov --bail --ci src", "jest src"),
+        ("node --test --test-coverage-lines 80 --test-reporter spec test/", "node --test test/"),
+        ("mocha --bail -w test", "mocha test"),
+    ],
+)
+def test_an_option_is_dropped_with_its_values(script, same_as):
+    ours, plain = (read_script({}, text).invocations[0] for text in (script, same_as))
+    assert command_line(ours, Choice(), []) == command_line(plain, Choice(), [])
+
+
+@pytest.mark.parametrize("option", ["-u", "--ui"])
+def test_mocha_keeps_its_interface(option):
+    [invocation] = read_script({}, f"mocha {option} tdd").invocations
+    assert command_line(invocation, Choice(), [])[:3] == ["mocha", option, "tdd"]
 
 
 def test_a_go_command_keeps_its_flags_or_goes_to_the_generic_runner():

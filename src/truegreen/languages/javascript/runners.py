@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from itertools import takewhile
 from pathlib import Path
 
 from truegreen.languages.javascript.scripts import Invocation
@@ -13,13 +14,18 @@ from truegreen.languages.javascript.scripts import Invocation
 INSIDE = Path("/opt/truegreen/javascript")  # our reporters, as commands see them
 FOR_VITE = ".truegreen-vitest"  # Vite loads no file from outside the project, so ours are copied in
 
-_DROPPED = re.compile(
-    r"--(no-)?(watch\w*|ui|run|coverage[\w.-]*|collect-?[cC]overage|experimental-test-coverage|test-coverage-\w+"
-    r"|bail|update(Snapshot)?|test-update-snapshots|onlyChanged|changed|ci|passWithNoTests|parallel)(=.*)?|-[ubo]"
+# Options that we drop, by what follows them.
+_SWITCHES = re.compile(
+    r"--(no-)?(watch\w*|ui|run|coverage|collect-?[cC]overage|experimental-test-coverage|bail|update(Snapshot)?"
+    r"|test-update-snapshots|onlyChanged|ci|passWithNoTests|parallel)|--no-coverage[\w.-]+|-[ubow]"
 )
-_DROPPED_WITH_VALUE = re.compile(
-    r"--(reporters?|test-reporter(-destination)?|outputFile[\w.]*|reporter-options?)|-R"
+_WITH_VALUE = re.compile(
+    r"--(reporter|test-reporter(-destination)?|outputFile[\w.]*|reporter-options?|coverage[\w.-]+"
+    r"|test-coverage-\w+|changed)|-R"
 )
+_WITH_LIST = re.compile(r"--(reporters|coverage-?[rR]eporters|(coverage|watch)PathIgnorePatterns)")
+# To these runners, the same words mean the number of workers and the style of the tests.
+_NEEDED = {"jest": ("-w",), "mocha": ("-u", "--ui")}
 _NODE_VALUED = re.compile(
     r"-[rC]|--(import|require|(experimental-)?loader|conditions|env-file|test-(name-pattern|skip-pattern"
     r"|concurrency|timeout|shard|isolation))"
@@ -37,20 +43,29 @@ class Choice:
 
 
 def command_line(invocation: Invocation, choice: Choice, files: Collection[str]) -> list[str]:
-    arguments = _kept(invocation.arguments)
+    arguments = _kept(invocation)
     if invocation.runner == "node":
         return [*invocation.program, *_node(arguments, choice, files)]
     build = {"vitest": _vitest, "jest": _jest, "mocha": _mocha}[invocation.runner]
     return [*invocation.program, *build(arguments, choice)]
 
 
-def _kept(arguments: Sequence[str]) -> list[str]:
+def _kept(invocation: Invocation) -> list[str]:
+    """An option goes with its values. One left behind would filter the files, and so hide tests."""
     kept = []
-    words = iter(arguments)
-    for word in words:
-        if _DROPPED_WITH_VALUE.fullmatch(word):
-            next(words, None)
-        elif not _DROPPED.fullmatch(word) and not _DROPPED_WITH_VALUE.fullmatch(word.partition("=")[0]):
+    words = list(invocation.arguments)
+    while words:
+        word = words.pop(0)
+        option, joined, _ = word.partition("=")
+        following = list(takewhile(lambda later: not later.startswith("-"), words))
+        value = following[0] if following and not joined else ""
+        if _WITH_LIST.fullmatch(option):
+            del words[: len(following)]
+        elif _WITH_VALUE.fullmatch(option):
+            del words[: bool(value)]
+        elif _SWITCHES.fullmatch(option) and option not in _NEEDED.get(invocation.runner, ()):
+            del words[: value.isdecimal() or value in ("true", "false")]
+        else:
             kept.append(word)
     return kept
 
