@@ -71,6 +71,25 @@ def test_a_users_test_is_amended_only_with_the_user(loop, project, person):
     assert resumed.verdict == "verified" and "5400" in person.shown[0]
 
 
+def test_a_correction_that_the_user_refuses_leaves_the_targets_as_they_were(loop, project, person):
+    cases = """
+        import pytest
+        from durations import parse
+
+
+        @pytest.mark.parametrize("seconds", [5400])
+        def test_hours_and_minutes(seconds):
+            assert parse("1h30m") == seconds
+    """
+    project.commit({NEW_TESTS: cases})
+    script = [DISPUTE, *writes_tests(cases.replace("5400", "5000")), *writes_code()]
+
+    receipt = loop.run(*script, tests=[NEW_TESTS], user=person, max_attempts=2)
+
+    assert "5000" in person.shown[0]
+    assert (receipt.verdict, receipt.tests.targets) == ("verified", (f"{TARGET}[5400]",))
+
+
 def test_at_quick_a_dispute_goes_to_the_user_whose_hint_settles_it(loop):
     ruling = finish("critic", ruling="test_is_wrong", summary="The user says so.")
     script = [*writes_tests(MISTAKEN), write("coder", SOURCE, RIGHT), DISPUTE, ruling, *writes_tests()]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from truegreen.agent import roles
 from truegreen.agent.endings import FinishRuling, FinishTests
 from truegreen.agent.feedback import describe_failures
@@ -16,6 +18,13 @@ from truegreen.record.events import Phase
 from truegreen.record.receipt import Amendment, StopReason
 from truegreen.text import plural
 from truegreen.workspace import Tree
+
+
+class _Correction(NamedTuple):
+    """It changes nothing in the state until it is approved."""
+
+    frozen: Tree
+    targets: list[str]
 
 
 def step(context: Context) -> Phase:
@@ -37,15 +46,15 @@ def step(context: Context) -> Phase:
     needs_user = wrong is None or _is_users(context, test)
     if needs_user and context.user is None:
         return _hand_over(context, dispute, why)
-    amended = _amend(context, dispute, why)
-    if amended is None:
+    correction = _amend(context, dispute, why)
+    if correction is None:
         return _hand_over(context, dispute, f"{why} The tester could not correct it.")
-    diff = context.store.diff(state.frozen, amended)
+    diff = context.store.diff(state.frozen, correction.frozen)
     if needs_user and not context.ask(
         lambda user: user.approve_test_edit(test, f"{dispute.reason} {why}", diff)
     ):
         return _overrule(context, dispute, "The user says that the test stands.")
-    return _refreeze(context, Amendment(test=test, reason=dispute.reason, diff=diff), amended)
+    return _refreeze(context, Amendment(test=test, reason=dispute.reason, diff=diff), correction)
 
 
 def _identify(context: Context, name: str) -> str | None:
@@ -74,7 +83,7 @@ def _weigh(context: Context, dispute: Dispute) -> Ruling:
     return Ruling(wrong=ruling.ruling == "test_is_wrong", why=f"The critic: {ruling.summary}")
 
 
-def _amend(context: Context, dispute: Dispute, why: str) -> Tree | None:
+def _amend(context: Context, dispute: Dispute, why: str) -> _Correction | None:
     """The frozen tree with that test corrected and still red, and with no other test touched."""
     state = context.state
     brief = context.brief(the_wrong_test=dispute.test, why_it_is_wrong=f"{dispute.reason}\n{why}")
@@ -95,17 +104,17 @@ def _amend(context: Context, dispute: Dispute, why: str) -> Tree | None:
     was_red = any(names(target, dispute.test) or names(function, target) for target in state.targets)
     if run.problem or any(failure.cause in INVALID for failure in failures) or (was_red and not failures):
         return None
-    state.targets = [test for test in state.targets if not names(function, test)]
-    state.targets += [test for test in run.failures if names(function, test) and test not in state.targets]
-    return amended
+    kept = [test for test in state.targets if not names(function, test)]
+    return _Correction(amended, kept + [test for test in run.failures if names(function, test)])
 
 
-def _refreeze(context: Context, amendment: Amendment, amended: Tree) -> Phase:
+def _refreeze(context: Context, amendment: Amendment, correction: _Correction) -> Phase:
     state = context.state
     if _is_users(context, amendment.test):
         state.accepted.append(amendment.test)
     state.amendments.append(amendment)
-    state.frozen, state.tree = amended, context.suite.mix(state.tree, amended)
+    state.frozen, state.targets = correction
+    state.tree = context.suite.mix(state.tree, state.frozen)
     _close(state, amendment.test)
     state.move_goal()
     state.feedback = f"{amendment.test} was wrong, and has been corrected:\n{fenced(amendment.diff)}"
