@@ -83,4 +83,5 @@ def _commits(context: Context, receipt: Receipt, task: str) -> list[Commit]:
 
 
 def _as_json(context: Context, receipt: Receipt) -> str:
-    return mask_secrets(receipt.model_dump_json(indent=2), context.settings) + "\n"
+    """Masked before it is JSON, whose escapes would change how a secret is spelled."""
+    return Receipt.model_validate(context.journal.masked(receipt)).model_dump_json(indent=2) + "\n"

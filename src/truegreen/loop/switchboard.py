@@ -161,7 +161,8 @@ class ModelLine:
     def ask(self, request: Request) -> tuple[Request, Reply]:
         settings = self.switchboard.settings
         masked = (m.model_copy(update={"text": mask_secrets(m.text, settings)}) for m in request.messages)
-        request = request.model_copy(update={"messages": tuple(masked)})
+        system = mask_secrets(request.system, settings)  # it may quote the test command
+        request = request.model_copy(update={"system": system, "messages": tuple(masked)})
         refused: list[int] = []
         while True:
             request = fit(request, int(self.context_tokens * PROMPT_SHARE), mask_secrets(self.keep, settings))
