@@ -90,6 +90,28 @@ def test_a_correction_that_the_user_refuses_leaves_the_targets_as_they_were(loop
     assert (receipt.verdict, receipt.tests.targets) == ("verified", (f"{TARGET}[5400]",))
 
 
+def test_an_approval_does_not_cover_a_later_edit_of_the_same_test(loop, project, person):
+    old = "from durations import parse\n\ndef test_it():\n    assert parse('{}') == {}\n"
+    project.commit({"tests/test_single.py": old.format("5m", 300), "tests/test_z.py": old.format("2h", 7200)})
+    renamed = old.replace("parse", "seconds")
+    answers = [True, False, False]
+    person.approve_test_edit = lambda test, reason, diff: person.shown.append(test) or answers.pop(0)
+    script = [
+        write("coder", "tests/test_single.py", renamed.format("5m", 300)),
+        write("coder", "tests/test_z.py", renamed.format("2h", 7200)),
+        *writes_code(RIGHT.replace("def parse", "def seconds")),
+        write("coder", "tests/test_single.py", renamed.format("1s", 1)),
+        finish("coder"),
+    ]
+    loop.run(*script, task="Rename parse to seconds", refactor=True, user=person)
+
+    loop.resume(hint="Look at it again.", user=person)
+
+    assert [test.partition("::")[0] for test in person.shown] == [
+        f"tests/test_{name}.py" for name in ("single", "z", "single")
+    ]
+
+
 def test_at_quick_a_dispute_goes_to_the_user_whose_hint_settles_it(loop):
     ruling = finish("critic", ruling="test_is_wrong", summary="The user says so.")
     script = [*writes_tests(MISTAKEN), write("coder", SOURCE, RIGHT), DISPUTE, ruling, *writes_tests()]

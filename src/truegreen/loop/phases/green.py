@@ -9,6 +9,7 @@ from truegreen.agent.desk import open_desk
 from truegreen.agent.endings import DisputeTest, Ending, Finish, GiveUp, Stalled
 from truegreen.agent.feedback import describe_failures
 from truegreen.agent.worker import Worker
+from truegreen.languages.results import file_of
 from truegreen.loop.candidates import race
 from truegreen.loop.context import Context
 from truegreen.loop.measuring import Measurement, measure
@@ -33,6 +34,7 @@ def step(context: Context) -> Phase:
         return state.stop(
             StopReason.MAX_ATTEMPTS, f"The limit of {plural(settings.max_attempts, 'attempt')} was reached."
         )
+    before = state.tree
     failed_before = len(state.attempts) > state.progress_from
     if rung:
         # The ladder is longer than the default limit, and a model that the user named must get its turn.
@@ -44,7 +46,12 @@ def step(context: Context) -> Phase:
     news = _news(context, now, rung)
     if failed_before and not context.quick:
         news += _diagnosis(context, news)
-    return _after(context, _attempt(context, news))
+    ending = _attempt(context, news)
+    if context.options.refactor:
+        # Its coder may edit tests, and an approval was for a test as the user saw it.
+        edited = {change.path for change in context.store.changes(before, state.tree)}
+        state.accepted = [test for test in state.accepted if file_of(test) not in edited]
+    return _after(context, ending)
 
 
 def _backtrack(context: Context, rung: Rung) -> None:
