@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import resource
 import shutil
 import signal
@@ -149,5 +150,5 @@ class _Launch(Launch):
 
 def _counts_processes_by_namespace() -> bool:
     """Before Linux 5.14, RLIMIT_NPROC also counts all that the user runs outside."""
-    major, minor, *_ = os.uname().release.replace("-", ".").split(".")
+    major, minor, *_ = re.findall(r"\d+", os.uname().release)
     return (int(major), int(minor)) >= (5, 14)
