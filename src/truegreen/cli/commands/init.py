@@ -10,7 +10,7 @@ from truegreen.cli import options
 @click.command()
 @options.repo
 def command(repo: str) -> None:
-    """Write a truegreen.toml that says what was detected, with each project setting as a comment."""
+    """Write a truegreen.toml that says what was detected, with the usual project settings as comments."""
     from truegreen.cli.screen import Screen
     from truegreen.integrations.starter import write_starter
 
