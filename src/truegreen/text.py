@@ -39,6 +39,15 @@ def clip(text: str, limit: int) -> str:
     )
 
 
+def without_colour(text: str) -> str:
+    return re.sub(r"\x1b\[[0-9;]*m", "", text)
+
+
+def backticks(text: str, least: int) -> str:
+    """A Markdown fence that nothing in the text can close."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
 def map_strings(change: Callable[[str], str], value: Any) -> Any:
     """A JSON value with every string in it changed, keys included."""
     if isinstance(value, dict):

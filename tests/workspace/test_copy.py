@@ -87,7 +87,7 @@ def test_nothing_left_in_a_copy_is_followed_or_obeyed(project, check_out, tmp_pa
     )
     assert copy.mounts(["pkg", "pkg/a.py", "b.py", "pipe"]) == copy.mounts()
     with pytest.raises(EditError, match="not a file"):
-        copy.read("pipe")
+        copy.write("pipe", b"")
     copy.mounts(["d.py"])
     shell(copy, f"ln -f {outside}/a.py d.py")
     copy.reset(tree)
@@ -108,7 +108,7 @@ assert not os.access(copy.directory, os.R_OK)
 assert store.files(copy.snapshot()) == ("pkg/a", "x/y/z")
 os.system(f"cd {copy.directory}; chmod 0 x/y/z x/y x pkg/a pkg .")
 copy.reset(tree)
-assert os.listdir(copy.directory) == ["pkg"] and copy.read("pkg/a") == b"1"
+assert os.listdir(copy.directory) == ["pkg"] and (copy.directory / "pkg/a").read_bytes() == b"1"
 """
 
 
@@ -178,7 +178,7 @@ def test_links_resolve_as_the_sandbox_sees_them(project, check_out, tmp_path):
         with pytest.raises(EditError):
             copy.write(path, b"")
     copy.write("alias.py", b"2")
-    assert (copy.directory / "alias.py").is_symlink() and copy.read("src/a.py") == b"2"
+    assert (copy.directory / "alias.py").is_symlink() and (copy.directory / "src/a.py").read_bytes() == b"2"
 
 
 def test_writes_keep_the_mode_and_explain_failures(project, check_out):
@@ -188,7 +188,6 @@ def test_writes_keep_the_mode_and_explain_failures(project, check_out):
     copy.write("bin/run", b"")
     status = (copy.directory / "bin/run").stat()
     assert (status.st_size, status.st_mode) == (0, 0o100755)
-    assert copy.read("missing/file") is None
     for path in ["bin", "", "bin/run/x", "x" * 300]:
         with pytest.raises(EditError):
             copy.write(path, b"")

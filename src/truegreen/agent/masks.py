@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import re
-
 from truegreen.settings import Settings, mask_secrets
+from truegreen.settings.masking import MASK
 from truegreen.workspace import decode
-
-_MASK = re.compile(r"\[masked (\w+)\]")
 
 
 def restored(text: str, before: bytes | None, settings: Settings) -> str:
     """The text, with each line that the model only copied as it really is."""
-    if not _MASK.search(text):
+    if not MASK.search(text):
         return text
     lines = (line.strip() for line in (decode(before or b"") or "").split("\n"))
     for line in dict.fromkeys(lines):
@@ -22,7 +19,7 @@ def restored(text: str, before: bytes | None, settings: Settings) -> str:
 
 
 def objection(path: str, before: bytes | None, after: bytes | None, settings: Settings) -> str | None:
-    old, new = (_MASK.findall(decode(content or b"") or "") for content in (before, after))
+    old, new = (MASK.findall(decode(content or b"") or "") for content in (before, after))
     for name in new:
         if name in settings.environment and new.count(name) > old.count(name):
             return (

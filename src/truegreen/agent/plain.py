@@ -137,7 +137,7 @@ def _merged(desk: Desk, path: str, code: str) -> str:
 
 
 def _text(desk: Desk, path: str) -> str:
-    return (decode(desk.read(path) or b"") or "").replace("\r\n", "\n")
+    return decode(desk.read(path) or b"") or ""
 
 
 def _definitions(desk: Desk, path: str, code: str) -> dict[str, Symbol]:

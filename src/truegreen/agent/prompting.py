@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from functools import cache
 from typing import Any
 
 import jinja2
+
+from truegreen.text import backticks
 
 
 @cache
@@ -20,6 +21,5 @@ def render(prompt: str, **values: Any) -> str:
 
 
 def fenced(text: str) -> str:
-    """A code block that nothing in the text can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    fence = backticks(text, 3)
     return f"{fence}\n{text.rstrip()}\n{fence}"

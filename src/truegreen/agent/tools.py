@@ -58,7 +58,7 @@ class ReadFile(Tool):
         text = decode(self._content(desk))
         if text is None:
             raise EditError(f"{self.path} is not text.")
-        lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+        lines = text.removesuffix("\n").split("\n")
         shown: list[str] = []
         size = 0
         for number, line in enumerate(lines[self.start_line - 1 : self.end_line], self.start_line):

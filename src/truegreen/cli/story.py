@@ -28,7 +28,7 @@ _HEADINGS = {
 }
 # These work in silence. The heading of any other phase waits for a sign that it has something to do.
 _SILENT = (Phase.PREFLIGHT, Phase.JUDGE)
-_PURPOSES = {"edit": "tests", "run": "tests", "red": "whole suite", "second": "second solution"}
+_PURPOSES = {"edit": "tests", "red": "whole suite", "second": "second solution"}
 _EDITS = {"write_file": "wrote", "edit_file": "edited", "bash": "ran"}
 _NAMED_FAILURES = 3
 _SENTENCE = 300  # characters

@@ -6,7 +6,7 @@ import re
 
 from truegreen.integrations import digest
 from truegreen.record.receipt import Finding, Receipt, Severity, Verdict
-from truegreen.text import clip, plural, printable
+from truegreen.text import backticks, clip, plural, printable
 
 # With these, a receipt fits in the 65,536 characters of a comment on GitHub.
 MAX_ITEMS = 10
@@ -53,23 +53,19 @@ def prose(text: str) -> str:
 
 def code(text: str) -> str:
     line = _one_line(text)
-    ticks = _longer_than_any_run(line, 1)
+    ticks = backticks(line, 1)
     return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
 
 
 def fenced(text: str) -> str:
     body = printable(clip(text, MAX_EVIDENCE)).strip("\n")
-    ticks = _longer_than_any_run(body, 3)
+    ticks = backticks(body, 3)
     language = "diff" if re.search(r"^(\+|@@)", body, re.MULTILINE) else "text"
     return f"{ticks}{language}\n{body}\n{ticks}"
 
 
 def _one_line(text: str) -> str:
     return " ".join(printable(clip(text, MAX_SENTENCE)).split())
-
-
-def _longer_than_any_run(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 def _finding(finding: Finding) -> str:

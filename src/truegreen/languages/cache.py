@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from truegreen.languages.results import Cause, Outcome, TestRun
+from truegreen.workspace.folders import write_atomically
 
 MAX_BYTES = 128 << 20
 MAX_ENTRIES = 2000
@@ -36,9 +36,7 @@ class ResultCache:
         with suppress(OSError, ValueError):  # text that is not UTF-8 has no JSON form
             data = zlib.compress(run.model_dump_json().encode(), 1)
             self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=self._directory, delete=False) as file:
-                file.write(data)
-            os.replace(file.name, self._directory / key)
+            write_atomically(self._directory / key, data, 0o600)
 
     def prune(self, max_bytes: int = MAX_BYTES, max_entries: int = MAX_ENTRIES) -> None:
         """Drop the entries that were used longest ago."""

@@ -107,7 +107,7 @@ def _can_hold(store: Store, tree: Tree, path: str) -> bool:
 
 
 def _text(store: Store, tree: Tree, path: str) -> str:
-    return (decode(store.read(tree, path) or b"") or "").replace("\r\n", "\n")
+    return decode(store.read(tree, path) or b"") or ""
 
 
 def _rewritten(store: Store, tree: Tree, path: str, text: str) -> Tree:

@@ -34,6 +34,11 @@ class Result(BaseModel, frozen=True):
         return self.status is Status.PASSED
 
     @property
+    def is_cause(self) -> bool:
+        """It did not pass, and not for another check's fault."""
+        return not (self.passed or self.blocked_by)
+
+    @property
     def file(self) -> str:
         return self.name.partition(".")[0]
 

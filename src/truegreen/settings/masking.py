@@ -7,6 +7,7 @@ import re
 from truegreen.errors import UsageError
 from truegreen.settings.schema import Settings
 
+MASK = re.compile(r"\[masked (\w+)\]")
 _SECRET_NAME = re.compile(
     r"SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|APIKEY|(?:^|_)(?:KEY|TOKEN|PASS|PAT|AUTH)(?:_|$)",
     re.IGNORECASE,
@@ -34,7 +35,7 @@ def unmask_secrets(text: str, settings: Settings) -> str:
             )
         return found[0]
 
-    return re.sub(r"\[masked (\w+)\]", secret, text)
+    return MASK.sub(secret, text)
 
 
 def _secrets(settings: Settings) -> dict[str, str]:

@@ -12,7 +12,7 @@ from truegreen.errors import SetupError
 from truegreen.sandbox.base import Mount
 from truegreen.workspace import names
 from truegreen.workspace.edits import EditError
-from truegreen.workspace.folders import is_direct, open_regular, status_of, write_atomically
+from truegreen.workspace.folders import is_direct, status_of, write_atomically
 from truegreen.workspace.mirror import Mirror
 from truegreen.workspace.store import Store
 from truegreen.workspace.trees import Mode, Tree
@@ -98,32 +98,21 @@ class Copy:
                 pending = self._parts(target, path) + pending
         return "/".join(resolved)
 
-    def read(self, path: str) -> bytes | None:
-        """A file's contents, or None if there is no such file."""
-        file = self.directory / self.resolve(path)
-        with _edit_errors(f"Cannot read {path}"):
-            if self._file_status(file, path) is None:
-                return None
-            with open_regular(file) as opened:
-                return opened.read()
-
     def write(self, path: str, data: bytes) -> None:
         """Replace a file atomically. Its mode stays, and a link is written through."""
         resolved = self.resolve(path)
         if self._mirror.is_reserved(resolved):
             raise EditError(f"{path} is an installed or generated file, and is read-only.")
         file = self.directory / resolved
-        with _edit_errors(f"Cannot write {path}"):
-            status = self._file_status(file, path)
+        try:
+            status = status_of(file)
+            if status and not stat.S_ISREG(status.st_mode):
+                raise EditError(f"{path} is {'a folder' if stat.S_ISDIR(status.st_mode) else 'not a file'}.")
             file.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(file, data, Mode.of(status.st_mode if status else Mode.FILE).permissions)
+        except OSError as error:
+            raise EditError(f"Cannot write {path}: {error.strerror}.") from None
         self._mirror.written.add(resolved)
-
-    def _file_status(self, file: Path, path: str) -> os.stat_result | None:
-        status = status_of(file)
-        if status and not stat.S_ISREG(status.st_mode):
-            raise EditError(f"{path} is {'a folder' if stat.S_ISDIR(status.st_mode) else 'not a file'}.")
-        return status
 
     def _parts(self, path: str, typed: str) -> list[str]:
         if "\0" in path or any("\ud800" <= char < "\udc80" or "\udd00" <= char <= "\udfff" for char in path):
@@ -181,11 +170,3 @@ def _disk_errors(directory: Path) -> Iterator[None]:
             f"Cannot update the private copy in {directory}: {error}",
             "Free some space, or point TRUEGREEN_HOME at a folder that you can write.",
         ) from None
-
-
-@contextmanager
-def _edit_errors(message: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise EditError(f"{message}: {error.strerror}.") from None

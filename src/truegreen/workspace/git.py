@@ -6,6 +6,7 @@ run. The remaining routes (hooks, fsmonitor, pagers, lazy fetches) are closed be
 
 from __future__ import annotations
 
+import codecs
 import os
 import subprocess
 from collections.abc import Iterable, Mapping
@@ -92,6 +93,11 @@ class Git:
 
 def as_text(output: bytes) -> str:
     return os.fsdecode(output).removesuffix("\n")
+
+
+def unquote(name: bytes) -> bytes:
+    """In a diff, git puts unusual file names in quotes, with C's escapes."""
+    return codecs.decode(name[1:-1], "unicode_escape").encode("latin-1") if name.startswith(b'"') else name
 
 
 def join_records(records: Iterable[str]) -> bytes:

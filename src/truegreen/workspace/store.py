@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
 import threading
@@ -12,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from truegreen.workspace.checkout import Checkout
+from truegreen.workspace.git import unquote
 from truegreen.workspace.objects import Objects
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.trees import Entry, Mode, Tree, Trees
@@ -99,7 +99,7 @@ class Store:
         path = ""
         for header in _HEADER.finditer(self._patch(a, b, *_LINE_NUMBERS)):
             if header["path"]:
-                path = _unquote(header["path"]).removeprefix("b/")
+                path = os.fsdecode(unquote(header["path"])).removeprefix("b/")
             elif path in changed:
                 first = int(header["first"])
                 changed[path].update(range(first, first + int(header["count"] or 1)))
@@ -131,10 +131,3 @@ class Store:
         return (
             b"" if a == b else self.objects.git.run("diff-tree", "-r", "-p", "--no-renames", *options, a, b)
         )
-
-
-def _unquote(name: bytes) -> str:
-    """Git puts unusual file names in quotes, with C's escapes."""
-    if name.startswith(b'"'):
-        name = codecs.decode(name[1:-1], "unicode_escape").encode("latin-1")
-    return os.fsdecode(name)

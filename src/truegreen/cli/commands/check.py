@@ -73,14 +73,14 @@ def _print_report(screen: Screen, report: Report) -> None:
 
     width = max(len(result.name) for result in report.results)
     for result in report.results:
-        detail = result.headline if result.passed or result.blocked_by else result.about
+        detail = result.about if result.is_cause else result.headline
         screen.say(
             f"{result.name:{width}}  ",
             (f"{result.status:7}  ", style_of(result.status)),
             (shorten(detail, screen.room(width + 13)), "dim"),
             lead=[mark(result.status)],
         )
-        if not (result.passed or result.blocked_by):
+        if result.is_cause:
             screen.quote(result.evidence)
     screen.heading(tally(report.counts))
 

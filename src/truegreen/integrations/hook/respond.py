@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from truegreen.api.scratch import scratch_suite
 from truegreen.errors import SetupError, TruegreenError, UsageError
-from truegreen.integrations.hook.install import LOCAL, SHARED
+from truegreen.integrations.hook.install import EVENTS, LOCAL, SHARED
 from truegreen.integrations.hook.session import Memory, Session, open_session
 from truegreen.languages.base import FileKind
 from truegreen.languages.paths import common_kind, join
@@ -62,7 +62,7 @@ def respond(event: Event, flags: Mapping[str, Any], max_blocks: int, seconds: fl
 
 
 def _answer(event: Event, flags: Mapping[str, Any], max_blocks: int) -> Answer:
-    if event.hook_event_name not in ("SessionStart", "Stop"):
+    if event.hook_event_name not in EVENTS:
         return {}
     repository = _repository(event)
     home = load_settings(repository.root, repository.folder, flags, purpose="records").home

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import Literal
 
 from truegreen.integrations import digest
 from truegreen.record.receipt import Finding, Receipt
+from truegreen.workspace.git import unquote
 
 # A browser is slow with many more table rows than this.
 MAX_ROWS = 2000
@@ -47,9 +47,7 @@ def changed_files(diff: str, receipt: Receipt | None) -> list[ChangedFile]:
 def _path(names: str) -> str:
     """The header names the same file twice, since renames are not detected."""
     name = names[len(names) // 2 + 1 :]
-    if name.startswith('"'):
-        name = codecs.decode(name[1:-1].encode(), "unicode_escape").encode("latin-1").decode(errors="replace")
-    return name.removeprefix("b/")
+    return unquote(name.encode()).decode(errors="replace").removeprefix("b/")
 
 
 def _file(path: str, body: str, receipt: Receipt | None) -> ChangedFile:

@@ -23,7 +23,7 @@ from truegreen.languages.lab import Lab
 from truegreen.languages.paths import join, within
 from truegreen.languages.results import Cause, Failure, TestRequest, TestRun
 from truegreen.sandbox import Completed, Ending, Mount
-from truegreen.text import clip
+from truegreen.text import clip, without_colour
 from truegreen.workspace import Copy, Tree
 
 OUT = Path("/opt/truegreen/out")  # the run's own folder, as commands see it
@@ -34,7 +34,6 @@ POLL_SECONDS = 0.05
 # Everything goes to one file that we follow; the only line on stdout says that the command has ended.
 _LOGGED = '"$@" </dev/null >>"$TRUEGREEN_LOG" 2>&1; code=$?; echo >>"$TRUEGREEN_LOG"; echo $code'
 _HIT = re.compile(r"@truegreen-hit (\d{1,9})$")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _LIMIT_SETTINGS = {Ending.MEMORY: "memory_mb", Ending.PROCESSES: "processes"}
 
 
@@ -241,7 +240,7 @@ class Session:
             if hit := _HIT.search(line):
                 self.tally.hits.add(int(hit[1]))
                 line = line[: hit.start()]
-            if line and (shown := job.read(_COLOUR.sub("", line))) is not None:
+            if line and (shown := job.read(without_colour(line))) is not None:
                 self._shown.append(clip(shown, 2000))
 
 

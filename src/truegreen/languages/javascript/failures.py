@@ -10,9 +10,8 @@ from pydantic import BaseModel
 from truegreen.languages.external.failures import INSTALL
 from truegreen.languages.external.session import Session
 from truegreen.languages.results import Cause, Failure
-from truegreen.text import clip
+from truegreen.text import clip, without_colour
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # As in a stack (file:line), from tsc (file(line) or from Babel (file: message (line:).
 _PLACE = re.compile(
     r"(?:^|(?<=[\s(]))(?=(?:file://)?(/[^:()\n]+|[\w.][^\s:()]*)(?::|\(|: [^\n]{0,300}\()(\d{1,9})[:,)\n])"
@@ -42,10 +41,10 @@ class Thrown(BaseModel):
 def explain(
     thrown: Thrown, session: Session, is_test: Callable[[str], bool], loading: bool = False
 ) -> Failure:
-    stack = _COLOUR.sub("", thrown.stack or "")
+    stack = without_colour(thrown.stack or "")
     headline = _HEADLINE.search(stack)
     name = thrown.name or (headline[1] if headline else "")
-    message = _COLOUR.sub("", thrown.message or (headline[2] if headline else stack.strip()[:500])).strip()
+    message = without_colour(thrown.message or (headline[2] if headline else stack.strip()[:500])).strip()
     path, line = _place(f"{stack}\n{message}\n", session)
     cause = _cause(name, message, in_test=path is None or is_test(path), loading=loading)
     return Failure(

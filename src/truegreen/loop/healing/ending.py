@@ -98,7 +98,7 @@ def _gates(context: Context, verdict: Verdict) -> tuple[GateResult, ...]:
     state, healing = context.state, context.state.healing
     if healing.good is None:
         return (_not_run("reproduced", "No check was frozen."),)
-    causes = [result for result in healing.at_good.results if not (result.passed or result.blocked_by)]
+    causes = [result for result in healing.at_good.results if result.is_cause]
     healthy = healing.red.having(Status.PASSED)
     untested = context.baseline.problem or ("" if context.baseline.green else "None passed before.")
     return (

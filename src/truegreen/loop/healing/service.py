@@ -68,7 +68,7 @@ class LiveService:
         return report
 
     def journal(self, purpose: str, tree: Tree, report: Report) -> None:
-        causes = [result for result in report.results if not (result.passed or result.blocked_by)]
+        causes = [result for result in report.results if result.is_cause]
         self._context.journal.write(
             Tested(
                 purpose=purpose,
