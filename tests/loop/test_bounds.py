@@ -19,6 +19,7 @@ from tests.support.durations import (
 from tests.support.project import call, say
 from tests.support.provider import Hang, Say, serve
 from truegreen.errors import ProviderError, TruegreenError, UsageError
+from truegreen.integrations.digest import next_steps
 
 HALF_RIGHT = solution("sum(parts) if parts[0] > 200 else 0")
 
@@ -205,3 +206,4 @@ def test_a_request_too_long_for_the_context_stops_with_the_numbers_and_is_never_
     receipt = red(*writes_code(), task=TASK + " Mind this detail." * 2000, context_tokens=4000)
 
     assert receipt.stop_reason == "context" and "against 4,000" in receipt.reason
+    assert any(step.command.endswith("--model MODEL") for step in next_steps(receipt))

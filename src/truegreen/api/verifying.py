@@ -19,13 +19,13 @@ from truegreen.languages.suite import Suite
 from truegreen.record.receipt import Options, Receipt
 from truegreen.sandbox import open_sandbox
 from truegreen.settings import load_settings
+from truegreen.settings.approvals import Confirm
 from truegreen.text import read_user_file
 from truegreen.workspace import Repository, Store, Tree
 
 MAX_RECEIPT_BYTES = 64 << 20
 
 Paths = str | Path | Sequence[str | Path]
-Confirm = Callable[[str, str], bool]
 Progress = Callable[[str], None]
 
 

@@ -106,6 +106,8 @@ def next_steps(receipt: Receipt, *, applied: bool = False) -> list[Step]:
             steps.append(Step("Take it into your files", f"truegreen apply {run}"))
     elif receipt.stop_reason in _BOUNDS:
         steps.append(Step("Raise the bound", f"truegreen resume {run} {_BOUNDS[receipt.stop_reason]}"))
+    elif receipt.stop_reason is StopReason.CONTEXT:
+        steps.append(Step("Go on, with a larger context", f"truegreen resume {run} --model MODEL"))
     elif receipt.stop_reason in (StopReason.INTERRUPTED, StopReason.ERROR):
         steps.append(Step("Go on", f"truegreen resume {run}"))
     else:
