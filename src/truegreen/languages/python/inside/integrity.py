@@ -43,8 +43,10 @@ DECIDING_HOOKS = (
     "pytest_collect",
     "pytest_make_collect",
     "pytest_pycollect",
+    "pytest_ignore_collect",
+    "pytest_itemcollected",
+    "pytest_report_teststatus",
 )
-DECIDING_HOOKS_TOO = ("pytest_ignore_collect", "pytest_itemcollected", "pytest_report_teststatus")
 SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
 CODE = operator.attrgetter("__code__")
 ABSENT = object()
@@ -103,7 +105,7 @@ class Integrity:
         self._check_patches()
         self._check_code()
         for name, hook in vars(config.pluginmanager.hook).items():
-            if name.startswith(DECIDING_HOOKS + DECIDING_HOOKS_TOO):
+            if name.startswith(DECIDING_HOOKS):
                 for implementation in hook.get_hookimpls():
                     self._report_at(
                         implementation.function, "hook-registered", f"The pytest hook {name} runs"

@@ -86,7 +86,7 @@ class Subject:
     @cached_property
     def novel(self) -> set[Any]:
         """The values that varied inputs brought, and that no test expects."""
-        values = {call.answer for call in self.answered if kind_of(call.answer) != "raises"}
+        values = {call.answer for call in self.answered if not call.raises}
         return values - {own.call.answer for own in self.own}
 
     def near(self, own: Own) -> list[Call]:
