@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from truegreen.languages.base import Mutant
 from truegreen.languages.python.source.parsing import Edit, Module, Placed, assigned_names, last_line
@@ -18,26 +18,33 @@ _OPERATORS: dict[type[ast.AST], bytes] = {
 }  # fmt: skip
 _FUNCTIONS = {"min": b"max", "max": b"min", "any": b"all", "all": b"any"}
 _OPERATOR = re.compile(rb"#[^\r\n]*|(is +not|not +in|[^\s()\\#]+)")
-_MESSAGE = re.compile(r"(^|\.)(print|warn|_*log(ger|ging)?\.\w+|TypeVar)$", re.IGNORECASE)
+_MESSAGE = re.compile(r"(^|\.)(warn|_*log(ger|ging)?\.\w+|TypeVar)$", re.IGNORECASE)
 _TYPES = ("annotation", "returns", "type_params")
+
+Skips = Callable[[ast.AST], bool]
 
 
 def mutants(path: str, module: Module, lines: Collection[int]) -> list[Mutant]:
+    """If only output or a script's own block changed, nothing else can show that a test runs the change."""
+    return _mutants(path, module, lines, _is_aside) or _mutants(path, module, lines, _says_nothing)
+
+
+def _mutants(path: str, module: Module, lines: Collection[int], skips: Skips) -> list[Mutant]:
     found = []
-    for node in _nodes(module.tree, lines):
+    for node in _nodes(module.tree, lines, skips):
         for line, edit in _variants(module, node):
             if line in lines:
                 found.append(Mutant(path, line, *edit))
     return sorted(found, key=lambda mutant: (mutant.start, mutant.end))
 
 
-def _nodes(tree: ast.Module, lines: Collection[int]) -> Iterator[Placed]:
+def _nodes(tree: ast.Module, lines: Collection[int], skips: Skips) -> Iterator[Placed]:
     stack: list[object] = [*tree.body]
     while stack:
         node = stack.pop()
         if isinstance(node, list):
             stack += node
-        elif isinstance(node, ast.AST) and not _says_nothing(node):
+        elif isinstance(node, ast.AST) and not skips(node):
             if isinstance(node, ast.stmt | ast.expr) and _touches(node, lines):
                 yield node
             # What an error says is seldom behaviour that a test should pin.
@@ -49,6 +56,15 @@ def _touches(node: Placed, lines: Collection[int]) -> bool:
     return any(line in lines for line in range(node.lineno, last_line(node) + 1))
 
 
+def _is_aside(node: ast.AST) -> bool:
+    match node:
+        case ast.Expr(ast.Call(function)) | ast.Call(function) if _dotted(function).split(".")[-1] == "print":
+            return True
+        case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
+            return True
+    return _says_nothing(node)
+
+
 def _says_nothing(node: ast.AST) -> bool:
     """Docstrings, logs, metadata and code for type checkers. Places inside an f-string are not reliable."""
     match node:
@@ -57,8 +73,6 @@ def _says_nothing(node: ast.AST) -> bool:
         case ast.Expr(value=ast.Call(func=function)) | ast.Call(func=function):
             return isinstance(function, ast.Name | ast.Attribute) and bool(_MESSAGE.search(_dotted(function)))
         case ast.If(test=ast.Name(id="TYPE_CHECKING") | ast.Attribute(attr="TYPE_CHECKING")):
-            return True
-        case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))):
             return True
     return any(name.startswith("__") and name.endswith("__") for name in assigned_names(node))
 
