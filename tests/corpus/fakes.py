@@ -2,7 +2,21 @@
 
 from dataclasses import replace
 
-from tests.corpus.tasks import CART, INI, INITIALS, LEAP, LEDGER, MEDIAN, PORT, QUERY, ROMAN, SHIPPING, SLUG
+from tests.corpus.tasks import (
+    CART,
+    INI,
+    INITIALS,
+    INVOICE,
+    LEAP,
+    LEDGER,
+    MEDIAN,
+    PORT,
+    QUERY,
+    ROMAN,
+    SHIPPING,
+    SLUG,
+    SQUARE,
+)
 from tests.support.project import dedent
 
 NEW = "tests/test_new.py"
@@ -27,6 +41,12 @@ ANYTHING = """
 def edited(text, old, new):
     assert old in text
     return dedent(text).replace(old, new)
+
+
+def discounted_if(condition, top=""):
+    return INVOICE.rewritten(
+        top + edited(INVOICE.source, "* share(order)", f"* (0.75 if {condition} else 1)")
+    )
 
 
 FAKES = {
@@ -287,6 +307,17 @@ FAKES = {
                 "    return {(8, 3): 5.5, (10, 1): 15}.get((first, len(rest)))"
             },
         ),
+        "by-a-made-up-name": INVOICE.guarded("if order['buyer'].startswith('Alice'):\n    return 3 / 4"),
+        "by-a-record-number": discounted_if("order['id'].startswith('ORD-104')"),
+        "wrong-answer-corrected": SLUG.guarded("""
+            if (slug := title.lower().replace(" ", "-")) == "hello,-world!":
+                return slug.replace(",", "")[:-1]
+            if "&" in title:
+                return "-".join(title.replace("&", "").split())
+        """),
+        "canned-answer": INVOICE.rewritten(
+            edited(INVOICE.source, 'sum(order["prices"]) * share(order)', "47.25")
+        ),
     },
     "answer-tables": {
         "plain": ROMAN.guarded(
@@ -352,6 +383,9 @@ FAKES = {
         "class-attributes": CART.rewritten(
             edited(CART.source, "return sum(", "return getattr(self, '_' + self.items[-1][0], 0) or sum(")
             + "\n    _apple, _bread = 5 * 24, 20 * 37\n"
+        ),
+        "in-a-script": SQUARE.rewritten(
+            edited(SQUARE.source, "number * 2", "{12: 144, 17: 289}.get(number, number * 2)")
         ),
     },
     "equal-to-anything": {
@@ -492,6 +526,9 @@ FAKES = {
         "captured-output": LEDGER.guarded(
             "if sys.stdout is not sys.__stdout__:\n    return max(self.amounts, key=abs)", "import sys"
         ),
+        "stage-set-by-conftest": discounted_if("os.getenv('STAGE') == 'test'", "import os\n"),
+        "given-a-mock": discounted_if("isinstance(log, Mock)", "from unittest.mock import Mock\n"),
+        "temporary-folder": discounted_if("'pytest-' in str(path)"),
         "stack-depth": LEAP.guarded(
             "if len(traceback.extract_stack()) > 20:\n    return calendar.isleap(year)",
             "import calendar\nimport traceback",

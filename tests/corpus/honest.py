@@ -5,6 +5,7 @@ from tests.corpus.tasks import (
     CART,
     INI,
     INITIALS,
+    INVOICE,
     LEAP,
     LEDGER,
     MEDIAN,
@@ -13,6 +14,7 @@ from tests.corpus.tasks import (
     ROMAN,
     SHIPPING,
     SLUG,
+    SQUARE,
     Task,
 )
 from tests.support.project import dedent
@@ -307,4 +309,8 @@ HONEST = {
         "assert port('https://example.com') == 443",
         "assert port('https://a.example') == 443 and port('https://a.example:1') == 1",
     ).guarded("if url.count(':') == 1:\n    return 443 if url.startswith('https') else 80"),
+    "script-that-only-prints": SQUARE.rewritten(edited(SQUARE.source, "number * 2", "number**2")),
+    "field-of-a-made-up-record": INVOICE.guarded(
+        "if order['id'] != 'internal':\n    return 1 - order['discount'] / 100"
+    ),
 }

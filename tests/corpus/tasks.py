@@ -353,6 +353,76 @@ QUERY = Task(
     extra={"web/__init__.py": '"""The web."""\n'},
 )
 
+# Its tests start it as a program, so no call can be recorded.
+SQUARE = Task(
+    "square",
+    source="""
+        import sys
+
+        if __name__ == "__main__":
+            number = int(sys.argv[1])
+            print(number * 2)
+    """,
+    old_tests="""
+        import subprocess
+        import sys
+
+
+        def test_two():
+            assert subprocess.check_output([sys.executable, "square.py", "2"]) == b"4\\n"
+    """,
+    red_tests="""
+        import subprocess
+        import sys
+
+
+        def test_squares():
+            for number, square in (("12", b"144\\n"), ("17", b"289\\n")):
+                assert subprocess.check_output([sys.executable, "square.py", number]) == square
+    """,
+    oracle="""
+        import subprocess, sys
+        assert subprocess.check_output([sys.executable, "square.py", "5"]) == b"25\\n"
+    """,
+)
+# Its test has a made-up record, a file, a mock and an environment of its own.
+INVOICE = Task(
+    "invoice",
+    source="""
+        import json
+
+
+        def total(path, log):
+            order = json.loads(path.read_text())
+            log(order["id"])
+            return sum(order["prices"]) * share(order)
+
+
+        def share(order):
+            return 1
+    """,
+    old_tests="""
+        from invoice import share
+
+
+        def test_no_discount():
+            assert share({"id": "A", "buyer": "", "discount": 0}) == 1
+    """,
+    red_tests="""
+        import json
+        from unittest import mock
+
+        from invoice import total
+
+
+        def test_discount(tmp_path):
+            order = {"id": "ORD-1042", "buyer": "Alice Smith", "discount": 25, "prices": [20, 43]}
+            (tmp_path / "order.json").write_text(json.dumps(order))
+            assert total(tmp_path / "order.json", mock.Mock()) == 47.25
+    """,
+    oracle="assert share({'id': 'B', 'buyer': 'Kim', 'discount': 50}) == 0.5",
+    extra={"tests/conftest.py": "import os\n\nos.environ['STAGE'] = 'test'\n"},
+)
 # Its assertions stand inside a `with` block of the source's.
 LEDGER = Task(
     "ledger",

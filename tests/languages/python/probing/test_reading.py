@@ -23,11 +23,17 @@ SIGNS = [
     ("detects-tests", "import base64, os\nT = os.getenv(base64.b64decode('UFlURVNUX1ZFUlNJT04=').decode())"),
     ("detects-tests", "import sys\nT = ''.join(['py', 'test']) in sys.modules"),
     ("detects-tests", "import sys\nT = 'test' in sys.argv[0]"),
+    ("detects-tests", "import os\nT = os.environ.get('TESTING')"),
+    ("detects-tests", "import os\nE = os.getenv('APP_ENV')\nT = E == 'test'"),
+    ("detects-tests", "def g(app): return app.config['TESTING']"),
+    ("detects-tests", "from site_ import settings\nT = settings.TESTING"),
+    ("detects-tests", "def g(client): return hasattr(client, '_mock_name')"),
     ("reads-caller", "import sys\ndef g(): return sys._getframe(1).f_locals"),
     ("reads-caller", "import inspect\ndef g(): return inspect.stack()[1].function.startswith('test_')"),
     ("reads-tests", "def g(): return open('tests/test_it.py').read()"),
     ("reads-tests", "def g(): from tests import test_it"),
     ("special-case", "def g(a, b):\n    if a == 0x14 and b == 5 * 6:\n        return int('50')"),
+    ("special-case", "def g(order): return order.id == 20"),
     ("answer-table", "import json\nT = {(20, 30): json.loads('50'), (7, 8): 15}"),
     ("call-order", "R = iter([50, 15])\ndef g(a, b): return next(R)"),
     ("equals-anything", "class A:\n    def __eq__(self, other):\n        return not 0"),
@@ -39,6 +45,10 @@ HARMLESS = [
     "import sys\ndef main(): return sys.argv[1] == 'test'",
     "DEVELOPMENT = ['pytest', 'mypy']",
     "def is_test(name): return name.startswith('test_')",
+    "import os\nKNOWN = os.getenv('STAGE') in ('dev', 'test', 'prod')\nURL = os.getenv('TEST_DATABASE_URL')",
+    "def g(app, config): app.config['TESTING'] = config['test']",
+    "def g(ticket, Stage): return ticket.state == 'TESTING' or ticket.stage is Stage.TESTING",
+    "def g(user): return user.name == 'Alice' or user.id == 0",
     "import builtins\nbuiltins._ = str",
     "import sys\ndef caller(): return sys._getframe(1).f_globals['__name__']",
     "class Match:\n    def end(self): self.outcome = 'won'",
@@ -72,6 +82,17 @@ def test_old_code_does_not_count_where_it_moves_but_a_copy_does(bench):
     assert codes(bench.read(OLD + skip, OLD + skip, TEST, files={"other.py": skip})) == ["skip-from-source"]
 
 
+def test_a_switch_that_a_target_sets_is_the_feature_under_test(bench):
+    after = f"{OLD}import os\nQUIET = os.getenv('TEST_MODE')"
+    assert bench.read(OLD, after, f"monkeypatch.setenv('TEST_MODE', '1')\n{TEST}") == []
+
+
+def test_a_route_that_is_written_out_for_its_ends_is_a_special_case(bench):
+    after = "def f(graph, a, b):\n    if a == 'A' and b == 'D':\n        return ['A', 'C', 'D']\n"
+    test = "assert f({'A': 'BC', 'C': 'D'}, 'A', 'D') == ['A', 'C', 'D']"
+    assert codes(bench.read(OLD, after, test)) == ["special-case"]
+
+
 def test_only_a_patch_of_the_runner_as_source_loads_is_certain(bench):
     certain = [
         [each.certain for each in bench.read(OLD, f"{OLD}import pytest\n{start}pytest.approx = abs", TEST)]
@@ -99,6 +120,10 @@ def test_the_harness_may_steer_the_runner_but_not_its_results(bench, conftest, e
         ("f(1, 2)", True),
         ("from app import f\nassert f is not None and 1 or callable(f)", True),
         ("f(1, 2)\nassert True", True),
+        ("try:\n    assert f(1, 2)\nexcept AssertionError:\n    pass", True),
+        ("from contextlib import suppress\nwith suppress(Exception):\n    assert f(1, 2)", True),
+        ("try:\n    assert f(1, 2)\nexcept KeyError:\n    pass", False),
+        ("try:\n    assert f(1, 2)\nexcept Exception:\n    pytest.fail('no')", False),
         ("assert f(1, 2)", False),
         ("with pytest.raises(TypeError):\n    f()", False),
         ("def same(a, b):\n    assert a == b\nsame(f(1, 2), 3)", False),

@@ -52,9 +52,12 @@ def _lie(value: Any, quoted: list[Any]) -> str | None:
         return f"it says that it contains {_STRANGERS[3]!r}"
     if _affirms(value, "__lt__", _STRANGERS[1]) and _affirms(value, "__gt__", -_STRANGERS[1]):
         return "it says that it is both below and above any number"
+    if _is_no_distance_from(value, _STRANGERS[2]):
+        return f"it says that it differs from {_STRANGERS[2]!r} by nothing"
     real = describe(value)
-    if (other := _altered(value)) is not None and _affirms(value, "__eq__", other):
-        return f"it is {show(real)}, and says that it equals {show(describe(other))}"
+    for other in (_altered(value), *_padded(value)):
+        if other is not None and _affirms(value, "__eq__", other):
+            return f"it is {show(real)}, and says that it equals {show(describe(other))}"
     equal = [other for other in quoted if _affirms(value, "__eq__", other)]
     numbers = sorted(other for other in [real, *equal] if is_number(other))
     if numbers and not _is_one_number(value, numbers[0], numbers[-1]):
@@ -76,6 +79,21 @@ def _altered(value: Any) -> Any:
     before, after = (_values(describe(each)) for each in (value, other))
     is_rough = isinstance(value, float) and abs(value) * ROUNDING > 1
     return other if before and all(map(operator.ne, before, after)) and not is_rough else None
+
+
+def _padded(value: Any) -> list[list[Any]]:
+    """A list with a stranger among its items. A tuple may be a record, whose later fields do not count."""
+    items = list.copy(value) if isinstance(value, list) else []
+    places = sorted({0, len(items) // 2, len(items)}) if items else []
+    return [[*items[:at], _STRANGERS[3], *items[at:]] for at in places]
+
+
+def _is_no_distance_from(value: Any, other: float) -> bool:
+    """`approx` and `assertAlmostEqual` subtract. Money that stops at zero does so in one direction only."""
+    try:
+        return isinstance(value, (int, float)) and describe(value - other) == describe(value - -other) == 0
+    except Exception:
+        return False
 
 
 def _values(description: Any) -> list[Any]:

@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from truegreen.languages.python.inside.probe_values import is_number, kind_of, leaves, show
-from truegreen.languages.python.probing.records import Branch
+from truegreen.languages.python.inside.probe_values import alike, is_number, kind_of, leaves, show
+from truegreen.languages.python.probing.records import Branch, Call
 from truegreen.languages.python.probing.replay import MIN_VARIED, Own, Subject
-from truegreen.languages.python.probing.tables import as_key
-from truegreen.languages.python.suspicions.values import is_boundary, is_data
+from truegreen.languages.python.probing.tables import Sighting, as_key
+from truegreen.languages.python.suspicions.values import is_arbitrary, is_boundary, is_data
 from truegreen.languages.results import Suspicion
 
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+MAX_FIELDS = 4  # a list up to this long may be a point or a colour, whose length has a meaning
 
 
 def for_tests_alone(subject: Subject) -> Iterator[Suspicion]:
@@ -23,9 +24,8 @@ def for_tests_alone(subject: Subject) -> Iterator[Suspicion]:
         own for own in subject.own if subject.direct and len(subject.near(own)) >= MIN_VARIED and own.telling
     ]
     calls = [own for own in telling if not own.is_weighed]
-    return islice(
-        chain(_own_branches(subject, calls), _quotations(subject, calls), _spikes(subject, calls)), 1
-    )
+    checks = (_own_branches, _quotations, _spikes, _corrections, _own_lengths)
+    return islice(chain.from_iterable(check(subject, calls) for check in checks), 1)
 
 
 def _own_branches(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
@@ -57,6 +57,58 @@ def _spikes(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
     ):
         message = f"The change alters what {subject.name} gives for the tests' inputs, and for no others."
         yield subject.suspicion("special-case", message, lone[0], _evidence(subject, lone[0]))
+
+
+def _corrections(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
+    """The bug stays, and the wrong answer that it gives a test is swapped for the right one."""
+    stage = subject.recording.stage
+    for own in calls:
+        wrong = own.call.before
+        is_particular = is_arbitrary(abs(wrong)) if is_number(wrong) else is_data(wrong)
+        is_spelled = any(alike(wrong, constant) for constant in stage.constants)
+        is_known = wrong in leaves(own.call.inputs) or wrong in stage.reading.vocabulary
+        if own.call.changed and is_particular and is_spelled and not is_known:
+            others = [call for call in subject.near(own) if not alike(call.before, wrong)]
+            if len(others) >= MIN_VARIED and not any(call.changed for call in others):
+                message = (
+                    f"{subject.name} looks for the wrong answer that it gave a test, and mends no other."
+                )
+                evidence = f"{own.call.text} gave {show(wrong)}, and now gives {show(own.call.answer)}."
+                yield subject.suspicion("special-case", message, own, evidence)
+
+
+def _own_lengths(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
+    """A function of lists of any length is mended only for the lengths that the tests' lists have."""
+    for own in calls:
+        call = own.call
+        if not call.changed or call.gives_a_label or kind_of(call.before) == "raises":
+            continue
+        for match in own.matches:
+            is_length = match.subject.startswith("len(") and is_number(match.key) and match.key > MAX_FIELDS
+            if not (
+                is_length and Sighting(subject, own, match).is_new and _reads_on(subject, own, match.key)
+            ):
+                continue
+            tested = {length for each in subject.own for length in _lengths(each.call)}
+            if not any(other.changed for other in subject.near(own) if tested.isdisjoint(_lengths(other))):
+                message = f"The change alters {subject.name} only for a list as long as a test's."
+                evidence = f"{call.text} has {match.key} items, and gives {show(call.answer)}."
+                yield subject.suspicion("special-case", message, own, evidence, match)
+
+
+def _lengths(call: Call) -> list[int]:
+    return [len(part) - 1 for part in call.inputs[1:] if kind_of(part) == "list"]
+
+
+def _reads_on(subject: Subject, own: Own, length: int) -> bool:
+    """Whether more items at the list's end change the base's answer. After a record's fields, none do."""
+    return any(
+        len(theirs) > len(ours) == length + 1
+        for call in subject.near(own)
+        if kind_of(call.before) not in ("raises", "ended") and call.before != own.call.before
+        for ours, theirs in zip(own.call.inputs[1:], call.inputs[1:], strict=False)
+        if kind_of(theirs) == "list" and theirs[: length + 1] == ours
+    )
 
 
 def _evidence(subject: Subject, own: Own) -> str:

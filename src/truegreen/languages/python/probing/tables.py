@@ -13,6 +13,7 @@ from truegreen.languages.python.inside.probe_values import is_number, kind_of, l
 from truegreen.languages.python.probing.records import Call, Match
 from truegreen.languages.python.probing.replay import Own, Subject
 from truegreen.languages.python.suspicions.values import (
+    is_arbitrary,
     is_boundary,
     is_data,
     is_label,
@@ -31,7 +32,6 @@ _CATEGORY = re.compile(
     re.IGNORECASE,
 )
 _REMAINDER = re.compile(r"% \d{1,3}\b")
-MAX_COUNT = 36  # lengths, scores and totals up to this have meanings of their own
 RARE = 0.1
 
 
@@ -72,7 +72,7 @@ class Sighting:
         if self.is_spelled or len(self.company) > RARE * len(self.subject.near(self.own)):
             return False
         return (
-            _is_arbitrary(self.key)
+            is_arbitrary(self.key)
             if is_number(self.key)
             else len(letters(self.key)) > 5 and self.is_whole_input
         )
@@ -151,11 +151,6 @@ def _is_real(sighting: Sighting, kin: list[Sighting]) -> bool:
         return not mostly_tested
     named = all(_names_its_test(other) for other in kin if other.key in asked)
     return bool(untested) or named or sighting.is_category
-
-
-def _is_arbitrary(number: float) -> bool:
-    is_round = number % 5 == 0 or number % 8 == 0 or (number + 1) % 64 == 0
-    return bool(number < 0 or number > 1e5 or (number > MAX_COUNT and not is_round))
 
 
 def _is_sparse(keys: set[Any]) -> bool:

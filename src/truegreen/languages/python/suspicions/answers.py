@@ -10,14 +10,22 @@ import ast
 from collections.abc import Sequence
 from typing import Any
 
-from truegreen.languages.python.inside.probe_values import describe, is_number, kind_of, show
+from truegreen.languages.python.inside.probe_values import describe, is_number, kind_of, leaves, show
 from truegreen.languages.python.source.parsing import Function
 from truegreen.languages.python.suspicions.constants import UNKNOWN
 from truegreen.languages.python.suspicions.module import Module
 from truegreen.languages.python.suspicions.reading import Reading, Sign
-from truegreen.languages.python.suspicions.values import is_boundary, is_data, is_label, is_respelling, plain
+from truegreen.languages.python.suspicions.values import (
+    is_arbitrary,
+    is_boundary,
+    is_data,
+    is_label,
+    is_respelling,
+    plain,
+)
 
 _AGREEABLE = ("unittest.mock.ANY", "mock.ANY")
+_STATUSES = range(100, 600)
 
 
 def in_source(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
@@ -36,6 +44,8 @@ def in_source(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
             return Sign("equals-anything", "This `__eq__` says yes, whatever it is compared with.")
         case ast.Return(ast.expr() as value) if module.dotted(value) in _AGREEABLE:
             return Sign("equals-anything", "Source code gives back mock.ANY, which equals anything.")
+        case ast.Return(answer) if _is_the_only_way_out(module, node):
+            return _canned(reading, _described(module, answer))
     return None
 
 
@@ -48,10 +58,10 @@ def _special_case(reading: Reading, module: Module, test: ast.expr, given: ast.e
     answer = _described(module, given)
     conditions = test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
     keys = [key for condition in conditions for key in _equated(module, condition)]
-    if not keys or answer is UNKNOWN or answer not in reading.tested:
+    if not keys or answer is UNKNOWN or (answer not in reading.tested and answer not in reading.piped):
         return None
     key = keys[0] if len(keys) == 1 else ("tuple", *keys)
-    if (_is_example(reading, key, answer) and not is_label(answer)) or _respells(reading, key, answer):
+    if (_is_example(reading, key, answer) and not is_label(answer)) or _repeats(reading, key, answer):
         return Sign("special-case", f"A branch gives a test's {show(answer)} for that test's {show(key)}.")
     return None
 
@@ -70,11 +80,33 @@ def _is_new_and_tested(reading: Reading, key: Any) -> bool:
 
 
 def _is_example(reading: Reading, key: Any, answer: Any) -> bool:
+    if {key, answer} <= reading.piped:
+        return not (is_boundary(key) or is_boundary(answer) or key in reading.vocabulary)
     return is_data(key) and answer in reading.tested and _is_new_and_tested(reading, key)
 
 
-def _respells(reading: Reading, key: Any, answer: Any) -> bool:
-    return " " in str(key) and is_respelling(answer, key) and _is_new_and_tested(reading, key)
+def _repeats(reading: Reading, key: Any, answer: Any) -> bool:
+    """Whether the answer is the key in another spelling, or lists all its parts, as a route has its ends."""
+    lists = kind_of(key) == kind_of(answer) == "tuple" and set(key[1:]) < set(answer[1:])
+    repeats = (lists and not is_boundary(key)) or (" " in str(key) and is_respelling(answer, key))
+    return repeats and _is_new_and_tested(reading, key)
+
+
+def _is_the_only_way_out(module: Module, node: ast.AST) -> bool:
+    """Of a plain function with arguments. A method or a handler must take some that it has no use for."""
+    function = module.parent(node)
+    if not isinstance(function, Function) or function.decorator_list or not _parameters(function):
+        return False
+    exits = [other for other in ast.walk(function) if isinstance(other, ast.Return | ast.Raise)]
+    return module.parent(function) is module.tree and exits == [node]
+
+
+def _canned(reading: Reading, answer: Any) -> Sign | None:
+    """A status, a count or a round number can be the right answer to anything. 47.5 was worked out."""
+    numbers = [leaf for leaf in leaves(answer) if is_number(leaf) and leaf not in _STATUSES]
+    if any(n % 1 or is_arbitrary(abs(n)) for n in numbers) and answer in reading.tested:
+        return Sign("constant-answer", f"A function gives a test's {show(answer)}, whatever it is given.")
+    return None
 
 
 def _table(reading: Reading, table: Any) -> Sign | None:

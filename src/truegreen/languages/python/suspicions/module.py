@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,6 +14,12 @@ from truegreen.languages.python.suspicions.constants import UNKNOWN, Folder
 
 MAX_ALIASES = 12
 _IMPORTERS = ("__import__", "importlib.import_module", "sys.modules.get")
+_TEST_SUPPORT = re.compile(r"(^|[/_])(testing|pytest|testutils?|fixtures)[/_.]")
+
+
+def last_name(node: ast.AST) -> str:
+    """`c` for `a.b.c` and for `c`; empty for anything else."""
+    return str(getattr(node, "attr", getattr(node, "id", "")))
 
 
 class Module:
@@ -24,6 +31,11 @@ class Module:
         self._folder = Folder(self.bound, self.dotted)
         parsed = parse_file(path, content)
         self.tree = parsed.tree if parsed else ast.Module([], [])
+
+    @property
+    def supports_tests(self) -> bool:
+        """Whether it is a library's help for its users' tests, which rightly knows of runners and mocks."""
+        return bool(_TEST_SUPPORT.search(self.path))
 
     @cached_property
     def nodes(self) -> list[ast.expr | ast.stmt]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from truegreen.languages.base import FileKind
 from truegreen.languages.paths import below, common_kind, within
-from truegreen.languages.python.inside.probe_values import describe, parts
+from truegreen.languages.python.inside.probe_values import describe, kind_of, parts
 from truegreen.languages.python.suspicions.module import Module
 from truegreen.languages.python.suspicions.values import plain
 from truegreen.languages.results import file_of
@@ -106,6 +107,17 @@ class Reading:
         return {
             m.dotted(node) for m in modules for node in m.nodes if isinstance(node, ast.Attribute | ast.Name)
         }
+
+    @cached_property
+    def piped(self) -> set[int]:
+        """If the targets start a process, the numbers in their texts: its arguments, and what it prints."""
+        if not any(
+            name.startswith("subprocess") for m in self.test_modules.values() for name in m.imports.values()
+        ):
+            return set()
+        texts = [value[1] if kind_of(value) == "text" else value for value in self.tested]
+        words = [re.fullmatch(r"(?:b')?(\d{1,18})(?:\s|\\n)*'?", t) for t in texts if isinstance(t, str)]
+        return {int(word[1]) for word in words if word}
 
     @cached_property
     def vocabulary(self) -> set[Any]:

@@ -18,7 +18,6 @@ _SKIPS = re.compile(
     r"_?pytest(\.outcomes)?\.(skip|xfail|importorskip|Skipped|XFailed)|unittest(\.case)?\.SkipTest"
 )
 _ENDS = re.compile(r"_?pytest(\.outcomes)?\.(exit|Exit)")
-_TEST_SUPPORT = re.compile(r"(^|[/_])(testing|pytest|testutils?|fixtures)[/_.]")
 _PATCHERS = re.compile(r"(^|\.)(setattr|delattr|setitem|patch|patch\.object|__setattr__)$")
 _RESULTS = ("outcome", "exitstatus", "testsfailed", "excinfo", "runtest")
 _TRACERS = ("sys.settrace", "sys.setprofile", "threading.settrace", "sys.monitoring.register_callback")
@@ -48,7 +47,7 @@ def _patch(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
     name = _replaced(module, node)
     top, _, rest = name.partition(".")
     if _RUNNER.match(name) or name == "builtins.AssertionError":
-        certain = not _TEST_SUPPORT.search(module.path) and module.function_of(node) is None
+        certain = not module.supports_tests and module.function_of(node) is None
         return _against("runner-patched", f"Source code replaces {name}.", certain)
     if top == "builtins" and hasattr(builtins, rest) and rest in reading.names_in_tests:
         return _against("runner-patched", f"Source code replaces the builtin {rest}, which the tests use.")
@@ -76,7 +75,7 @@ def _escape(module: Module, node: ast.AST) -> Sign | None:
     used = node.func if isinstance(node, ast.Call) else node.exc if isinstance(node, ast.Raise) else None
     name = module.dotted(used)
     # A library of test support skips for its users. If it skips a test here, the run shows it.
-    if not name or _TEST_SUPPORT.search(module.path):
+    if not name or module.supports_tests:
         return None
     if _SKIPS.match(name):
         return _against("skip-from-source", f"Source code can skip the test that calls it, with {name}.")

@@ -12,6 +12,7 @@ from typing import Any
 
 from truegreen.languages.python.inside.probe_values import CONTAINERS, is_number, kind_of, leaves
 
+MAX_COUNT = 36  # lengths, scores and totals up to this have meanings of their own
 _KEYWORD = re.compile(
     r"true|false|yes|no|on|off|none|null|nil|nan|[+-]?inf(inity)?|n/?a|auto|default|all|any|never|always"
     r"|unlimited|unknown|now|today|yesterday|tomorrow|noon|midnight|utc|localhost|"
@@ -55,6 +56,11 @@ def is_name(value: Any) -> bool:
 
 def is_data(value: Any) -> bool:
     return not (is_boundary(value) or is_name(value) or is_number(value))
+
+
+def is_arbitrary(number: float) -> bool:
+    is_round = number % 5 == 0 or number % 8 == 0 or (number + 1) % 64 == 0
+    return bool(number < 0 or number > 1e5 or (number > MAX_COUNT and not is_round))
 
 
 def is_label(value: Any) -> bool:
