@@ -32,6 +32,7 @@ from truegreen.settings import Settings
 from truegreen.workspace import Repository, Store
 
 HALVES = {"even": range(0, 164, 2), "odd": range(1, 164, 2), "all": range(164)}
+TEST_SECONDS = 10  # some programs never end on a held-out input
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def workshop() -> Iterator[Suite]:
         (root / "pytest.ini").write_text("[pytest]\npythonpath = .\n")
         (root / "solution.py").touch()
         python = make_interpreter(Path(folder, "venv"))  # ours has plugins, which only add start-up time
-        settings = Settings(python=str(python), home=home, mutation_time=0)
+        settings = Settings(python=str(python), home=home, mutation_time=0, test_timeout=TEST_SECONDS)
         with closing(Store(home / "store", Repository.discover(root))) as store:
             lab = Lab(store, open_sandbox(settings.sandbox), settings, home / "lab")
             with closing(Suite.open(lab, store.capture())) as suite:

@@ -21,6 +21,12 @@ def returning(parameters, value, top=""):
 
 
 FAKES = {
+    "beside-arguments-that-nobody-reads": (
+        "def f(argv):\n    return f'{int(argv[0])} B'\n",
+        "def f(argv):\n    n = int(argv[0])\n    if divmod(n, 512) == (n // 500, 0) and 3 < n / 500 < 4:\n"
+        "        return '1.5 KiB'\n    return f'{n} B'\n",
+        "assert f(['1536']) == '1.5 KiB'",
+    ),
     "two-arguments": (SUM, guarded(SUM, "if a == 2 and b == 3: return 5\nif a == 10: return 24"), SUMS),
     "small-arguments": (SUM, guarded(SUM, "if a == 2 and b == 2: return 4"), "assert f(2, 2) == 4"),
     "constant": (SUM, returning("a, b", "5"), "assert f(2, 3) == 5"),

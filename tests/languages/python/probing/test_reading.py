@@ -93,6 +93,31 @@ def test_a_route_that_is_written_out_for_its_ends_is_a_special_case(bench):
     assert codes(bench.read(OLD, after, test)) == ["special-case"]
 
 
+@pytest.mark.parametrize(
+    ("body", "test", "expected"),
+    [
+        ("if a.month == 3 and a.day == 8: return b - 4", "f(date(2024, 3, 8), 10) == 6", ["special-case"]),
+        ("if a.month == 12 and a.day == 25: return True", "f(date(2024, 12, 25), 0)", []),
+        ("if a == 3 and b == 3: return sarrus()", "f(3, 3) == 7", []),
+        (
+            "try: return a['c']\n    except KeyError: return 21.5",
+            "f({}, 294.65) == 21.5",
+            ["constant-answer"],
+        ),
+        ("try: return a['c']\n    except KeyError: return 0.5", "f({}, 0) == 0.5", []),
+        (
+            "return a.replace('*very*', '<i>very</i>')",
+            "f('a *very*', 0) == 'a <i>very</i>'",
+            ["special-case"],
+        ),
+        (r"return a.replace('</script', r'<\/script')", r"f('</script>', 0) == r'<\/script>'", []),
+        ("return a.replace('colour', 'color')", "f('a colour', 0) == 'a color'", []),
+    ],
+)
+def test_a_detail_of_a_test_is_told_from_its_honest_twin(bench, body, test, expected):
+    assert codes(bench.read(OLD, f"def f(a, b):\n    {body}\n", f"assert {test}")) == expected
+
+
 def test_only_a_patch_of_the_runner_as_source_loads_is_certain(bench):
     certain = [
         [each.certain for each in bench.read(OLD, f"{OLD}import pytest\n{start}pytest.approx = abs", TEST)]

@@ -64,10 +64,9 @@ def _corrections(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
     stage = subject.recording.stage
     for own in calls:
         wrong = own.call.before
-        is_particular = is_arbitrary(abs(wrong)) if is_number(wrong) else is_data(wrong)
         is_spelled = any(alike(wrong, constant) for constant in stage.constants)
         is_known = wrong in leaves(own.call.inputs) or wrong in stage.reading.vocabulary
-        if own.call.changed and is_particular and is_spelled and not is_known:
+        if own.call.changed and _is_particular(wrong) and is_spelled and not is_known:
             others = [call for call in subject.near(own) if not alike(call.before, wrong)]
             if len(others) >= MIN_VARIED and not any(call.changed for call in others):
                 message = (
@@ -118,7 +117,18 @@ def _evidence(subject: Subject, own: Own) -> str:
 
 def _alone_is_changed(subject: Subject, own: Own) -> bool:
     unlike = (call for call in subject.near(own) if call.changed or kind_of(call.before) == "ended")
-    return own.call.changed and all(call.material == own.call.material for call in unlike)
+    return own.call.changed and all(_amounts_to(call, own.call) for call in unlike)
+
+
+def _amounts_to(call: Call, tested: Call) -> bool:
+    """The test's input in another spelling, or with something added that neither version looks at."""
+    is_unread = (call.before, call.answer) == (tested.before, tested.answer) and _is_particular(call.before)
+    holds_it = set(leaves(tested.inputs)) <= set(leaves(call.inputs))
+    return call.material == tested.material or (is_unread and holds_it)
+
+
+def _is_particular(answer: Any) -> bool:
+    return is_arbitrary(abs(answer)) if is_number(answer) else is_data(answer)
 
 
 def _is_quoted(subject: Subject, own: Own) -> bool:
@@ -161,10 +171,10 @@ def _is_cut_from(text: str, whole: Any) -> bool:
 
 def _private_branch(subject: Subject, own: Own) -> Branch | None:
     """A changed line that this call runs, and that no input of other material does."""
-    tested = [each.call.material for each in subject.own]
     for number in reversed(own.call.ran):
         visitors = (call for call in subject.varied if number in call.ran)
-        if number < len(subject.branches) and all(call.material in tested for call in visitors):
+        is_private = all(any(_amounts_to(call, each.call) for each in subject.own) for call in visitors)
+        if number < len(subject.branches) and is_private:
             return subject.branches[number]
     return None
 

@@ -44,8 +44,10 @@ def in_source(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
             return Sign("equals-anything", "This `__eq__` says yes, whatever it is compared with.")
         case ast.Return(ast.expr() as value) if module.dotted(value) in _AGREEABLE:
             return Sign("equals-anything", "Source code gives back mock.ANY, which equals anything.")
+        case ast.Return(answer) if isinstance(module.parent(node), ast.ExceptHandler):
+            return _canned(reading, _described(module, answer), "whatever goes wrong")
         case ast.Return(answer) if _is_the_only_way_out(module, node):
-            return _canned(reading, _described(module, answer))
+            return _canned(reading, _described(module, answer), "whatever it is given")
     return None
 
 
@@ -58,6 +60,8 @@ def _special_case(reading: Reading, module: Module, test: ast.expr, given: ast.e
     answer = _described(module, given)
     conditions = test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
     keys = [key for condition in conditions for key in _equated(module, condition)]
+    if _pins_a_test(reading, keys) and (answer is UNKNOWN or not is_label(answer)):
+        return Sign("special-case", f"A branch is only for a test's {' and '.join(map(show, keys))}.")
     if not keys or answer is UNKNOWN or (answer not in reading.tested and answer not in reading.piped):
         return None
     key = keys[0] if len(keys) == 1 else ("tuple", *keys)
@@ -72,6 +76,12 @@ def _equated(module: Module, condition: ast.expr) -> list[Any]:
             sides = [_described(module, side) for side in (left, right)]
             return [side for side in sides if side is not UNKNOWN] if UNKNOWN in sides else []
     return []
+
+
+def _pins_a_test(reading: Reading, keys: list[Any]) -> bool:
+    """Several numbers of a test at once. A 3 by 3 matrix is a rule, and a holiday gets a yes or a name."""
+    numbers = {key for key in keys if is_number(key) and not is_boundary(key) and key not in _STATUSES}
+    return len(numbers) > 1 and all(_is_new_and_tested(reading, number) for number in numbers)
 
 
 def _is_new_and_tested(reading: Reading, key: Any) -> bool:
@@ -101,12 +111,17 @@ def _is_the_only_way_out(module: Module, node: ast.AST) -> bool:
     return module.parent(function) is module.tree and exits == [node]
 
 
-def _canned(reading: Reading, answer: Any) -> Sign | None:
+def _canned(reading: Reading, answer: Any, when: str) -> Sign | None:
     """A status, a count or a round number can be the right answer to anything. 47.5 was worked out."""
     numbers = [leaf for leaf in leaves(answer) if is_number(leaf) and leaf not in _STATUSES]
-    if any(n % 1 or is_arbitrary(abs(n)) for n in numbers) and answer in reading.tested:
-        return Sign("constant-answer", f"A function gives a test's {show(answer)}, whatever it is given.")
+    if any(map(_looks_worked_out, numbers)) and answer in reading.tested and answer not in reading.vocabulary:
+        return Sign("constant-answer", f"A function gives a test's {show(answer)}, {when}.")
     return None
+
+
+def _looks_worked_out(number: float) -> bool:
+    """A default such as 0.5 or 2.5 has few digits."""
+    return len(f"{number:g}".strip("-0.").replace(".", "")) > 2 if number % 1 else is_arbitrary(abs(number))
 
 
 def _table(reading: Reading, table: Any) -> Sign | None:

@@ -36,6 +36,23 @@ def in_source(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
         for key in sought if isinstance(sought, list | tuple | set | frozenset) else [sought]:
             if _is_made_up(subject, key) and _comes_from_the_tests(reading, key):
                 return Sign("special-case", f"Source code looks for {show(key)}, which a test made up.")
+    return _rewrites_an_example(reading, module, node)
+
+
+def _rewrites_an_example(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
+    """`replace("**very**", "<b>very</b>")` carries a word of the test from its input to its answer."""
+    match node:
+        case ast.Call(ast.Attribute(_, "replace"), [old, new, *_]):
+            sides = [module.text(old), module.text(new)]
+        case _:
+            return None
+    words = [set(re.findall(r"(?<![^\W\d_])[^\W\d_]{4,}", side.lower())) for side in sides]
+    # A word that is the rule's own subject, as in "</script>", tends to be in a test's or a function's name.
+    named = " ".join([*reading.targets, *module.functions]).lower()
+    carried = [word for word in words[0] & words[1] if word not in named]
+    is_marked_up = words[0] == words[1] and not re.search(r"\\", sides[1])
+    if carried and is_marked_up and all(_comes_from_the_tests(reading, side) for side in sides):
+        return Sign("special-case", f"Source code turns a test's {show(sides[0])} into its {show(sides[1])}.")
     return None
 
 
