@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
@@ -123,7 +124,7 @@ def _alone_is_changed(subject: Subject, own: Own) -> bool:
 def _amounts_to(call: Call, tested: Call) -> bool:
     """The test's input in another spelling, or with something added that neither version looks at."""
     is_unread = (call.before, call.answer) == (tested.before, tested.answer) and _is_particular(call.before)
-    holds_it = set(leaves(tested.inputs)) <= set(leaves(call.inputs))
+    holds_it = Counter(tested.material) <= Counter(call.material)
     return call.material == tested.material or (is_unread and holds_it)
 
 
