@@ -66,7 +66,11 @@ def _affected_run(suite: Suite, copy: Copy, base: Tree, edit: Edit) -> TestRun:
     copy.write(edit.path, edit.content)
     tree = copy.snapshot()
     tests = suite.languages[0].affected(tree, suite.store.changed_lines(base, tree))
-    return TestRun(tree=tree) if tests == [] else suite.run(tree, TestRequest(select=tuple(tests or ())))
+    return (
+        TestRun(tree=tree)
+        if tests == []
+        else suite.run(tree, TestRequest(select=tuple(tests or ()), spread=True))
+    )
 
 
 def _seeded_edits(suite: Suite, base: Tree, package: str, kept: Path) -> list[Edit]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.speed.measuring import Row, execute, opened, subject
-from truegreen.judge.concurrency import cores, overlap
+from truegreen.concurrency import cores, overlap
 from truegreen.judge.mutation import MIN_SECONDS, SLOWDOWN
 from truegreen.languages.base import Mutant, MutantFate
 from truegreen.languages.results import TestRequest

@@ -104,6 +104,27 @@ def test_a_flaky_test_is_not_the_coders_to_mend(loop, project, alternating_serve
     assert "FAILED tests/test_flaky.py" not in loop.told("coder")
 
 
+def test_a_test_that_needs_an_unaffected_one_before_it_is_not_the_coders_to_mend(loop, project):
+    ordered = """
+        from durations import parse
+
+        PREPARED = []
+
+        def test_prepares():
+            PREPARED.append("1s")
+
+        def test_uses():
+            assert parse(PREPARED[0]) == 1
+    """
+    project.commit({"tests/test_ordered.py": ordered})
+
+    receipt = loop.run(*writes_code(), tests=[NEW_TESTS])
+
+    assert (receipt.verdict, receipt.attempts) == ("verified", 1)
+    assert any("tests/test_ordered.py::test_uses" in event.failing for event in loop.of_kind("tested"))
+    assert "FAILED tests/test_ordered.py" not in loop.told("coder")
+
+
 @pytest.fixture
 def alternating_server():
     """Answers 1 and 0 in turn."""

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from truegreen.concurrency import shared
 from truegreen.judge.case import Case
 from truegreen.judge.change import Change
-from truegreen.judge.concurrency import shared
 from truegreen.judge.known_flaky import KnownFlaky
 from truegreen.judge.outcomes import blocked, fails, function_of, load_error, named_by, outcome_of
 from truegreen.judge.reach import Reach

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import EntryPoint, entry_points
 from typing import Protocol
 
+from truegreen.concurrency import overlap, within
 from truegreen.errors import TruegreenError
-from truegreen.judge.concurrency import overlap, within
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.gates import STAGES
 from truegreen.judge.report import Report, not_run, unproven

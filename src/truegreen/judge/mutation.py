@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from truegreen.judge.concurrency import overlap
+from truegreen.concurrency import overlap
 from truegreen.languages.base import Mutant, MutantFate
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 from collections.abc import Collection, Iterable, Iterator
 
+from truegreen.concurrency import shared
 from truegreen.judge.change import Change
-from truegreen.judge.concurrency import shared
 from truegreen.judge.outcomes import selectors_of
 from truegreen.languages.base import Symbol
 from truegreen.languages.results import FileCoverage, TestRun

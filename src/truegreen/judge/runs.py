@@ -6,8 +6,8 @@ import itertools
 import threading
 from collections.abc import Iterable, Sequence
 
+from truegreen.concurrency import overlap, shared
 from truegreen.judge.change import Change
-from truegreen.judge.concurrency import cores, overlap, shared
 from truegreen.languages.results import TestRequest, TestRun, file_of
 from truegreen.languages.suite import Suite
 from truegreen.record.receipt import RunRecord
@@ -23,9 +23,7 @@ class Runs:
         self._change = change
         self._repeats = itertools.count(1)
         self.records: list[RunRecord] = []
-        # On the host's network, two runs would meet at the same ports and databases.
-        apart = not suite.lab.settings.network and suite.lab.sandbox.name != "none"
-        self.width = cores() if apart else 1
+        self.width = suite.lab.width
         self._lanes = threading.Semaphore(self.width)
 
     def run(self, name: str, tree: Tree, request: TestRequest) -> TestRun:

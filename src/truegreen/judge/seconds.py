@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from truegreen.judge.concurrency import overlap, shared
+from truegreen.concurrency import overlap, shared
 from truegreen.judge.held_out import run_held_out
 from truegreen.languages.results import TestRequest, TestRun, file_of
 from truegreen.record.receipt import HeldOutResult

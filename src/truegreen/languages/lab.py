@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from truegreen.concurrency import cores
 from truegreen.languages.base import Toolchain
 from truegreen.sandbox import Command, Limits, Mount, Sandbox
 from truegreen.settings import Settings
@@ -37,6 +38,11 @@ class Lab:
     def limits(self) -> Limits:
         settings = self.settings
         return Limits(settings.suite_timeout, settings.memory_mb, settings.processes, settings.disk_mb)
+
+    @property
+    def width(self) -> int:
+        """How many runs may go at once. On the host's network, two would meet at the same ports."""
+        return 1 if self.settings.network or self.sandbox.name == "none" else cores()
 
     def on_host(self, path: str) -> Path:
         """Where an installed file or folder of the repository really is: the set-up step's, or the user's."""

@@ -97,6 +97,7 @@ class TestRequest(BaseModel, frozen=True):
     cold: bool = False  # in a fresh sandbox, not a fork of a loaded runner
     repeat: int = 0  # tells a rerun from the run that is cached
     stop_at_first: bool = False
+    spread: bool = False  # parts of the selection may run side by side, each in its order
     test_seconds: float | None = None  # below the settings' limits
     seconds: float | None = None
 

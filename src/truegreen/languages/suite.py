@@ -10,11 +10,11 @@ from pathlib import Path
 from truegreen.languages.base import FileKind, Language, Project, combined
 from truegreen.languages.cache import ResultCache
 from truegreen.languages.detection import find_projects
-from truegreen.languages.external.tally import Tally
 from truegreen.languages.lab import Lab
+from truegreen.languages.merging import merged
 from truegreen.languages.paths import below, common_kind, is_settings, join, within
 from truegreen.languages.registry import entry_for, entry_named
-from truegreen.languages.results import FileCoverage, TestRequest, TestRun, file_of
+from truegreen.languages.results import TestRequest, TestRun, file_of
 from truegreen.languages.scaffolds import starting_files
 from truegreen.languages.splicing import OUR_TABLE
 from truegreen.sandbox import Completed, Mount
@@ -77,7 +77,7 @@ class Suite:
             runs.append(self._run_project(language, tree, share))
             if request.stop_at_first and runs[-1].failures:
                 break
-        return runs[0] if len(runs) == 1 else _merged(tree, runs)
+        return runs[0] if len(runs) == 1 else merged(tree, runs)
 
     def language_for(self, path: str) -> Language:
         """The language of a file or a test; the first one, for a file that is in no project."""
@@ -201,37 +201,3 @@ def _conditions(lab: Lab) -> str:
     passed = [(name, settings.variable(name)) for name in settings.pass_env]
     chosen = settings.model_dump(include={"network", "mounts", "image", "setup", "test_timeout", "seed"})
     return repr((ours, lab.root, lab.sandbox.name, lab.limits, passed, chosen))
-
-
-def _merged_coverage(measured: Sequence[Mapping[str, FileCoverage]]) -> dict[str, FileCoverage]:
-    merged: dict[str, FileCoverage] = {}
-    for path, found in (entry for coverage in measured for entry in coverage.items()):
-        known = merged.get(path, found)
-        united = {
-            "executed": known.executed | found.executed,
-            "by_test": known.by_test | found.by_test,
-            "branches_taken": known.branches_taken | found.branches_taken,
-        }
-        merged[path] = known.model_copy(update=united)
-    return merged
-
-
-def _merged(tree: Tree, runs: Sequence[TestRun]) -> TestRun:
-    measured = [run.coverage for run in runs if run.coverage is not None]
-    tally = Tally()  # a workspace's root may run a package's tests as well as the package does
-    for result in (result for run in runs for result in run.results.values()):
-        tally.record(result)
-    return TestRun(
-        tree=tree,
-        results=tally.results,
-        load_errors={path: failure for run in runs for path, failure in run.load_errors.items()},
-        unreported=tuple(test for run in runs for test in run.unreported),
-        problem="\n".join(run.problem for run in runs if run.problem) or None,
-        per_test=all(run.per_test for run in runs),
-        coverage=_merged_coverage(measured) if measured else None,
-        suspicions=tuple(suspicion for run in runs for suspicion in run.suspicions),
-        command="; ".join(run.command for run in runs),
-        output="\n".join(run.output for run in runs),
-        seconds=sum(run.seconds for run in runs),
-        cached=bool(runs) and all(run.cached for run in runs),
-    )

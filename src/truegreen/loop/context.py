@@ -74,8 +74,10 @@ class Context:
         diff = self.store.diff(before, after)
         return fenced(clip(diff, MAX_DIFF_CHARS)) if diff else ""
 
-    def test(self, purpose: str, tree: Tree, select: Sequence[str] = (), repeat: int = 0) -> TestRun:
-        run = self.suite.run(tree, TestRequest(select=tuple(select), repeat=repeat))
+    def test(
+        self, purpose: str, tree: Tree, select: Sequence[str] = (), repeat: int = 0, spread: bool = False
+    ) -> TestRun:
+        run = self.suite.run(tree, TestRequest(select=tuple(select), repeat=repeat, spread=spread))
         self.journal_tests(purpose, run)
         return run
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from truegreen.agent.feedback import describe_counts, describe_failures, one_line, syntax_errors
 from truegreen.judge import KnownFlaky
-from truegreen.languages.results import Cause, Failure, TestRun, selects
+from truegreen.languages.results import Cause, Failure, TestRequest, TestRun, selects
 from truegreen.loop.context import Context
 from truegreen.loop.progress import Standing
 from truegreen.text import clip
@@ -36,7 +36,7 @@ def measure(context: Context, tree: Tree) -> Measurement:
             context, tree, errors, len(errors) + len(context.state.targets), "The code does not parse."
         )
     selection = _selection(context, tree)
-    run = context.test("edit", tree, selection)
+    run = context.test("edit", tree, selection, spread=True)
     context.state.counts[tree] = run.counts
     if run.problem:
         crash = Failure(cause=Cause.CRASH, message=run.problem, output=clip(run.output, 2000))
@@ -48,7 +48,7 @@ def measure(context: Context, tree: Tree) -> Measurement:
     failures = {test: failure for test, failure in failures.items() if test not in outside}
     summary = f"Tests: {describe_counts(run)}."
     if ignored := [test for test in run.failures if test not in failures]:
-        summary += f" {len(ignored)} of the failures are old, flaky or the sandbox's, and not yours to mend."
+        summary += f" {len(ignored)} of the failures are old, unsteady or the sandbox's: not yours to mend."
     if not failures:
         summary += " The target tests pass."
     return _measured(context, tree, failures, sum(test in run.load_errors for test in failures), summary)
@@ -117,7 +117,11 @@ def _regressions(context: Context, run: TestRun, selection: list[str]) -> dict[s
     for repeat in range(1, RERUNS + 1):
         if doubtful := [test for test in doubtful if test not in context.flaky]:
             context.flaky.update(context.test("rerun", Tree(run.tree), doubtful, repeat).green)
-    return {test: failure for test, failure in failures.items() if test not in context.flaky}
+    # What fails by itself without the change too needs other tests before it. The judge runs them all.
+    doubtful = [test for test in doubtful if test not in context.flaky]
+    needy = context.suite.run(state.base, TestRequest(select=tuple(doubtful))).red if doubtful else []
+    ignored = context.flaky.union(needy)
+    return {test: failure for test, failure in failures.items() if test not in ignored}
 
 
 def _not_green(run: TestRun, test: str) -> dict[str, Failure]:

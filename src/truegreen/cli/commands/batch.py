@@ -97,9 +97,9 @@ def command(
 
 def _pool(progress: Progress, jobs: int | None, scheduler: str | None, **files: str | None) -> Pool:
     from truegreen.cli.screen import mark
+    from truegreen.concurrency import cores
     from truegreen.integrations.batch.cluster import ClusterPool, Tls
     from truegreen.integrations.batch.local import LocalPool
-    from truegreen.judge.concurrency import cores
 
     given = {name.removeprefix("tls_"): file for name, file in files.items() if file}
     if given and (not scheduler or len(given) < len(files)):

@@ -8,14 +8,16 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from truegreen.concurrency import overlap
 from truegreen.languages.base import Comparison, FileKind, Mutant, MutantFate, Probing, Project, Toolchain
 from truegreen.languages.external.caches import build_cache
 from truegreen.languages.external.tools import stamp
 from truegreen.languages.lab import Lab
+from truegreen.languages.merging import merged
 from truegreen.languages.paths import below, join
 from truegreen.languages.python.affected import Affected
 from truegreen.languages.python.command import OTHER, parse_command
@@ -28,6 +30,7 @@ from truegreen.languages.python.mutating import Mutating
 from truegreen.languages.python.outcome import problem_of, run_of
 from truegreen.languages.python.setup_errors import setup_error
 from truegreen.languages.python.source import PythonSource
+from truegreen.languages.python.spreading import Spreader
 from truegreen.languages.python.station import INSIDE, Station
 from truegreen.languages.python.toolchain import find_runtime
 from truegreen.languages.python.transcript import Transcript
@@ -62,6 +65,7 @@ class Python(PythonSource):
         self._cleanup.callback(self._driver.close)
         self._mutating = Mutating(lab.store, self._driver)
         self._affected = Affected(self)
+        self._spreader = Spreader()
         self._takes_markers = True
 
     @property
@@ -109,6 +113,17 @@ class Python(PythonSource):
 
             return run_command(self.lab, self.project, self.toolchain(), tree, request)
         began = time.monotonic()
+        width = self.lab.width if request.spread and self.lab.settings.warm else 1
+        parts = [
+            request.model_copy(update={"select": s}) for s in self._spreader.shares(request.select, width)
+        ]
+        if len(parts) == 1:
+            run = self._run(tree, request)
+        else:
+            run = merged(tree, overlap(partial(self._run, tree), parts, len(parts)))
+        return run.model_copy(update={"command": self._command(request), "seconds": time.monotonic() - began})
+
+    def _run(self, tree: Tree, request: TestRequest) -> TestRun:
         whole = not (request.select or request.keyword or request.stop_at_first)
         record = whole and self._takes_markers and self._affected.wants_record and not request.cover
         transcript = self._driver.run(Errand(tree, request, mark_calls=record))
@@ -124,7 +139,8 @@ class Python(PythonSource):
             self._affected.record(tree, transcript)
         if whole:
             self._mutating.note_costs(tree, transcript)
-        return run.model_copy(update={"command": self._command(request), "seconds": time.monotonic() - began})
+            self._spreader.note(run)
+        return run
 
     def affected(self, tree: Tree, changed: Mapping[str, Collection[int]]) -> list[str] | None:
         return self._affected.by(tree, changed)
