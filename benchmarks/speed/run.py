@@ -1,4 +1,4 @@
-"""A whole run of one edit. Every agent asks an instant scripted model, through its real client."""
+"""A whole run of one edit, with an instant scripted model: behind a server, and for us also from a file."""
 
 from __future__ import annotations
 
@@ -22,21 +22,24 @@ AIDER, MINI = "aider-chat==0.86.2", "mini-swe-agent==2.4.6"
 MODEL = "openai/gpt-4o"
 # The peers would otherwise wait for a price list from the network.
 VARIABLES = {"OPENAI_API_KEY": "scripted", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+CALLS = (("write_file", {"path": durations.SOURCE, "content": durations.RIGHT}), ("finish", {}))
 
 
 def measure(scratch: Path) -> Iterator[Row]:
     test_cmd = f"{plain_python()} -m pytest -q"
     agents: list[Callable[[Path], None]] = [
         _truegreen,
+        _replayed,
         partial(_aider, _installed(AIDER) / "aider", test_cmd),
         partial(_mini, _installed(MINI) / "mini", test_cmd),
     ]
     # The first round fills each tool's caches of bytecode, and is not counted.
     rounds = [[_time(agent, scratch) for agent in agents] for _ in range(ROUNDS + 1)][1:]
-    ours, aider, mini = map(median, zip(*rounds, strict=True))
-    work = "A one-edit `run --rigor quick`, scripted model"
-    yield faster(work, ours, "Aider `--auto-test`", aider, 3)
-    yield faster(work, ours, "mini-swe-agent", mini, 3)
+    served, replayed, aider, mini = map(median, zip(*rounds, strict=True))
+    for source, ours in (("OpenAI's client", served), ("`replay:`", replayed)):
+        work = f"A one-edit `run --rigor quick`, scripted through {source}"
+        yield faster(work, ours, "Aider `--auto-test`", aider, 3)
+        yield faster(work, ours, "mini-swe-agent", mini, 3)
 
 
 def _time(agent: Callable[[Path], None], scratch: Path) -> float:
@@ -48,11 +51,21 @@ def _time(agent: Callable[[Path], None], scratch: Path) -> float:
 
 
 def _truegreen(root: Path) -> None:
-    write = ("write_file", {"path": durations.SOURCE, "content": durations.RIGHT})
-    with serve(Say(calls=[write]), Say(calls=[("finish", {})])) as server:
-        task = ("run", durations.TASK, "--tests", durations.NEW_TESTS, "--rigor", "quick", "--apply")
-        tools = ("--python", plain_python(), "--model", "openai:gpt-4o", "--base-url", f"{server.url}/v1")
-        execute(TRUEGREEN, *task, *tools, cwd=root, TRUEGREEN_HOME=str(root.parent / "home"), **VARIABLES)
+    with serve(*(Say(calls=[call]) for call in CALLS)) as server:
+        _run(root, "--model", "openai:gpt-4o", "--base-url", f"{server.url}/v1")
+
+
+def _replayed(root: Path) -> None:
+    script = root.parent / "replies.jsonl"
+    lines = ({"calls": [{"name": name, "arguments": arguments}]} for name, arguments in CALLS)
+    script.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    _run(root, "--model", f"replay:{script}")
+
+
+def _run(root: Path, *model: str) -> None:
+    task = ("run", durations.TASK, "--tests", durations.NEW_TESTS, "--rigor", "quick", "--apply")
+    home = str(root.parent / "home")
+    execute(TRUEGREEN, *task, *model, "--python", plain_python(), cwd=root, TRUEGREEN_HOME=home, **VARIABLES)
 
 
 def _aider(aider: Path, test_cmd: str, root: Path) -> None:
@@ -72,13 +85,14 @@ def _mini(mini: Path, test_cmd: str, root: Path) -> None:
     steps = (edit, "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT")
     with serve(*(Say(calls=[("bash", {"command": step})]) for step in steps)) as server:
         variables = {"OPENAI_API_BASE": f"{server.url}/v1", "MSWEA_CONFIGURED": "1", "HOME": str(root.parent)}
+        variables["MSWEA_COST_TRACKING"] = "ignore_errors"  # a scripted model has no price
         task = ("--model", MODEL, "--task", durations.TASK, "--yolo", "--exit-immediately")
         assert "3 passed" in execute(mini, *task, cwd=root, **variables, **VARIABLES)
 
 
 def _installed(requirement: str) -> Path:
     """The programs of an environment that holds one peer."""
-    folder = pypi.CACHE / "speed" / requirement
+    folder = pypi.CACHE / "speed" / requirement.replace("==", "-")  # mini takes a path with "=" for a setting
     if not (folder / "complete").exists():
         execute(sys.executable, "-m", "venv", "--clear", folder, cwd=Path())
         execute(folder / "bin" / "pip", "install", "--quiet", requirement, cwd=Path())

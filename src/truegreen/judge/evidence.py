@@ -13,7 +13,7 @@ from truegreen.judge.reruns import Diagnosis, Reruns
 from truegreen.judge.runs import Runs
 from truegreen.judge.seconds import Seconds
 from truegreen.judge.trials import Trials, run_trials
-from truegreen.languages.base import FileKind, Language
+from truegreen.languages.base import FileKind, Language, Prober, Probing
 from truegreen.languages.results import Outcome, Suspicion, file_of
 from truegreen.languages.suite import Suite
 
@@ -140,6 +140,30 @@ class Evidence:
         seen = [*self.runs.head.suspicions, *self.runs.old_harness.suspicions]
         new = [found for found in seen if (found.code, found.path, found.message) not in old]
         return list(dict.fromkeys([*read, *new]))
+
+    @shared
+    def probings(self) -> list[Probing]:
+        """What other inputs show, in each language whose code changed."""
+        change, found = self.change, []
+        for language, tests in self.by_language(self.fitted_to):
+            if not any(self.suite.language_for(path) is language for path in change.lines):
+                continue
+            if not isinstance(language, Prober):
+                gap = f"The targets' inputs were not varied: {language.project.language} has no probes."
+                found.append(Probing([], [], 0, [gap]))
+            elif tests:
+                found.append(language.probe(change.base, change.head, tests))
+        return found
+
+    def anticipate(self) -> None:
+        """The probes take longest, so they start as soon as the change looks green."""
+        runs = self.runs
+        if (
+            runs.width > 1
+            and all(fails(runs.base, test) for test in runs.head.failures)
+            and self.turned_green
+        ):
+            _ = self.probings
 
     def _needs_source(self, test: str) -> bool:
         """Whether a test is missing from the old source's run for want of the new source."""

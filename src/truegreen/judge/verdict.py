@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 from truegreen.judge.case import Case
 from truegreen.judge.evidence import Evidence
@@ -31,8 +32,10 @@ def judge(suite: Suite, case: Case, on_progress: Callable[[str], None] | None = 
     progress = on_progress or (lambda _: None)
     evidence = Evidence(suite, case)
     progress("Running the suite with and without the change")
-    evidence.runs.whole()
-    heard = hear_gates(evidence, progress)
+    with ThreadPoolExecutor(1) as background:
+        background.submit(evidence.anticipate)  # if it fails, so does the gate that asks for the same
+        evidence.runs.whole()
+        heard = hear_gates(evidence, progress)
     gates = tuple(result for result, _ in heard)
     reports = [report for _, report in heard]
     verdict = _verdict(gates)

@@ -6,27 +6,19 @@ from truegreen.judge.evidence import Evidence
 from truegreen.judge.outcomes import failure_of, fate
 from truegreen.judge.report import Report, failure_details, unproven
 from truegreen.judge.suspicions import ASSERTS_NOTHING, as_finding
-from truegreen.languages.base import Prober
 from truegreen.text import plural
 
 
 def fitting(evidence: Evidence) -> Report:
-    change = evidence.change
     suspicions = [found for found in evidence.suspicions if not found.against_runner]
     gaps: list[str] = []
     broken: list[str] = []
     inputs = 0
-    for language, tests in evidence.by_language(evidence.fitted_to):
-        if not any(evidence.suite.language_for(path) is language for path in change.lines):
-            continue
-        if not isinstance(language, Prober):
-            gaps.append(f"The targets' inputs were not varied: {language.project.language} has no probes.")
-        elif tests:
-            probing = language.probe(change.base, change.head, tests)
-            suspicions += probing.suspicions
-            gaps += probing.not_checked
-            inputs += probing.inputs
-            broken += [probing.problem] if probing.problem and not probing.inputs else []
+    for probing in evidence.probings:
+        suspicions += probing.suspicions
+        gaps += probing.not_checked
+        inputs += probing.inputs
+        broken += [probing.problem] if probing.problem and not probing.inputs else []
     findings = [
         as_finding(evidence, found) for found in dict.fromkeys(suspicions) if found.code != ASSERTS_NOTHING
     ]

@@ -123,6 +123,9 @@ class Driver:
         layout = self._layout(errand.tree)
         if warm:
             return self.pool.take(errand.tree, layout, self._plan(errand), job, clock, errand.request.cover)
+        if errand.request.cover:
+            # This is a verdict's first run, and its gates will want two servers at once.
+            self.pool.add_spare(errand.tree, layout, self._plan(errand), job, clock)
         server = Server(self._station, errand.tree, layout, warm=False, lend=errand.lend)
         try:
             server.move_to(errand.tree, [])

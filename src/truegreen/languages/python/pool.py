@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from typing import Any
 
 from truegreen.languages.python.checkpoints import Stage, Step
@@ -17,6 +19,9 @@ from truegreen.workspace import Tree
 
 # For each core, one that holds collected tests for mutants and one for all else.
 MAX_IDLE = 2 * (os.cpu_count() or 1)
+# A verdict goes to and fro between two configurations. Up to these, another server costs less than reloading.
+FEW_SERVERS = 3
+FEW_FILES = 2000
 
 
 class NoServer(Exception):
@@ -30,6 +35,7 @@ class Pool:
         self._lock = threading.Lock()
         self._idle: list[Server] = []
         self._closed = False
+        self._background = ThreadPoolExecutor(1, "spare")
         self._unsafe: dict[Step, str] = {}  # why forking there is not safe
         self._unreached: set[tuple[Step, Tree]] = set()
 
@@ -61,6 +67,22 @@ class Pool:
                 raise
         raise NoServer(output)
 
+    def add_spare(
+        self, tree: Tree, layout: Layout, plan: Sequence[Step], job: Mapping[str, Any], clock: Clock
+    ) -> None:
+        """Start a second server in the background, if there is just one. A failure costs only time."""
+
+        def start() -> None:
+            with ExitStack() as unless_ready:
+                server = Server(self._station, tree, layout, warm=True)
+                unless_ready.callback(server.close)
+                self._advance(server, tree, plan, job, clock)
+                unless_ready.pop_all()
+            self.give_back(server)
+
+        if len(self._idle) == 1 < self._station.lab.width:
+            self._background.submit(start)
+
     def give_back(self, server: Server) -> None:
         with self._lock:
             self._idle.append(server)
@@ -72,6 +94,7 @@ class Pool:
         return step not in self._unsafe and (step, tree) not in self._unreached
 
     def close(self) -> None:
+        self._background.shutdown(cancel_futures=True)
         with self._lock:
             idle, self._idle, self._closed = self._idle, [], True
         for server in idle:
@@ -96,9 +119,14 @@ class Pool:
             if not wants_collected:
                 fitting = [server for server in fitting if not is_collected(server)]
             best = max(fitting, key=merit, default=None)
+            if best and len(best.stack) > 1 >= best.usable(tree, steps) and self._has_room(tree):
+                return None
             if best:
                 self._idle.remove(best)
             return best
+
+    def _has_room(self, tree: Tree) -> bool:
+        return len(self._idle) < FEW_SERVERS and len(self._station.lab.store.files(tree)) < FEW_FILES
 
     def _advance(
         self, server: Server, tree: Tree, plan: Sequence[Step], job: Mapping[str, Any], clock: Clock

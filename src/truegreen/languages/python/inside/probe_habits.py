@@ -30,6 +30,7 @@ _OF_NUMBERS: dict[str, Callable[[Any], bool]] = {
     "a negative number": lambda number: number < 0,
     "a zero": lambda number: number == 0,
     "a one": lambda number: number == 1,
+    "an infinite number": lambda number: abs(number) == float("inf"),
 }
 _OF_TEXTS: dict[str, Callable[[str], bool]] = {
     "an empty string": lambda text: not text,
