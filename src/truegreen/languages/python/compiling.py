@@ -18,6 +18,7 @@ from truegreen.languages.python.wire import Lost
 from truegreen.workspace import Tree
 
 WORTH_STORING_SECONDS = 0.3  # about what a server costs that does the storing
+WORTH_STORING_MODULES = 60  # however quick the machine, as when pytest itself has no bytecode
 STORE_SECONDS = 120
 MAX_STORED = 20_000
 
@@ -41,7 +42,8 @@ class Compiling:
                     self._missed[path, treatment] = blob
                 if (path, treatment) not in self._offered and self._lasts(path, blob):
                     self._unstored[path, treatment] = seconds
-            if sum(self._unstored.values()) > WORTH_STORING_SECONDS and self._station.project.trees:
+            is_slow = sum(self._unstored.values()) > WORTH_STORING_SECONDS
+            if (is_slow or len(self._unstored) >= WORTH_STORING_MODULES) and self._station.project.trees:
                 self._background.submit(self._store, list(self._unstored))
                 self._offered.update(self._unstored)
                 self._unstored = {}
