@@ -83,6 +83,12 @@ def test_only_held_out_tests_can_excuse_an_unusual_input(bench, held_out, excuse
     assert [(each.call[:3], each.excuse) for each in comparison.differences] == [("f(-", excuse)]
 
 
+def test_infinity_from_the_codes_own_constants_is_an_unusual_input(bench):
+    ours = "def f(x):\n    return 0.0 if x == float('inf') else x\n"
+    comparison = bench.compare(ours, ["def f(x):\n    return x\n"], "assert f(2.5) == 2.5", held_out="f(7.5)")
+    assert [each.excuse.endswith("a number that is not finite") for each in comparison.differences] == [True]
+
+
 def test_a_second_solution_is_outvoted_by_two_but_not_by_one(bench):
     def excuses(*seconds):
         comparison = bench.compare(MEDIAN, seconds, ODD_LENGTH, held_out="f([1, 2])")

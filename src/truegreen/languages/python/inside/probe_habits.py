@@ -13,6 +13,7 @@ from .probe_episodes import Step, given
 from .probe_values import describe, is_number, kind_of
 
 Oddity = tuple[Any, ...]  # a place in the arguments, and last the words for what is found there
+_NOT_FINITE = [describe(float(text)) for text in ("inf", "-inf", "nan")]
 
 
 def _is_unbalanced(text: str) -> bool:
@@ -30,7 +31,6 @@ _OF_NUMBERS: dict[str, Callable[[Any], bool]] = {
     "a negative number": lambda number: number < 0,
     "a zero": lambda number: number == 0,
     "a one": lambda number: number == 1,
-    "an infinite number": lambda number: abs(number) == float("inf"),
 }
 _OF_TEXTS: dict[str, Callable[[str], bool]] = {
     "an empty string": lambda text: not text,
@@ -66,7 +66,7 @@ def _within(place: Oddity, value: Any) -> Iterator[Oddity]:
         for index, item in enumerate(items):
             yield from _within((*place, index if kind == "pair" else None), item)
     else:
-        found = []
+        found = ["a number that is not finite"] if value in _NOT_FINITE else []
     yield from ((*place, name) for name in found)
 
 
