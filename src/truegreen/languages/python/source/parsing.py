@@ -6,6 +6,7 @@ import ast
 import codecs
 import io
 import itertools
+import threading
 import tokenize
 import warnings
 from collections.abc import Iterable, Iterator
@@ -20,6 +21,7 @@ Declaration = Function | ast.ClassDef
 Placed = ast.stmt | ast.expr
 
 _NAME = "<truegreen: only read>"
+_PARSING = threading.Lock()  # some releases of Python share the parser's depth count among threads
 _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 # A warning about a project's code, such as a bad escape, is for its own test run to give.
 warnings.filterwarnings("ignore", module=_NAME)
@@ -36,7 +38,8 @@ class Module:
 
     def __init__(self, content: bytes) -> None:
         self.content = content
-        self.tree = ast.parse(content, _NAME)
+        with _PARSING:
+            self.tree = ast.parse(content, _NAME)
         self.encoding = tokenize.detect_encoding(io.BytesIO(content).readline)[0].removesuffix("-sig")
         body = content.removeprefix(codecs.BOM_UTF8)
         self.lines = body.splitlines(keepends=True)

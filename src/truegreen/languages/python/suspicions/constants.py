@@ -101,13 +101,9 @@ def _size(value: Any) -> int:
         return sum(map(_size, value.items()))
     if isinstance(value, list | tuple | set | frozenset):
         return 1 + sum(map(_size, value))
-    return (
-        len(value)
-        if isinstance(value, str | bytes)
-        else value.bit_length() // 64
-        if type(value) is int
-        else 1
-    )
+    if isinstance(value, str | bytes):
+        return len(value)
+    return value.bit_length() // 64 if type(value) is int else 1
 
 
 def _combined(op: ast.operator, left: Any, right: Any) -> Any:
