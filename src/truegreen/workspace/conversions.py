@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
-from truegreen.workspace.folders import status_of
+from truegreen.workspace.folders import open_regular, status_of
 from truegreen.workspace.git import join_records, split_records
 from truegreen.workspace.repository import Repository
 
@@ -88,8 +88,11 @@ class Conversions:
         if pointer := _LFS_POINTER.fullmatch(blob):
             if status.st_size != int(pointer[2]):
                 return False
-            with (self._repository.root / path).open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest() == pointer[1].decode()
+            with open_regular(self._repository.root / path) as file:
+                digest = hashlib.sha256()
+                while chunk := file.read(1 << 20):
+                    digest.update(chunk)
+            return digest.hexdigest() == pointer[1].decode()
         now = (int(status.st_ctime), *divmod(status.st_mtime_ns, 10**9), status.st_size % 2**32)
         return self._index.get(path) == (blob_id, now)
 
