@@ -126,6 +126,9 @@ class _Launch(Launch):
 
     def _mounts(self) -> Iterator[str]:
         sealed = ["/dev", "/"]
+        if os.geteuid() == 0:
+            # Root needs no capability to change the kernel's settings, and bubblewrap leaves them open.
+            sealed.append("/proc")
         for layer in self._layers:
             target = str(layer.target)
             if not isinstance(layer, Mask):
