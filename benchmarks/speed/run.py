@@ -22,7 +22,6 @@ AIDER, MINI = "aider-chat==0.86.2", "mini-swe-agent==2.4.6"
 MODEL = "openai/gpt-4o"
 # The peers would otherwise wait for a price list from the network.
 VARIABLES = {"OPENAI_API_KEY": "scripted", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
-CALLS = (("write_file", {"path": durations.SOURCE, "content": durations.RIGHT}), ("finish", {}))
 
 
 def measure(scratch: Path) -> Iterator[Row]:
@@ -51,15 +50,13 @@ def _time(agent: Callable[[Path], None], scratch: Path) -> float:
 
 
 def _truegreen(root: Path) -> None:
-    with serve(*(Say(calls=[call]) for call in CALLS)) as server:
+    write = ("write_file", {"path": durations.SOURCE, "content": durations.RIGHT})
+    with serve(Say(calls=[write]), Say(calls=[("finish", {})])) as server:
         _run(root, "--model", "openai:gpt-4o", "--base-url", f"{server.url}/v1")
 
 
 def _replayed(root: Path) -> None:
-    script = root.parent / "replies.jsonl"
-    lines = ({"calls": [{"name": name, "arguments": arguments}]} for name, arguments in CALLS)
-    script.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
-    _run(root, "--model", f"replay:{script}")
+    _run(root, "--model", Project(root).replay(*durations.writes_code()))
 
 
 def _run(root: Path, *model: str) -> None:
