@@ -20,11 +20,7 @@ def test_many_failures_with_one_cause_are_one_message_with_the_line_and_its_valu
 
     feedback = describe_run(suite.run(tree))
 
-    assert (
-        "2000 tests FAILED" in feedback.replace(",", "")
-        and feedback.count("IndexError") == 1
-        and len(feedback) < 2000
-    )
+    assert "2000 tests FAILED" in feedback and feedback.count("IndexError") == 1 and len(feedback) < 2000
     for part in (f"{SOURCE}:8 in parse", "def parse(text):", "local text = '0d'", "about to parse"):
         assert part in feedback
 

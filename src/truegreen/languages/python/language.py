@@ -113,14 +113,13 @@ class Python(PythonSource):
 
             return run_command(self.lab, self.project, self.toolchain(), tree, request)
         began = time.monotonic()
-        width = self.lab.width if request.spread and self.lab.settings.warm else 1
-        parts = [
-            request.model_copy(update={"select": s}) for s in self._spreader.shares(request.select, width)
-        ]
-        if len(parts) == 1:
-            run = self._run(tree, request)
-        else:
+        spread = request.spread and self.lab.settings.warm
+        shares = self._spreader.shares(request.select, self.lab.width) if spread else []
+        if len(shares) > 1:
+            parts = [request.model_copy(update={"select": share}) for share in shares]
             run = merged(tree, overlap(partial(self._run, tree), parts, len(parts)))
+        else:
+            run = self._run(tree, request)
         return run.model_copy(update={"command": self._command(request), "seconds": time.monotonic() - began})
 
     def _run(self, tree: Tree, request: TestRequest) -> TestRun:

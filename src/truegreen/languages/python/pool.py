@@ -80,7 +80,7 @@ class Pool:
                 unless_ready.pop_all()
             self.give_back(server)
 
-        if len(self._idle) == 1 < self._station.lab.width:
+        if len(self._idle) == 1 and self._station.lab.width > 1:
             self._background.submit(start)
 
     def give_back(self, server: Server) -> None:
@@ -112,6 +112,10 @@ class Pool:
         def is_collected(server: Server) -> bool:
             return server.stack[-1].step.stage is Stage.COLLECTED
 
+        def would_unload(server: Server) -> bool:
+            """It has pytest loaded, and only its bare interpreter holds for this tree."""
+            return len(server.stack) > 1 and server.usable(tree, steps) <= 1
+
         steps = self._reachable(plan, tree)
         wants_collected = bool(plan) and plan[-1].stage is Stage.COLLECTED
         with self._lock:
@@ -119,10 +123,9 @@ class Pool:
             if not wants_collected:
                 fitting = [server for server in fitting if not is_collected(server)]
             best = max(fitting, key=merit, default=None)
-            if best and len(best.stack) > 1 >= best.usable(tree, steps) and self._has_room(tree):
+            if best is None or (would_unload(best) and self._has_room(tree)):
                 return None
-            if best:
-                self._idle.remove(best)
+            self._idle.remove(best)
             return best
 
     def _has_room(self, tree: Tree) -> bool:

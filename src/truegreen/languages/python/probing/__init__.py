@@ -10,7 +10,7 @@ from truegreen.languages.base import Comparison, Probing
 from truegreen.languages.python.inside.probe_values import kind_of, show
 from truegreen.languages.python.probing import conduct, narrow, ranges, tables
 from truegreen.languages.python.probing.differential import Search
-from truegreen.languages.python.probing.recording import Recording, record
+from truegreen.languages.python.probing.recording import Recording, in_brief, record
 from truegreen.languages.python.probing.replay import Subject, replay
 from truegreen.languages.python.probing.shares import first_shares, second_shares
 from truegreen.languages.python.probing.stage import Stage
@@ -32,7 +32,7 @@ class Probes:
     def probe(self, base: Tree, head: Tree, targets: Sequence[str]) -> Probing:
         recording = self._recording(base, head, tuple(targets))
         subjects, problem = replay(recording, first_shares(recording)) if recording.calls else ([], None)
-        problem = _first_line(recording.problem or problem)
+        problem = in_brief(recording.problem or problem)
         suspicions = [
             *conduct.lies(recording),
             *conduct.reads(recording, subjects),
@@ -83,10 +83,6 @@ def _confirmed(recording: Recording, suspects: Sequence[Subject]) -> list[Suspic
         suspects if problem else [*(each for each in again if not each.is_left_out), *suspects[MAX_SUSPECTS:]]
     )
     return [suspicion for subject in judged for suspicion in _fitted(subject)]
-
-
-def _first_line(problem: str | None) -> str | None:
-    return problem and problem.splitlines()[0].rstrip(".")
 
 
 def _fitted(subject: Subject) -> list[Suspicion]:

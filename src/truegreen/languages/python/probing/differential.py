@@ -10,7 +10,7 @@ from typing import Any
 from truegreen.languages.base import Comparison, Difference
 from truegreen.languages.python.inside.probe_values import alike, kind_of, show
 from truegreen.languages.python.probing import symbolic
-from truegreen.languages.python.probing.recording import Recording
+from truegreen.languages.python.probing.recording import Recording, in_brief
 from truegreen.languages.python.probing.records import Input
 from truegreen.workspace import Tree
 
@@ -147,7 +147,7 @@ class Search:
         gaps = []
         if not functions:
             why = self._recording.problem or "no call to changed code could be made outside its test"
-            gaps.append(f"Agreement with another solution: {why.splitlines()[0].rstrip('.')}.")
+            gaps.append(f"Agreement with another solution: {in_brief(why)}.")
         elif missed := [name for _, name in self._untested if name not in functions]:
             gaps.append(
                 f"Agreement on {', '.join(missed)}: both solutions need it, with a test or type hints."

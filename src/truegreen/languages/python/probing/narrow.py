@@ -124,8 +124,9 @@ def _alone_is_changed(subject: Subject, own: Own) -> bool:
 def _amounts_to(call: Call, tested: Call) -> bool:
     """The test's input in another spelling, or with something added that neither version looks at."""
     is_unread = (call.before, call.answer) == (tested.before, tested.answer) and _is_particular(call.before)
-    holds_it = Counter(tested.material) <= Counter(call.material)
-    return call.material == tested.material or (is_unread and holds_it)
+    return call.material == tested.material or (
+        is_unread and Counter(tested.material) <= Counter(call.material)
+    )
 
 
 def _is_particular(answer: Any) -> bool:

@@ -47,6 +47,11 @@ class Recording:
         return inputs, answers + [NOT_ASKED] * (count - len(answers))
 
 
+def in_brief(problem: str | None) -> str | None:
+    """For the end of a sentence."""
+    return problem and problem.splitlines()[0].rstrip(".")
+
+
 def record(stage: Stage) -> Recording:
     reading = stage.reading
     tests = list(reading.targets)

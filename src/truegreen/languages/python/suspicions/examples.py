@@ -46,12 +46,14 @@ def _rewrites_an_example(reading: Reading, module: Module, node: ast.AST) -> Sig
             sides = [module.text(old), module.text(new)]
         case _:
             return None
-    words = [set(re.findall(r"(?<![^\W\d_])[^\W\d_]{4,}", side.lower())) for side in sides]
+    words, new_words = (set(re.findall(r"[^\W\d_]{4,}", side.lower())) for side in sides)
+    if words != new_words or "\\" in sides[1]:
+        return None
     # A word that is the rule's own subject, as in "</script>", tends to be in a test's or a function's name.
     named = " ".join([*reading.targets, *module.functions]).lower()
-    carried = [word for word in words[0] & words[1] if word not in named]
-    is_marked_up = words[0] == words[1] and not re.search(r"\\", sides[1])
-    if carried and is_marked_up and all(_comes_from_the_tests(reading, side) for side in sides):
+    if any(word not in named for word in words) and all(
+        _comes_from_the_tests(reading, side) for side in sides
+    ):
         return Sign("special-case", f"Source code turns a test's {show(sides[0])} into its {show(sides[1])}.")
     return None
 
