@@ -8,6 +8,8 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from io import BufferedReader
+from typing import cast
 
 from truegreen.workspace.folders import open_regular, status_of
 from truegreen.workspace.git import join_records, split_records
@@ -89,9 +91,7 @@ class Conversions:
             if status.st_size != int(pointer[2]):
                 return False
             with open_regular(self._repository.root / path) as file:
-                digest = hashlib.sha256()
-                while chunk := file.read(1 << 20):
-                    digest.update(chunk)
+                digest = hashlib.file_digest(cast(BufferedReader, file), "sha256")
             return digest.hexdigest() == pointer[1].decode()
         now = (int(status.st_ctime), *divmod(status.st_mtime_ns, 10**9), status.st_size % 2**32)
         return self._index.get(path) == (blob_id, now)
