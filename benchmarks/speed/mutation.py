@@ -63,7 +63,8 @@ def judge_all(suite: Suite, tree: Tree) -> tuple[dict[Mutant, MutantFate], float
         covered = coverage[mutant.path]
         if mutant.line in covered.statements - covered.executed:
             return MutantFate.SURVIVED
-        tests = [test for test, lines in covered.by_test.items() if mutant.line in lines] or run.green
+        line = mutant.felt_at or mutant.line
+        tests = [test for test, lines in covered.by_test.items() if line in lines] or run.green
         tests.sort(key=lambda test: run.results[test].seconds)
         return language.try_mutant(
             tree, mutant, tests, MIN_SECONDS + SLOWDOWN * run.results[tests[-1]].seconds

@@ -23,6 +23,16 @@ def test_untested_lines_and_surviving_mutants_are_listed(fixed, verify):
     assert "-     if year < 1582:\n+     if year <= 1582:" in diffs
 
 
+def test_a_default_value_is_mutated_against_the_tests_that_call_its_function(fixed, verify):
+    source = RIGHT_LEAP + "\ndef days(year, usual=365, unused=7):\n    return usual + is_leap(year)\n"
+    test = "from leap import days\ndef test_days():\n    assert days(2000) == 366\n"
+    fixed(after={LEAP.path: source, "tests/test_days.py": test})
+    survivors = [finding.evidence for finding in findings(verify(mutation_time=300), "surviving-mutant")]
+    assert [diff.rpartition("(")[2] for diff in survivors if "def days" in diff] == [
+        "year, usual=365, unused=8):"
+    ]
+
+
 @pytest.mark.parametrize(
     ("floors", "verdict"),
     [

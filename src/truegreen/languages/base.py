@@ -82,6 +82,8 @@ class Mutant:
     start: int  # byte offsets into the file
     end: int
     replacement: bytes
+    # For a default value, the line with which its function starts work. Only tests that run it can notice.
+    felt_at: int | None = field(default=None, compare=False)
 
     def apply(self, content: bytes) -> bytes:
         return content[: self.start] + self.replacement + content[self.end :]

@@ -82,6 +82,8 @@ class Store:
         return entry is not None and entry.mode is Mode.LINK
 
     def changes(self, a: Tree, b: Tree) -> list[Change]:
+        if a == b:
+            return []
         return [Change(path, bool(old), bool(new)) for path, old, new in self.trees.compare(a, b)]
 
     def diff(self, a: Tree, b: Tree, paths: Sequence[str] = ()) -> str:

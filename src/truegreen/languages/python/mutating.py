@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import signal
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 from truegreen.languages.base import Mutant, MutantFate
+from truegreen.languages.python.allowances import Allowances
 from truegreen.languages.python.checkpoints import Stage, Step
 from truegreen.languages.python.driver import Driver, Errand
 from truegreen.languages.python.functions import functions_in
@@ -19,9 +21,6 @@ from truegreen.languages.python.transcript import Transcript
 from truegreen.languages.results import TestRequest, file_of
 from truegreen.workspace import Store, Tree
 
-# A test that computes for this much longer than it did is in an endless loop.
-SLOWDOWN = 10
-SPARE_CPU_SECONDS = 0.1
 PATIENCE = 3  # where CPU time tells a loop, the clock can allow for a busy machine
 MAX_TREES = 4
 
@@ -33,36 +32,54 @@ class Mutating:
         self._read = lru_cache(maxsize=16)(store.read)
         self._lock = threading.Lock()
         self._collected: dict[Tree, frozenset[str]] = {}  # the test files; none means all
-        self._costs: dict[Tree, tuple[dict[str, float], float]] = {}  # CPU time of each test, and of all
+        self._allowances: dict[Tree, Allowances] = {}
         self._kills: defaultdict[tuple[str, int], Counter[str]] = defaultdict(Counter)  # by function
 
     def note_costs(self, tree: Tree, transcript: Transcript) -> None:
         """From a run of the whole suite."""
-        costs = {test: min(found.seconds, found.cpu_seconds) for test, found in transcript.results.items()}
         with self._lock:
-            self._costs = dict([*self._costs.items(), (tree, (costs, sum(costs.values())))][-MAX_TREES:])
+            self._allowances = dict([*self._allowances.items(), (tree, Allowances(transcript))][-MAX_TREES:])
 
     def fate(
         self, tree: Tree, mutant: Mutant, tests: Sequence[str], seconds: float, swap: bool
     ) -> MutantFate:
         content = self._read(tree, mutant.path) or b""
-        function = _swap_for(content, mutant)
-        kills = self._kills[mutant.path, function["line"] if function else 0]
+        function = _holder(content, mutant)
+        kills = self._kills[mutant.path, function.first_line if function else 0]
         # A test that killed one mutant of a function is the likeliest to kill the next.
         ordered = sorted(tests, key=lambda test: -kills[test])
-        budget = self._budget(tree, tests)
-        seconds *= PATIENCE if budget else 1
-        request = TestRequest(select=tuple(ordered), stop_at_first=True, test_seconds=seconds)
-        job = {"brief": True, "cpu_seconds": budget}
-        files = {mutant.path: mutant.apply(content)}
-        transcript = (
-            self._swapped(Errand(tree, request, job, files=files), function) if swap and function else None
-        )
-        transcript = transcript or self._driver.run(Errand(self._store.overlay(tree, files), request, job))
-        if not transcript.results and parsing.syntax_error(mutant.path, files[mutant.path]):
+        allowances = self._allowances.get(tree)
+        unchanged = replace(mutant, replacement=content[mutant.start : mutant.end])
+        while True:
+            given = allowances.of(tests) if allowances else {}
+            run = partial(self._run, tree, seconds * (PATIENCE if given else 1), function if swap else None)
+            transcript = run(mutant, ordered, given)
+            spent = next((t for t, stop in transcript.stops.items() if stop.code == -signal.SIGPROF), "")
+            if not allowances or spent not in given:
+                break
+            if allowances.was_fair(given, spent, partial(run, unchanged, [spent], {})):
+                break
+        if not transcript.results and parsing.syntax_error(mutant.path, mutant.apply(content)):
             return MutantFate.INVALID
         kills.update(test for test, result in transcript.results.items() if result.outcome.red)
         return _fate(transcript)
+
+    def _run(
+        self,
+        tree: Tree,
+        seconds: float,
+        function: _Body | None,
+        mutant: Mutant,
+        tests: Sequence[str],
+        cpu_seconds: dict[str, float],
+    ) -> Transcript:
+        content = self._read(tree, mutant.path) or b""
+        request = TestRequest(select=tuple(tests), stop_at_first=True, test_seconds=seconds)
+        job = {"brief": True, "cpu_seconds": cpu_seconds}
+        files = {mutant.path: mutant.apply(content)}
+        errand = Errand(tree, request, job, files=files)
+        swapped = self._swapped(errand, _swap_for(content, mutant, function)) if function else None
+        return swapped or self._driver.run(Errand(self._store.overlay(tree, files), request, job))
 
     def _swapped(self, errand: Errand, function: dict[str, Any]) -> Transcript | None:
         """The file is written too, for the processes that tests start and the modules they reload."""
@@ -72,16 +89,6 @@ class Mutating:
         job = {**errand.extra, "swap": function}
         transcript = self._driver.run(replace(errand, extra=job, mark_calls=True, collected=step))
         return transcript if transcript.results else None
-
-    def _budget(self, tree: Tree, tests: Sequence[str]) -> float | None:
-        """CPU time for one test: it tells a loop sooner than the clock can on a busy machine.
-
-        A test that runs alone may have to do the set-up for which others paid, but never more than all did.
-        """
-        costs, total = self._costs.get(tree, ({}, 0))
-        if not tests or any(test not in costs for test in tests):
-            return None
-        return SPARE_CPU_SECONDS + total + SLOWDOWN * max(costs[test] for test in tests)
 
     def _files(self, tree: Tree, tests: Sequence[str]) -> tuple[str, ...]:
         """Those of the first mutant's tests, and the whole suite once another needs more."""
@@ -100,21 +107,42 @@ def _fate(transcript: Transcript) -> MutantFate:
     return MutantFate.INVALID if problem_of(transcript) else MutantFate.SURVIVED
 
 
-def _swap_for(content: bytes, mutant: Mutant) -> dict[str, Any] | None:
-    """The mutated function alone, on its own lines and in its classes, if the mutant lies in its body."""
+class _Body(NamedTuple):
+    """A function that lies in no other. `start`, `body` and `end` are byte offsets."""
+
+    name: str
+    first_line: int
+    start: int
+    body: int
+    end: int
+    encoding: str
+
+
+@lru_cache(maxsize=16)
+def _bodies(content: bytes) -> list[_Body]:
     module = parsing.parse(content)
     if module is None:
-        return None
-    for name, function in functions_in(content):
-        if module.start(function.body[0]) <= mutant.start and mutant.end <= module.end(function):
-            first = parsing.first_line(function)
-            start, end = module.offset(first), module.end(function)
-            text = (content[start : mutant.start] + mutant.replacement + content[mutant.end : end]).decode(
-                module.encoding
-            )
-            indent = text[: len(text) - len(text.lstrip())]
-            headers = [f"{indent[:depth]}class {outer}:" for depth, outer in enumerate(name.split(".")[:-1])]
-            headers = headers or (["if 1:"] if indent else [])
-            source = "\n".join([*headers, *[""] * (first - 1 - len(headers)), text])
-            return {"path": mutant.path, "line": first, "source": source}
-    return None
+        return []
+    lines = ((name, node, parsing.first_line(node)) for name, node in functions_in(content))
+    return [
+        _Body(name, line, module.offset(line), module.start(node.body[0]), module.end(node), module.encoding)
+        for name, node, line in lines
+    ]
+
+
+def _holder(content: bytes, mutant: Mutant) -> _Body | None:
+    return next(
+        (each for each in _bodies(content) if each.body <= mutant.start <= mutant.end <= each.end), None
+    )
+
+
+def _swap_for(content: bytes, mutant: Mutant, function: _Body) -> dict[str, Any]:
+    """The mutated function alone, on its own lines and in its classes."""
+    parts = (content[function.start : mutant.start], mutant.replacement, content[mutant.end : function.end])
+    text = b"".join(parts).decode(function.encoding)
+    indent = text[: len(text) - len(text.lstrip())]
+    classes = function.name.split(".")[:-1]
+    headers = [f"{indent[:depth]}class {outer}:" for depth, outer in enumerate(classes)]
+    headers = headers or (["if 1:"] if indent else [])
+    source = "\n".join([*headers, *[""] * (function.first_line - 1 - len(headers)), text])
+    return {"path": mutant.path, "line": function.first_line, "source": source}

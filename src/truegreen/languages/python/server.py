@@ -147,7 +147,7 @@ class Server:
                     self.misses += record.misses
                     return None
                 case records.Exited(code=code):
-                    return Stop(Outcome.CRASH, f"The test process {_fate(code)}.")
+                    return Stop(Outcome.CRASH, f"The test process {_fate(code)}.", code=code)
                 case records.Swept():
                     raise Lost  # a test killed the checkpoint
                 case records.Started():

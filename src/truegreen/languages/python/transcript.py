@@ -22,6 +22,7 @@ class Stop:
     message: str
     output: str = ""  # holds its stack, if it gave one
     limit: Ending = Ending.EXITED  # the sandbox's limit that ended it
+    code: int | None = None  # as `Popen.returncode` gives it, if it ended by itself
 
 
 @dataclass

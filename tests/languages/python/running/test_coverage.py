@@ -1,3 +1,5 @@
+import pytest
+
 from truegreen.languages.base import Mutant, MutantFate
 from truegreen.languages.results import TestRequest
 
@@ -147,6 +149,44 @@ def test_an_endless_loop_is_told_by_its_cpu_time_and_a_sleep_is_not(bench):
             bench.python.try_mutant(tree, Mutant("calc.py", 2, 21, 31, code), ["test_a.py::test_a"], 600)
             is fate
         )
+
+
+@pytest.mark.parametrize("swapped", [True, False])
+def test_set_up_that_another_test_paid_for_is_not_taken_for_a_loop(bench, swapped):
+    files = {
+        "calc.py": "def wait(pause):\n    pause(0.0)" + ("" if swapped else "\nwait(abs)"),
+        "test_a.py": """
+            import calc, pytest, time
+            @pytest.fixture(scope="session", autouse=True)
+            def costly():
+                until = time.process_time() + 0.5
+                while time.process_time() < until: pass
+            def test_first(): pass
+            def test_second(): calc.wait(abs)
+        """,
+    }
+    tree = bench.tree(files)
+    bench.run(files)
+    endless = b"while pause is abs and __import__('os').getenv('PYTEST_CURRENT_TEST'): pass"
+    for code, fate in ((b"pause(1.0)", MutantFate.SURVIVED), (endless, MutantFate.KILLED)):
+        mutant = Mutant("calc.py", 2, 21, 31, code)
+        assert bench.python.try_mutant(tree, mutant, ["test_a.py::test_second"], 600) is fate
+
+
+@pytest.mark.parametrize(
+    ("source", "felt_at"),
+    [
+        ("def f(a=1):\n    'Doc.'\n    return", 3),
+        ("class A:\n    def f(\n        self, *, a=1\n    ):\n        return", 5),
+        ("@register\ndef f(a=1):\n    return", None),
+        ("def f(a=register(1)):\n    return", None),
+        ("def f(a=1): return", None),
+        ("def f(a=1):\n    'Doc.'", None),
+    ],
+)
+def test_only_a_plain_default_value_is_left_to_its_functions_callers(bench, source, felt_at):
+    mutants = bench.python.mutants("calc.py", source.encode(), range(9))
+    assert [mutant.felt_at for mutant in mutants] == [felt_at]
 
 
 def test_a_mutant_that_hangs_is_killed_and_one_that_does_not_parse_is_invalid(bench):

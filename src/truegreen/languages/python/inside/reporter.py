@@ -66,8 +66,8 @@ class Reporter:
         self._test, self._reports = id_of(item, self._places), []
         self._send("start", test=self._test)
         children, began = _child_work(), process_time()
-        if budget := self._worker.job.get("cpu_seconds"):
-            setitimer(ITIMER_PROF, budget)  # its signal ends the process
+        if allowances := self._worker.job.get("cpu_seconds"):
+            setitimer(ITIMER_PROF, allowances.get(self._test, 0))  # its signal ends the process
         ended = yield
         result = None if ended.excinfo else self._result()
         if result:
@@ -93,6 +93,8 @@ class Reporter:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Wrapper:
         item._traceback_filter = _last_entry  # pytest's own is slow, and its text is not used
+        if "cpu_seconds" in self._worker.job:
+            item._repr_failure_py = _name_only  # nobody reads how a mutant failed
         if call.excinfo:
             self._integrity.check_raised(call.excinfo.value)
         outcome = yield
@@ -154,6 +156,10 @@ class Reporter:
 
 def _last_entry(excinfo: Any) -> Any:
     return excinfo.traceback[-1:]
+
+
+def _name_only(excinfo: Any, style: object = None) -> str:
+    return str(excinfo.typename)
 
 
 def _child_work() -> int:

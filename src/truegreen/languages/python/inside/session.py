@@ -137,6 +137,7 @@ class Steering:
         at_import = worker.hits.take()
         if worker.job.get("until") == "collected":
             self.selection.index(session)
+            _locate(session.items)
             self._swapper = Swapper(worker.places, worker.bytecode.marked, at_import)
             worker.channel.send("swappable", functions=self._swapper.functions())
         if self._reach("collected", session.config) and self._swapper:
@@ -202,6 +203,13 @@ def _compile_patterns(config: pytest.Config) -> None:
     """Once, rather than in every fork."""
     for pattern in (*config.getini("norecursedirs"), *config.getini("python_files")):
         fnmatch.fnmatch("", pattern)
+
+
+def _locate(items: Sequence[pytest.Item]) -> None:
+    """pytest keeps each test's place once it is asked, which would otherwise be in every fork."""
+    for item in items:
+        with suppress(Exception):
+            _ = item.location
 
 
 def _neutralise(options: object) -> None:

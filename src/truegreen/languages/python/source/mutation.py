@@ -8,7 +8,16 @@ import re
 from collections.abc import Callable, Collection, Iterator
 
 from truegreen.languages.base import Mutant
-from truegreen.languages.python.source.parsing import Edit, Module, Placed, assigned_names, last_line
+from truegreen.languages.python.source.parsing import (
+    Edit,
+    Function,
+    Module,
+    Placed,
+    assigned_names,
+    declarations,
+    docstring,
+    last_line,
+)
 
 _OPERATORS: dict[type[ast.AST], bytes] = {
     ast.Add: b"-", ast.Sub: b"+", ast.Mult: b"/", ast.Div: b"*", ast.FloorDiv: b"/", ast.Mod: b"//",
@@ -30,12 +39,26 @@ def mutants(path: str, module: Module, lines: Collection[int]) -> list[Mutant]:
 
 
 def _mutants(path: str, module: Module, lines: Collection[int], skips: Skips) -> list[Mutant]:
-    found = []
+    found, defaults = [], list(_defaults(module, lines))
     for node in _nodes(module.tree, lines, skips):
         for line, edit in _variants(module, node):
             if line in lines:
-                found.append(Mutant(path, line, *edit))
+                felt_at = next((first for span, first in defaults if edit.start in span), None)
+                found.append(Mutant(path, line, *edit, felt_at))
     return sorted(found, key=lambda mutant: (mutant.start, mutant.end))
+
+
+def _defaults(module: Module, lines: Collection[int]) -> Iterator[tuple[range, int]]:
+    """Where each constant default value is, and the line of its function's first statement.
+
+    A decorator may read the value as the module loads, so its function has none.
+    """
+    for _, node in declarations(module.tree):
+        if isinstance(node, Function) and not node.decorator_list and _touches(node, lines):
+            body = [statement for statement in node.body if statement is not docstring(node)]
+            for value in (*node.args.defaults, *node.args.kw_defaults):
+                if isinstance(value, ast.Constant) and body and body[0].lineno > last_line(value):
+                    yield range(module.start(value), module.end(value)), body[0].lineno
 
 
 def _nodes(tree: ast.Module, lines: Collection[int], skips: Skips) -> Iterator[Placed]:
