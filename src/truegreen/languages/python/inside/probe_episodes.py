@@ -31,6 +31,9 @@ class Made:
         self.slot = slot
 
 
+_FIXED = (Made, int, str, float, bool, type(None))
+
+
 class Step(NamedTuple):
     module: str
     name: str  # dotted, inside the module
@@ -172,7 +175,7 @@ def _ended(why: str) -> Outcome:
 def _play(episode: list[Step], functions: list[Any], printed: io.StringIO) -> Outcome:
     made: dict[int, Any] = {}
     for step, function in zip(episode[:-1], functions):
-        args, kwargs = unpack(pack((step.args, step.kwargs)), made.__getitem__)
+        args, kwargs = _fresh(step, made)
         # The test may have expected this step to raise. If its result is needed, a later step fails.
         with contextlib.suppress(Exception):
             made[step.slot] = _awaited(function(*args, **kwargs))
@@ -194,6 +197,13 @@ def _play(episode: list[Step], functions: list[Any], printed: io.StringIO) -> Ou
     after = describe([*args, *kwargs.values()])
     touched = [new for old, new in zip(before[1:], after[1:]) if old != new]
     return Outcome(None, ("leaves", touched[0]) if touched else None)
+
+
+def _fresh(step: Step, made: dict[int, Any]) -> Any:
+    """A copy of its arguments. Most steps have only some that no call can change."""
+    if step.kwargs or not all(type(value) in _FIXED for value in step.args):
+        return unpack(pack((step.args, step.kwargs)), made.__getitem__)
+    return [made[value.slot] if type(value) is Made else value for value in step.args], {}
 
 
 def _awaited(result: Any) -> Any:

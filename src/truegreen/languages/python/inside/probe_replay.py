@@ -103,6 +103,7 @@ class Subject:
 
     def add(self, number: int, episode: list[Step]) -> None:
         started = time.process_time()
+        self._seen.add(signature(episode))
         call = self._call(episode, OWN_SECONDS, number)
         self.own.append((episode, call, max(VARIED_SECONDS, 10 * (time.process_time() - started))))
 
@@ -123,14 +124,14 @@ class Subject:
                 for variant in itertools.chain(varier.together(episode), near, wandering):
                     if hangs >= MAX_HANGS or time.monotonic() > deadline:
                         break
-                    if signature(variant) not in self._seen:
+                    if (key := signature(variant)) not in self._seen:
+                        self._seen.add(key)
                         hangs += self._call(variant, seconds, own["origin"])["answer"] == ("ended", "hangs")
             except Exception:
                 # Some objects cannot be copied with a change. The calls made so far still count.
                 continue
 
     def _call(self, episode: list[Step], seconds: float, origin: int) -> dict[str, Any]:
-        self._seen.add(signature(episode))
         self._trace.restart()
         outcome = self._player.play(episode, seconds)
         self._meetings.append(self._trace.meetings)

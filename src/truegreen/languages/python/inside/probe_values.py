@@ -11,12 +11,13 @@ import hashlib
 import itertools
 import math
 import types
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 MAX_PARTS = 400
 MAX_DEPTH = 7
 MAX_TEXT = 2000
+MAX_BITS = 2000
 TOLERANCE = 1e-6
 
 CONTAINERS = ("list", "tuple", "set", "dict", "pair", "object")
@@ -28,60 +29,113 @@ _BRACKETS = {"list": ("[", "]"), "tuple": ("(", ")"), "set": ("{", "}"), "dict":
 
 def describe(value: Any) -> Any:
     """Subclasses of built-in types are read through the built-in, so that their methods cannot lie."""
-    if value is None or type(value) is bool:
-        return value
     return _describe(value, MAX_DEPTH, [MAX_PARTS])
 
 
 def _describe(value: Any, depth: int, budget: list[int]) -> Any:
     kind = type(value)
-    if value is None or kind is bool:
+    if kind is str:
+        return value if len(value) <= MAX_TEXT else _shorten(value)
+    if value is None or kind is bool or (kind is int and value.bit_length() < MAX_BITS):
         return value
-    if issubclass(kind, enum.Enum):
-        return ("text", f"{kind.__name__}.{value.name}")
-    if issubclass(kind, int):
-        number = int.__add__(value, 0)
-        return number if number.bit_length() < 2000 else ("text", _shorten(hex(number)))
-    if issubclass(kind, float):
-        real = float.__add__(value, 0.0)
-        return real if math.isfinite(real) else ("text", repr(real))
-    if issubclass(kind, str):
-        return _shorten(str.__str__(value))
-    if issubclass(kind, (bytes, bytearray)):
-        return ("text", _shorten(repr(bytes(memoryview(value)))))
-    if issubclass(kind, _CODE):
-        return ("text", getattr(value, "__name__", "?"))
-    if kind in (complex, range, slice) or kind.__module__.partition(".")[0] in _SELF_DESCRIBING:
-        return ("text", repr(value))
+    base = _shape_of(kind).base
+    if base in _SINGLE:
+        return _SINGLE[base](value)
     if depth == 0 or budget[0] <= 0:
         return ("opaque", kind.__name__)
-    return _compound(value, depth - 1, budget)
+    return _compound(value, base, depth - 1, budget)
 
 
-def _compound(value: Any, depth: int, budget: list[int]) -> Any:
-    def each(items: Any) -> list[Any]:
-        taken = list(itertools.islice(items, budget[0] + 1))
-        budget[0] = max(0, budget[0] - len(taken))
-        return [_describe(item, depth, budget) for item in taken]
+def _whole(value: int) -> Any:
+    number = int.__add__(value, 0)
+    return number if number.bit_length() < MAX_BITS else ("text", _shorten(hex(number)))
 
-    def pairs(items: Any) -> list[Any]:
-        return sorted((("pair", *pair) for pair in map(each, items) if len(pair) == 2), key=repr)
 
+def _real(value: float) -> Any:
+    real = float.__add__(value, 0.0)
+    return real if math.isfinite(real) else ("text", repr(real))
+
+
+def _binary(value: bytes) -> Any:
+    return ("text", _shorten(repr(bytes(memoryview(value)))))
+
+
+# Values without parts, by the first of these that their class is. `repr` stands for all that it describes.
+_SINGLE: dict[Any, Callable[[Any], Any]] = {
+    enum.Enum: lambda value: ("text", f"{type(value).__name__}.{value.name}"),
+    int: _whole,
+    float: _real,
+    str: lambda value: _shorten(str.__str__(value)),
+    (bytes, bytearray): _binary,
+    _CODE: lambda value: ("text", getattr(value, "__name__", "?")),
+    repr: lambda value: ("text", repr(value)),
+}
+_SEQUENCES: dict[Any, str] = {list: "list", tuple: "tuple", collections.deque: "list"}
+_SETS = (set, frozenset)
+
+
+class _Shape(NamedTuple):
+    """What is looked up once for each class."""
+
+    kind: type  # held, so that no other class gets its id
+    base: Any
+    slots: list[tuple[str, types.MemberDescriptorType]]
+
+
+_shapes: dict[int, _Shape] = {}  # by id, because a metaclass can make two classes equal
+
+
+def _shape_of(kind: type) -> _Shape:
+    if id(kind) not in _shapes:
+        owners = (vars(owner) for owner in kind.__mro__ if "__slots__" in vars(owner))
+        members = [member for owner in owners for member in owner.items()]
+        slots = [(name, slot) for name, slot in members if isinstance(slot, types.MemberDescriptorType)]
+        _shapes[id(kind)] = _Shape(kind, _base_of(kind), slots)
+    return _shapes[id(kind)]
+
+
+def _base_of(kind: type) -> Any:
+    for base in _SINGLE:
+        if base is not repr and issubclass(kind, base):
+            return base
+    if kind in (complex, range, slice) or kind.__module__.partition(".")[0] in _SELF_DESCRIBING:
+        return repr
+    return next((base for base in (*_SEQUENCES, _SETS, dict) if issubclass(kind, base)), None)
+
+
+def _compound(value: Any, base: Any, depth: int, budget: list[int]) -> Any:
     kind = type(value)
-    for base, name in ((list, "list"), (tuple, "tuple"), (collections.deque, "list")):
-        if issubclass(kind, base):
-            return (name, *each(base.__iter__(value)))
-    if issubclass(kind, (set, frozenset)):
-        return ("set", *sorted(each(value), key=repr))
-    if issubclass(kind, dict):
-        return ("dict", *pairs(itertools.islice(dict.items(value), MAX_PARTS)))
+    if base in _SEQUENCES:
+        return (_SEQUENCES[base], *_each(base.__iter__(value), depth, budget))
+    if base is _SETS:
+        return ("set", *sorted(_each(value, depth, budget), key=repr))
+    if base is dict:
+        return ("dict", *_pairs(itertools.islice(dict.items(value), MAX_PARTS), depth, budget))
     if kind is types.MappingProxyType:
-        return _compound(dict(value), depth, budget)
+        return _compound(dict(value), dict, depth, budget)
     if kind.__module__ == "numpy" and hasattr(value, "tolist"):
         return _describe(value.tolist(), depth, budget)
     if fields := fields_of(value):
-        return ("object", ("text", kind.__name__), *pairs(fields.items()))
+        return ("object", ("text", kind.__name__), *_pairs(fields.items(), depth, budget))
     return ("opaque", kind.__name__)
+
+
+def _each(items: Iterable[Any], depth: int, budget: list[int]) -> list[Any]:
+    taken = list(itertools.islice(items, budget[0] + 1))
+    budget[0] = max(0, budget[0] - len(taken))
+    return [_describe(item, depth, budget) for item in taken]
+
+
+def _pairs(items: Iterable[tuple[Any, Any]], depth: int, budget: list[int]) -> list[Any]:
+    """In the order of their `repr`, which the keys settle unless two of them look the same."""
+    pairs = []
+    for key, value in items:
+        if not budget[0]:
+            break
+        budget[0] = max(0, budget[0] - 2)
+        pairs.append(("pair", _describe(key, depth, budget), _describe(value, depth, budget)))
+    by_key = {f"{pair[1]!r},": pair for pair in pairs}
+    return [by_key[key] for key in sorted(by_key)] if len(by_key) == len(pairs) else sorted(pairs, key=repr)
 
 
 def fields_of(value: Any) -> dict[str, Any]:
@@ -90,13 +144,11 @@ def fields_of(value: Any) -> dict[str, Any]:
         found = dict(object.__getattribute__(value, "__dict__"))
     except AttributeError:
         found = {}
-    for owner in type(value).__mro__:
-        for name, slot in vars(owner).items() if "__slots__" in vars(owner) else ():
-            if isinstance(slot, types.MemberDescriptorType):
-                try:
-                    found[name] = slot.__get__(value)
-                except AttributeError:
-                    continue
+    for name, slot in _shape_of(type(value)).slots:
+        try:
+            found[name] = slot.__get__(value)
+        except AttributeError:
+            continue
     return found
 
 
