@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from truegreen.settings import Settings, mask_secrets
+from truegreen.settings import Settings, masker
 from truegreen.settings.masking import MASK
 from truegreen.workspace import decode
 
@@ -12,8 +12,9 @@ def restored(text: str, before: bytes | None, settings: Settings) -> str:
     if not MASK.search(text):
         return text
     lines = (line.strip() for line in (decode(before or b"") or "").split("\n"))
+    mask = masker(settings)
     for line in dict.fromkeys(lines):
-        if (masked := mask_secrets(line, settings)) != line:
+        if (masked := mask(line)) != line:
             text = text.replace(masked, line)
     return text
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +26,7 @@ from truegreen.record.journal import Journal
 from truegreen.record.receipt import Receipt, Verdict
 from truegreen.record.runs import Run, prune_workspaces
 from truegreen.sandbox import interrupt_on_ctrl_c, open_sandbox
-from truegreen.settings import Rigor, Settings, load_settings, mask_secrets
+from truegreen.settings import Rigor, Settings, load_settings, masker
 from truegreen.workspace import Repository, Store, Tree
 
 STRICT_MUTATION_FLOOR = 0.6
@@ -115,7 +114,7 @@ def _proceed(
     state = restore([*past, opening])
     if state:
         require_workspace(run)
-    journal = Journal(run.journal, attendance.on_event, partial(mask_secrets, settings=settings))
+    journal = Journal(run.journal, attendance.on_event, masker(settings))
     journal.write(opening)
     switchboard = Switchboard(spec, settings, journal, past)
     switchboard.load_in_background()

@@ -18,7 +18,7 @@ from truegreen.models.base import OutOfTimeError
 from truegreen.record.events import Checkpoint, Event, Noted, Prompted, Replied
 from truegreen.record.journal import Journal
 from truegreen.record.receipt import StopReason
-from truegreen.settings import Settings, mask_secrets
+from truegreen.settings import Settings, masker
 from truegreen.settings.schema import RoleName, RoleSettings
 
 PROMPT_SHARE = 0.8  # of the context; the rest is for the reply
@@ -159,13 +159,13 @@ class ModelLine:
     keep: str = ""  # the user's request, which is never shortened
 
     def ask(self, request: Request) -> tuple[Request, Reply]:
-        settings = self.switchboard.settings
-        masked = (m.model_copy(update={"text": mask_secrets(m.text, settings)}) for m in request.messages)
-        system = mask_secrets(request.system, settings)  # it may quote the test command
+        mask = masker(self.switchboard.settings)
+        masked = (m.model_copy(update={"text": mask(m.text)}) for m in request.messages)
+        system = mask(request.system)  # it may quote the test command
         request = request.model_copy(update={"system": system, "messages": tuple(masked)})
         refused: list[int] = []
         while True:
-            request = fit(request, int(self.context_tokens * PROMPT_SHARE), mask_secrets(self.keep, settings))
+            request = fit(request, int(self.context_tokens * PROMPT_SHARE), mask(self.keep))
             size = estimate_tokens(request)
             if size > self.context_tokens and not refused:
                 raise _too_long(

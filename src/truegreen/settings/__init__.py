@@ -1,7 +1,7 @@
 """Settings, and where they come from."""
 
 from truegreen.settings.loading import load_settings
-from truegreen.settings.masking import mask_secrets
+from truegreen.settings.masking import mask_secrets, masker
 from truegreen.settings.schema import Rigor, Settings
 
-__all__ = ["Rigor", "Settings", "load_settings", "mask_secrets"]
+__all__ = ["Rigor", "Settings", "load_settings", "mask_secrets", "masker"]

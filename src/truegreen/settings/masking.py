@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from truegreen.errors import UsageError
 from truegreen.settings.schema import Settings
@@ -17,10 +18,19 @@ _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 
 def mask_secrets(text: str, settings: Settings) -> str:
     """Replace the value of each secret-looking variable with `[masked NAME]`."""
-    secrets = _secrets(settings)
-    for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, f"[masked {secrets[secret]}]")
-    return text
+    return masker(settings)(text)
+
+
+def masker(settings: Settings) -> Callable[[str], str]:
+    """`mask_secrets` for many texts: finding the secrets costs far more than replacing them."""
+    secrets = sorted(_secrets(settings).items(), key=lambda found: len(found[0]), reverse=True)
+
+    def mask(text: str) -> str:
+        for secret, name in secrets:
+            text = text.replace(secret, f"[masked {name}]")
+        return text
+
+    return mask
 
 
 def unmask_secrets(text: str, settings: Settings) -> str:

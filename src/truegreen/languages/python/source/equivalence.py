@@ -4,10 +4,17 @@ from __future__ import annotations
 
 import ast
 import re
-from functools import lru_cache
 
 from truegreen.languages.python.source.configuration import PYPROJECT, SHARED_INI, without_comments
-from truegreen.languages.python.source.parsing import assigned_names, docstring, is_python, parse
+from truegreen.languages.python.source.parsing import (
+    Declaration,
+    Module,
+    assigned_names,
+    docstring,
+    first_line,
+    last_line,
+    parse_file,
+)
 
 _VERSION_NAME = re.compile(r"_*(version|release)(_info|_tuple)?_*", re.IGNORECASE)
 _NUMBER = r"v?\d+(\.\d+)+[\w.+-]{0,30}"
@@ -21,36 +28,50 @@ def same_code(path: str, before: bytes, after: bytes) -> bool:
         return PYPROJECT.same_but_version(before, after)
     if name in (*SHARED_INI, *_VERSION_FILES):
         return _without_version(before) == _without_version(after)
-    return is_python(path) and _meaning(before) is not None and _meaning(before) == _meaning(after)
+    old, new = parse_file(path, before), parse_file(path, after)
+    return old is not None and new is not None and _same_meaning(old, new)
 
 
 def _without_version(ini: bytes) -> str:
     return _VERSION_LINE.sub("", without_comments(ini.decode(errors="surrogateescape")))
 
 
-@lru_cache(maxsize=4)
-def _meaning(content: bytes) -> list[object] | None:
-    """The tree, flattened. No recursion, because a long sum is a deep tree."""
-    if not (module := parse(content)):
-        return None
-    blanked = {value for node in module.tree.body if (value := _version_in(node))}
-    # A module that reads its own docstring may be driven by it, as with docopt.
-    reads_doc = bool(re.search(rb"(?<![.\w])__doc__", content))
-    flat: list[object] = []
-    stack: list[object] = [module.tree]
+def _same_meaning(old: Module, new: Module) -> bool:
+    """No recursion, because a long sum is a deep tree."""
+    versions = {_version_in(node) for module in (old, new) for node in module.tree.body} - {None}
+    stack: list[tuple[object, object]] = [(old.tree, new.tree)]
     while stack:
-        item = stack.pop()
-        if isinstance(item, list):
-            flat.append(len(item))
-            stack += item
-        elif not isinstance(item, ast.AST):
-            flat.append((type(item), item))
-        elif item not in blanked:
-            flat.append(type(item))
-            doc = None if reads_doc and item is module.tree else docstring(item)
-            fields = (field for field in ast.iter_fields(item) if field[0] != "kind")  # the u of u""
-            stack += [_code(value, doc) if name == "body" else value for name, value in fields]
-    return flat
+        ours, theirs = stack.pop()
+        if all(isinstance(item, ast.AST) and item in versions for item in (ours, theirs)):
+            continue
+        if type(ours) is not type(theirs):
+            return False
+        if isinstance(ours, list) and isinstance(theirs, list):
+            if len(ours) != len(theirs):
+                return False
+            stack += zip(ours, theirs, strict=True)
+        elif not (isinstance(ours, ast.AST) and isinstance(theirs, ast.AST)):
+            if ours != theirs:
+                return False
+        elif not _same_text(old, ours, new, theirs):
+            stack.append((_parts(old, ours), _parts(new, theirs)))
+    return True
+
+
+def _same_text(old: Module, ours: ast.AST, new: Module, theirs: ast.AST) -> bool:
+    """Most of a changed file's functions are as they were, and need no closer look."""
+    if not (isinstance(ours, Declaration) and isinstance(theirs, Declaration)):
+        return False
+    before = old.lines[first_line(ours) - 1 : last_line(ours)]
+    return before == new.lines[first_line(theirs) - 1 : last_line(theirs)] and old.encoding == new.encoding
+
+
+def _parts(module: Module, node: ast.AST) -> list[object]:
+    # A module that reads its own docstring may be driven by it, as with docopt.
+    reads_doc = node is module.tree and re.search(rb"(?<![.\w])__doc__", module.content)
+    doc = None if reads_doc else docstring(node)
+    fields = (field for field in ast.iter_fields(node) if field[0] != "kind")  # the u of u""
+    return [_code(value, doc) if name == "body" else value for name, value in fields]
 
 
 def _code(body: object, doc: ast.Expr | None) -> object:

@@ -6,7 +6,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from truegreen.languages.python.source.parsing import Function, declarations, parse_file
@@ -14,6 +14,7 @@ from truegreen.languages.python.suspicions.constants import UNKNOWN, Folder
 
 MAX_ALIASES = 12
 _IMPORTERS = ("__import__", "importlib.import_module", "sys.modules.get")
+_SHARED = (ast.expr_context, ast.operator, ast.cmpop)  # one object stands in many places
 _TEST_SUPPORT = re.compile(r"(^|[/_])(testing|pytest|testutils?|fixtures)[/_.]")
 
 
@@ -124,7 +125,7 @@ class Module:
 
     @cached_property
     def _parents(self) -> dict[ast.AST, ast.AST]:
-        return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
+        return _parents_in(self.tree)
 
     @cached_property
     def _bindings(self) -> dict[str, list[ast.expr | None]]:
@@ -136,3 +137,18 @@ class Module:
                 plain = isinstance(parent, ast.Assign | ast.AnnAssign | ast.NamedExpr)
                 bindings[node.id].append(getattr(parent, "value", None) if plain else None)
         return bindings
+
+
+@lru_cache(maxsize=32)  # the rules and the probes read the same files
+def _parents_in(tree: ast.Module) -> dict[ast.AST, ast.AST]:
+    """Outer nodes first."""
+    parents: dict[ast.AST, ast.AST] = {}
+    queue: list[ast.AST] = [tree]
+    for node in queue:
+        for name in node._fields:
+            value = getattr(node, name, None)
+            for child in value if type(value) is list else (value,):
+                if isinstance(child, ast.AST) and not isinstance(child, _SHARED):
+                    parents[child] = node
+                    queue.append(child)
+    return parents
