@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from truegreen.concurrency import overlap, shared
 from truegreen.judge.change import Change
@@ -50,9 +50,14 @@ class Runs:
         return self.run(name, tree, request)
 
     def whole(self) -> None:
-        """Make the four runs that every verdict needs, two at a time."""
-        lanes = [["head", "old_source"], ["base", "old_harness"]]
-        overlap(lambda names: [getattr(self, name) for name in names], lanes, len(lanes))
+        """Make the four runs that every verdict needs, side by side."""
+        lanes: list[Callable[[], object]] = [lambda: (self.head, self.old_source)]
+        if self.width > 2:
+            lanes += [lambda: self.base, lambda: self.old_harness]
+        else:
+            # The probes wait for the old source's run, and leave a core free for the old harness's.
+            lanes.append(lambda: (self.base.cached or self.old_source, self.old_harness))
+        overlap(lambda lane: lane(), lanes, len(lanes))
 
     @shared
     def base(self) -> TestRun:

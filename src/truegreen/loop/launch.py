@@ -16,7 +16,6 @@ from truegreen.languages.suite import Suite
 from truegreen.live.files import FOLDER as CHECKS_FOLDER
 from truegreen.loop.context import Context
 from truegreen.loop.graph import drive, restore
-from truegreen.loop.healing.suite import service_suite
 from truegreen.loop.state import Options, State
 from truegreen.loop.switchboard import Switchboard
 from truegreen.loop.user import User
@@ -126,8 +125,8 @@ def _proceed(
             tree = state.start if state else store.capture()
             if not settings.language and not any(map(entry_for, store.files(tree))):
                 settings = settings.model_copy(update={"language": guess_language(options.task)})
-            open_suite = service_suite if options.kind == "heal" else Suite.open
-            suite = stack.enter_context(closing(open_suite(Lab(store, sandbox, settings, run.scratch), tree)))
+            lab = Lab(store, sandbox, settings, run.scratch)
+            suite = stack.enter_context(closing(_open_suite(lab, tree, options)))
             state = state or _first_state(suite, options, tree, opening)
             return _drive(
                 Context(
@@ -148,6 +147,14 @@ def _proceed(
         ) from error
     except TruegreenError as error:
         raise _failed(journal, error) from error.__cause__
+
+
+def _open_suite(lab: Lab, tree: Tree, options: Options) -> Suite:
+    if options.kind != "heal":
+        return Suite.open(lab, tree)
+    from truegreen.loop.healing.suite import service_suite
+
+    return service_suite(lab, tree)
 
 
 def _drive(context: Context) -> Receipt:

@@ -17,6 +17,7 @@ _FOUND_AT_START = ("sitecustomize", "usercustomize", "setup")
 
 class Stage(StrEnum):
     BARE = "bare"  # the interpreter has started
+    IMPORTED = "imported"  # so has pytest, which has read nothing yet
     LOADED = "loaded"  # pytest has read its configuration and loaded its plugins
     PRELOADED = "preloaded"  # the libraries that earlier runs imported are loaded
     CONFIGURED = "configured"  # the first conftest files have run
@@ -53,6 +54,12 @@ class Checkpoint:
     swappable: frozenset[tuple[str, int]] = frozenset()  # functions, by file and first line
     stale: bool = False  # it may hold the bytecode of a file that is gone, such as a held-out test
 
+    def stands_for(self, step: Step) -> bool:
+        """Markers make no difference where none of the project's modules is loaded yet."""
+        if step.stage is Stage.CONFIGURED and not any(path.endswith(".py") for path in self.read):
+            return self.step.stage is Stage.CONFIGURED
+        return self.step == step
+
     def survives(self, changes: Sequence[Change], folders: Sequence[str]) -> bool:
         """Whether a new process would come to the same state after these changes."""
         for change in changes:
@@ -66,9 +73,8 @@ class Checkpoint:
         """A file that came or went."""
         if self.step.stage in (Stage.CONFIGURED, Stage.COLLECTED) or is_secret(path):
             return True  # the project's code may have listed folders; secrets are hidden as a sandbox starts
-        if self.step.stage is not Stage.BARE and (
-            is_configuration(path) or path.endswith("/entry_points.txt")
-        ):
+        steers = is_configuration(path) or path.endswith("/entry_points.txt")
+        if steers and self.step.stage not in (Stage.BARE, Stage.IMPORTED):
             return True
         tops = (below(folder, path).partition("/")[0] for folder in folders if within(folder, path))
         names = {posixpath.splitext(top)[0] for top in tops}

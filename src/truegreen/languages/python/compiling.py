@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
+import re
 import threading
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from typing import Any
@@ -19,8 +21,11 @@ from truegreen.workspace import Tree
 
 WORTH_STORING_SECONDS = 0.3  # about what a server costs that does the storing
 WORTH_STORING_MODULES = 60  # however quick the machine, as when pytest itself has no bytecode
+WORTH_STORING_ASSERTS = 200
+FEW_FILES = 2000  # in a larger project, one more copy costs more than it saves
 STORE_SECONDS = 120
 MAX_STORED = 20_000
+_REWRITTEN = re.compile(r"(^|/)(conftest|test_[^/]*|[^/]*_test)\.py$")
 
 
 class Compiling:
@@ -32,6 +37,25 @@ class Compiling:
         self._unstored: dict[tuple[str, str], float] = {}
         self._offered: set[tuple[str, str]] = set()
         self._background = ThreadPoolExecutor(1, "bytecode")
+
+    def ahead(self, is_test: Callable[[str], bool]) -> None:
+        """With an empty cache, each of a verdict's runs would rewrite the asserts of the same test files.
+
+        This starts with the last of them, so that it meets the first runs halfway.
+        """
+        station, store = self._station, self._station.lab.store
+        if not station.project.trees or station.lab.width == 1 or any(station.bytecode.iterdir()):
+            return
+        tree = station.project.trees[-1]
+        files = store.files(tree)
+        if len(files) >= FEW_FILES:
+            return
+        tests = [path for path in files if _REWRITTEN.search(path) and is_test(path)]
+        counts = ((store.read(tree, path) or b"").count(b" assert ") for path in tests)
+        if any(total >= WORTH_STORING_ASSERTS for total in itertools.accumulate(counts)):
+            wanted = [(path, ASSERTS) for path in reversed(tests)]
+            self._offered.update(wanted)
+            self._background.submit(self._store, wanted)
 
     def note(self, misses: Iterable[Miss], tree: Tree) -> None:
         with self._lock:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from truegreen.concurrency import cores
 from truegreen.languages.python.checkpoints import Checkpoint, Stage, Step
 from truegreen.languages.python.compiling import Compiling
 from truegreen.languages.python.detection import inner_projects
@@ -56,12 +57,21 @@ class Driver:
         self._inner = inner_projects(store, project.trees[-1], project.root) if project.trees else []
         self._libraries: dict[str, None] = {}
         self._lock = threading.Lock()
+        self._lanes = threading.Semaphore(cores())
+
+    def compile_ahead(self, is_test: Callable[[str], bool]) -> None:
+        self._compiling.ahead(is_test)
 
     def close(self) -> None:
         self.pool.close()
         self._compiling.close()
 
     def run(self, errand: Errand) -> Transcript:
+        # With every core busy, waiting for a server costs less than starting another.
+        with self._lanes:
+            return self._see_through(errand)
+
+    def _see_through(self, errand: Errand) -> Transcript:
         request, settings = errand.request, self._settings
         seconds = min(request.seconds or settings.suite_timeout, settings.suite_timeout)
         test_seconds = min(request.test_seconds or settings.test_timeout, settings.test_timeout)
@@ -99,7 +109,7 @@ class Driver:
             if not _can_do(top, errand):
                 transcript.unswapped, keep = True, True
                 return None
-            if warm and top.step.stage not in (Stage.BARE, Stage.COLLECTED):
+            if warm and top.step.stage not in (Stage.BARE, Stage.IMPORTED, Stage.COLLECTED):
                 job |= self._compiling.orders(
                     top, errand.mark_calls, set(map(file_of, errand.request.select))
                 )
@@ -125,7 +135,8 @@ class Driver:
             return self.pool.take(errand.tree, layout, self._plan(errand), job, clock, errand.request.cover)
         if errand.request.cover:
             # This is a verdict's first run, and its gates will want two servers at once.
-            self.pool.add_spare(errand.tree, layout, self._plan(errand), job, clock)
+            plan = [*self._plan(errand), Step(Stage.CONFIGURED)]
+            self.pool.add_spare(errand.tree, layout, plan, job, clock)
         server = Server(self._station, errand.tree, layout, warm=False, lend=errand.lend)
         try:
             server.move_to(errand.tree, [])
@@ -135,7 +146,7 @@ class Driver:
         return server
 
     def _plan(self, errand: Errand) -> list[Step]:
-        plan = [Step(Stage.LOADED)]
+        plan = [Step(Stage.IMPORTED), Step(Stage.LOADED)]
         with self._lock:
             if self._libraries:
                 plan.append(Step(Stage.PRELOADED, preload=tuple(self._libraries)))

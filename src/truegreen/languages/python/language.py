@@ -63,6 +63,8 @@ class Python(PythonSource):
         self._station = Station(lab, project, runtime, arguments, bytecode)
         self._driver = Driver(self._station)
         self._cleanup.callback(self._driver.close)
+        if self._drives_pytest:
+            self._driver.compile_ahead(lambda path: self.kind(path) is FileKind.TEST)
         self._mutating = Mutating(lab.store, self._driver)
         self._affected = Affected(self)
         self._spreader = Spreader()

@@ -10,9 +10,9 @@ from contextlib import ExitStack
 from typing import Any
 
 from truegreen.languages.python.checkpoints import Stage, Step
-from truegreen.languages.python.compiling import Compiling
+from truegreen.languages.python.compiling import FEW_FILES, Compiling
 from truegreen.languages.python.layout import Layout
-from truegreen.languages.python.server import Clock, Server
+from truegreen.languages.python.server import WORTH_RELOADING, Clock, Server
 from truegreen.languages.python.station import Station
 from truegreen.languages.python.wire import Lost
 from truegreen.workspace import Tree
@@ -21,7 +21,6 @@ from truegreen.workspace import Tree
 MAX_IDLE = 2 * (os.cpu_count() or 1)
 # A verdict goes to and fro between two configurations. Up to these, another server costs less than reloading.
 FEW_SERVERS = 3
-FEW_FILES = 2000
 
 
 class NoServer(Exception):
@@ -107,14 +106,16 @@ class Pool:
         """Collected tests cost too much to be given up for a mutant that cannot use them."""
 
         def merit(server: Server) -> tuple[bool, int, int]:
-            return is_collected(server), server.usable(tree, steps), -len(server.stack)
+            plan = server.cheapest(tree, steps)[0]
+            return is_collected(server), server.usable(tree, plan) - len(plan), -len(server.stack)
 
         def is_collected(server: Server) -> bool:
             return server.stack[-1].step.stage is Stage.COLLECTED
 
         def would_unload(server: Server) -> bool:
-            """It has pytest loaded, and only its bare interpreter holds for this tree."""
-            return len(server.stack) > 1 and server.usable(tree, steps) <= 1
+            """It holds many libraries, loaded under a configuration that is not this tree's."""
+            lost = [checkpoint.step for checkpoint in server.stack[server.usable(tree, steps) :]]
+            return Step(Stage.LOADED) in lost and any(len(step.preload) > WORTH_RELOADING for step in lost)
 
         steps = self._reachable(plan, tree)
         wants_collected = bool(plan) and plan[-1].stage is Stage.COLLECTED
@@ -134,9 +135,7 @@ class Pool:
     def _advance(
         self, server: Server, tree: Tree, plan: Sequence[Step], job: Mapping[str, Any], clock: Clock
     ) -> None:
-        steps = self._reachable(plan, tree)
-        server.move_to(tree, steps)
-        for step in steps[len(server.stack) - 1 :]:
+        for step in server.move_to(tree, self._reachable(plan, tree)):
             orders = {}
             if step.stage in (Stage.CONFIGURED, Stage.COLLECTED):
                 orders = self._compiling.orders(server.stack[-1], step.mark_calls, ["conftest.py"])

@@ -22,6 +22,7 @@ from truegreen.sandbox import Completed, Ending
 from truegreen.workspace import Tree
 
 START_SECONDS = 120  # for all that is not the project's own code, on a busy machine
+WORTH_RELOADING = 50  # imports that cost about as much as configuring pytest
 LOADING_FACTOR = 5  # a file may take this many times as long to import as a test to run
 
 
@@ -51,6 +52,7 @@ class Server:
         self._store = station.lab.store
         self._pending: str | None = None  # the token of a job whose sweep is not confirmed yet
         self._warm = warm
+        self._unloaded = 0  # the modules that its workers may have had to import, which it could load ahead
         self._dirty = False  # a worker left something that could not be removed
         self._holds: Tree | None = tree  # None once a worker may have written to the copy
         with ExitStack() as cleanup:
@@ -75,13 +77,18 @@ class Server:
         with self._cleanup:
             return self._wire.close()
 
-    def move_to(self, tree: Tree, plan: Sequence[Step]) -> None:
-        """Hold this tree, and only those checkpoints that begin the plan and are true for the tree."""
+    def move_to(self, tree: Tree, plan: Sequence[Step]) -> Sequence[Step]:
+        """Hold this tree, and only those checkpoints that begin the plan and are true for the tree.
+
+        Gives the steps that are left.
+        """
         if not self.stack:
             self._arrive(Step(Stage.BARE), Clock(START_SECONDS, float("inf")), None)
         self._settle()
         removed = any(not change.after for change in self._store.changes(self._tree, tree))
         self._tree = tree
+        plan, lacking = self.cheapest(tree, plan)
+        self._unloaded = self._unloaded + lacking if lacking else 0
         kept = self.usable(tree, plan)
         if not kept:
             raise Lost
@@ -90,16 +97,32 @@ class Server:
             checkpoint.stale |= removed
         while len(self.stack) > kept:
             self.leave()
+        return plan[kept - 1 :]
 
     def usable(self, tree: Tree, plan: Sequence[Step]) -> int:
         """How many of its checkpoints begin the plan and are true for the tree."""
         count = 0
         for checkpoint, step in zip(self.stack, [Step(Stage.BARE), *plan], strict=False):
             changes = self._store.changes(checkpoint.tree, tree)
-            if checkpoint.step != step or not checkpoint.survives(changes, self.layout.folders):
+            if not checkpoint.stands_for(step) or not checkpoint.survives(changes, self.layout.folders):
                 break
             count += 1
         return count
+
+    def cheapest(self, tree: Tree, plan: Sequence[Step]) -> tuple[Sequence[Step], int]:
+        """The plan, and how many modules it leaves to the worker.
+
+        To load more libraries ahead, pytest must be configured again. That waits until it has paid off.
+        """
+        own = [checkpoint.step for checkpoint in self.stack if checkpoint.step.stage is Stage.PRELOADED]
+        others = [step for step in plan if step.stage is not Stage.PRELOADED]
+        kept = sorted([*others, *own], key=lambda step: list(Stage).index(step.stage))
+        usable = self.stack[: self.usable(tree, kept)]
+        if not any(checkpoint.step.stage is Stage.CONFIGURED for checkpoint in usable):
+            return plan, 0
+        names = {name for step in plan for name in step.preload}.difference(*(step.preload for step in own))
+        lacking = sum("." in name or name not in usable[-1].modules for name in names)
+        return (kept, lacking) if self._unloaded + lacking < WORTH_RELOADING else (plan, 0)
 
     def leave(self) -> None:
         self._wire.send({"leave": True})

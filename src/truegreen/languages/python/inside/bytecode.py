@@ -12,7 +12,7 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from hashlib import blake2b
 from importlib.machinery import SourceFileLoader
 from importlib.util import MAGIC_NUMBER, cache_from_source
@@ -64,29 +64,29 @@ class Bytecode:
         """Compile these for all later forks of this process; with `forget`, drop the files that are gone."""
         if forget:
             self._kept = {name: kept for name, kept in self._kept.items() if os.path.exists(name[0])}
-        self._kept.update(self._compile_all(wanted))
+        self._kept.update(self._compile_each(wanted))
 
     def store(self, wanted: Sequence[Sequence[str]]) -> None:
         """Compile these into the folder, which is writable only where no project code runs."""
-        for key, data in self._compile_all(wanted).values():
+        for _, (key, data) in self._compile_each(wanted):
             partial = f"{self._folder}/{os.urandom(8).hex()}.part"
             with open(partial, "wb") as file:
                 file.write(data)
             os.replace(partial, f"{self._folder}/{key}")
 
-    def _compile_all(self, wanted: Sequence[Sequence[str]]) -> dict[tuple[str, str], tuple[str, bytes]]:
-        compiled = {}
-        with warnings.catch_warnings():
-            warnings.simplefilter("error")  # a module that warns must warn on every run
-            for name, treatment in wanted:
-                path = os.path.join(self._places.root, name)
-                try:
+    def _compile_each(
+        self, wanted: Sequence[Sequence[str]]
+    ) -> Iterator[tuple[tuple[str, str], tuple[str, bytes]]]:
+        for name, treatment in wanted:
+            path = os.path.join(self._places.root, name)
+            try:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("error")  # a module that warns must warn on every run
                     source = _read(path)
                     code = self._compile(source, path, treatment)
-                except Exception:
-                    continue
-                compiled[path, treatment] = _key(source, path, treatment), marshal.dumps(code)
-        return compiled
+            except Exception:
+                continue
+            yield (path, treatment), (_key(source, path, treatment), marshal.dumps(code))
 
     def _owns(self, path: str) -> bool:
         return self._places.relative(path) is not None

@@ -34,10 +34,12 @@ def main() -> None:
         else:
             places.enter(lent)
             gc.disable()  # pytest's modules make no garbage worth the search
-            from .session import run
+            from .session import import_plugins, run
 
+            import_plugins()
             gc.freeze()
             gc.enable()
+            worker.reach("imported")
             run(worker, setup["arguments"])
     except BaseException:
         traceback.print_exc()

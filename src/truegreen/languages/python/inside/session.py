@@ -54,6 +54,14 @@ NEUTRAL: dict[str, object] = {
 Wrapper = Generator[None, Any, None]
 
 
+def import_plugins() -> None:
+    """pytest's own, which it would import once it is started."""
+    from _pytest.config import default_plugins
+
+    for name in default_plugins:
+        importlib.import_module(f"_pytest.{name}")
+
+
 def run(worker: Worker, arguments: Sequence[str]) -> None:
     worker.bytecode.install_for_pytest()
     sys.argv[:] = ["pytest", *arguments]
@@ -79,7 +87,7 @@ class Steering:
         self.integrity = Integrity(worker)
         self.selection = Selection(worker)
         self.reporter = Reporter(worker, self.integrity)
-        self._swapper: Swapper | None = None
+        self._swapper = Swapper(worker.places)
         self._known: set[str] = set()
         self._environment: dict[str, str] = {}
         self._measuring = False
@@ -117,6 +125,8 @@ class Steering:
     def pytest_collection(self, session: pytest.Session) -> Wrapper:
         if self._worker.job.get("until") == "configured":
             _compile_patterns(session.config)
+            if self._worker.bytecode.marked:
+                self._swapper.look()
         self._reach("configured", session.config)
         self._start_measuring()
         faulthandler.enable(self._worker.channel.output)
@@ -138,9 +148,9 @@ class Steering:
         if worker.job.get("until") == "collected":
             self.selection.index(session)
             _locate(session.items)
-            self._swapper = Swapper(worker.places, worker.bytecode.marked, at_import)
+            self._swapper.settle(worker.bytecode.marked, at_import)
             worker.channel.send("swappable", functions=self._swapper.functions())
-        if self._reach("collected", session.config) and self._swapper:
+        if self._reach("collected", session.config):
             if not self._swapper.swap(**worker.job["swap"]):
                 worker.channel.send("unswapped")
                 worker.finish()

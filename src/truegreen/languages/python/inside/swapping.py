@@ -16,21 +16,31 @@ FUTURE = __future__.annotations.compiler_flag
 
 
 class Swapper:
-    def __init__(self, places: Places, marked: Collection[str], ran: Mapping[str, Collection[str]]) -> None:
+    def __init__(self, places: Places) -> None:
+        self._places = places
+        self._made: list[FunctionType] = []
+        self._started: set[tuple[str, int]] = set()
         self._functions: dict[tuple[str, int], list[FunctionType]] = {}
-        started = set()
-        gc.unfreeze()  # or the objects of earlier checkpoints would not be listed
+
+    def look(self) -> None:
+        """Before each checkpoint, which hides its objects. To list them later would copy all their pages."""
         for value in gc.get_objects():
             if type(value) is FunctionType:
-                code = value.__code__
-                path = places.relative(code.co_filename)
-                if path and path in marked and _is_unused(code, path, ran.get(path, ())):
-                    self._functions.setdefault((path, code.co_firstlineno), []).append(value)
+                if self._places.relative(value.__code__.co_filename):
+                    self._made.append(value)
             elif type(value) in (GeneratorType, CoroutineType):
                 code = getattr(value, "gi_code", None) or value.cr_code
-                started.add((places.relative(code.co_filename) or "", code.co_firstlineno))
-        for key in started & self._functions.keys():
-            del self._functions[key]
+                self._started.add((self._places.relative(code.co_filename) or "", code.co_firstlineno))
+
+    def settle(self, marked: Collection[str], ran: Mapping[str, Collection[str]]) -> None:
+        """Once the tests are collected."""
+        self.look()
+        for function in self._made:
+            code = function.__code__
+            path = self._places.relative(code.co_filename) or ""
+            place = (path, code.co_firstlineno)
+            if path in marked and place not in self._started and _is_unused(code, path, ran.get(path, ())):
+                self._functions.setdefault(place, []).append(function)
 
     def functions(self) -> list[tuple[str, int]]:
         """Each by its file and first line."""
