@@ -71,11 +71,22 @@ class Driver:
         with self._lanes:
             return self._see_through(errand)
 
+    def add_spare(self, tree: Tree) -> None:
+        errand = Errand(tree, TestRequest())
+        job, clock = self._job(errand, Transcript()), self._clock(errand.request)
+        self.pool.add_spare(tree, self._layout(tree), self._plan(errand), job, clock)
+
+    def _clock(self, request: TestRequest) -> Clock:
+        test_seconds = self._settings.test_timeout
+        test_seconds = min(request.test_seconds or test_seconds, test_seconds)
+        return Clock(test_seconds, time.monotonic() + self._seconds(request))
+
+    def _seconds(self, request: TestRequest) -> float:
+        return min(request.seconds or self._settings.suite_timeout, self._settings.suite_timeout)
+
     def _see_through(self, errand: Errand) -> Transcript:
-        request, settings = errand.request, self._settings
-        seconds = min(request.seconds or settings.suite_timeout, settings.suite_timeout)
-        test_seconds = min(request.test_seconds or settings.test_timeout, settings.test_timeout)
-        clock = Clock(test_seconds, time.monotonic() + seconds)
+        request = errand.request
+        clock, seconds = self._clock(request), self._seconds(request)
         transcript = Transcript()
         for _ in range(MAX_WORKERS):
             try:
@@ -133,10 +144,6 @@ class Driver:
         layout = self._layout(errand.tree)
         if warm:
             return self.pool.take(errand.tree, layout, self._plan(errand), job, clock, errand.request.cover)
-        if errand.request.cover:
-            # This is a verdict's first run, and its gates will want two servers at once.
-            plan = [*self._plan(errand), Step(Stage.CONFIGURED)]
-            self.pool.add_spare(errand.tree, layout, plan, job, clock)
         server = Server(self._station, errand.tree, layout, warm=False, lend=errand.lend)
         try:
             server.move_to(errand.tree, [])

@@ -120,9 +120,19 @@ class Python(PythonSource):
         if len(shares) > 1:
             parts = [request.model_copy(update={"select": share}) for share in shares]
             run = merged(tree, overlap(partial(self._run, tree), parts, len(parts)))
+        elif request.cold and request.cover and self.lab.settings.warm:
+            run = self._run_for_verdict(tree, request)
         else:
             run = self._run(tree, request)
         return run.model_copy(update={"command": self._command(request), "seconds": time.monotonic() - began})
+
+    def _run_for_verdict(self, tree: Tree, request: TestRequest) -> TestRun:
+        """The gates that follow want two servers at once. The second starts as soon as a core is free."""
+        if self._driver.pool.rests:
+            self._driver.add_spare(tree)
+        run = self._run(tree, request)
+        self._driver.add_spare(tree)
+        return run
 
     def _run(self, tree: Tree, request: TestRequest) -> TestRun:
         whole = not (request.select or request.keyword or request.stop_at_first)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from typing import Any
 
@@ -35,6 +35,8 @@ class Pool:
         self._idle: list[Server] = []
         self._closed = False
         self._background = ThreadPoolExecutor(1, "spare")
+        self._spare: Future[None] | None = None
+        self._started = 0
         self._unsafe: dict[Step, str] = {}  # why forking there is not safe
         self._unreached: set[tuple[Step, Tree]] = set()
 
@@ -49,9 +51,11 @@ class Pool:
     ) -> Server:
         """A server that is as far along the plan as is safe, and has not yet imported the `unread` files."""
         output = ""
+        if self._spare and not self._idle:
+            wait([self._spare])
         # Each idle server may have gone stale, and a new one may be lost at each step.
         for _ in range(MAX_IDLE + len(plan) + 1):
-            server = self._best_idle(tree, layout, plan) or Server(self._station, tree, layout, warm=True)
+            server = self._best_idle(tree, layout, plan) or self._start(tree, layout)
             try:
                 self._advance(server, tree, plan, job, clock)
                 while len(server.stack) > 1 and not server.stack[-1].read.isdisjoint(unread):
@@ -73,14 +77,19 @@ class Pool:
 
         def start() -> None:
             with ExitStack() as unless_ready:
-                server = Server(self._station, tree, layout, warm=True)
+                server = self._start(tree, layout)
                 unless_ready.callback(server.close)
                 self._advance(server, tree, plan, job, clock)
                 unless_ready.pop_all()
             self.give_back(server)
 
-        if len(self._idle) == 1 and self._station.lab.width > 1:
-            self._background.submit(start)
+        if self._started == 1 and not self._spare and self._station.lab.width > 1:
+            self._spare = self._background.submit(start)
+
+    @property
+    def rests(self) -> bool:
+        """Whether all the servers that it started are idle."""
+        return len(self._idle) == self._started
 
     def give_back(self, server: Server) -> None:
         with self._lock:
@@ -98,6 +107,10 @@ class Pool:
             idle, self._idle, self._closed = self._idle, [], True
         for server in idle:
             server.close()
+
+    def _start(self, tree: Tree, layout: Layout) -> Server:
+        self._started += 1
+        return Server(self._station, tree, layout, warm=True)
 
     def _reachable(self, plan: Sequence[Step], tree: Tree) -> list[Step]:
         return [step for step in plan if self.can_reach(step, tree)]

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
+from .auditing import listen
 from .leftovers import has_children
 from .places import Places, file_of
 
@@ -35,7 +36,7 @@ class Footprint:
 
     def start(self) -> None:
         if not self._hooked:
-            sys.addaudithook(self._audit)
+            listen(self._audit)
         self.recording = self._hooked = True
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:

@@ -20,6 +20,7 @@ from typing import Any
 
 import pytest
 
+from .auditing import listen
 from .forking import WRITING
 from .places import file_of
 from .worker import Worker
@@ -82,7 +83,7 @@ class Integrity:
         job = self._worker.job
         if not (self._watching or job.get("brief") or "until" in job):
             self._watching = True
-            sys.addaudithook(self._audit)
+            listen(self._audit)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event not in CHANGES or (event == "open" and not arguments[2] & WRITING):

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
+from .auditing import listen
+
 # Without a sandbox, a varied path handed to code that deletes files would reach the user's own.
 _EFFECTS = frozenset(
     [
@@ -41,7 +43,7 @@ class Guard:
     def __init__(self) -> None:
         self._active = False
         sys.dont_write_bytecode = True
-        sys.addaudithook(self._audit)
+        listen(self._audit)
         for alarm in (signal.SIGVTALRM, signal.SIGALRM):
             signal.signal(alarm, self._ring)
 
@@ -92,7 +94,7 @@ class Watch:
         self._report = report
         self._seen: set[tuple[Any, ...]] = set()
         self._busy = False
-        sys.addaudithook(self._audit)
+        listen(self._audit)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         by_traceback = event == "object.__getattr__" and arguments[1] == "tb_frame"

@@ -77,21 +77,22 @@ _SETS = (set, frozenset)
 class _Shape(NamedTuple):
     """What is looked up once for each class."""
 
-    kind: type  # held, so that no other class gets its id
+    kind: type  # held, so that no other class gets its address
     base: Any
     slots: list[tuple[str, types.MemberDescriptorType]]
 
 
-_shapes: dict[int, _Shape] = {}  # by id, because a metaclass can make two classes equal
+_shapes: dict[int, _Shape] = {}  # by address, because a metaclass can make two classes equal
 
 
 def _shape_of(kind: type) -> _Shape:
-    if id(kind) not in _shapes:
+    address = object.__hash__(kind)  # `id` would call every audit hook
+    if address not in _shapes:
         owners = (vars(owner) for owner in kind.__mro__ if "__slots__" in vars(owner))
         members = [member for owner in owners for member in owner.items()]
         slots = [(name, slot) for name, slot in members if isinstance(slot, types.MemberDescriptorType)]
-        _shapes[id(kind)] = _Shape(kind, _base_of(kind), slots)
-    return _shapes[id(kind)]
+        _shapes[address] = _Shape(kind, _base_of(kind), slots)
+    return _shapes[address]
 
 
 def _base_of(kind: type) -> Any:
