@@ -26,19 +26,23 @@ VARIABLES = {"OPENAI_API_KEY": "scripted", "LITELLM_LOCAL_MODEL_COST_MAP": "True
 
 def measure(scratch: Path) -> Iterator[Row]:
     test_cmd = f"{plain_python()} -m pytest -q"
+    ours: dict[str, Callable[[Path], None]] = {
+        "OpenAI's client": partial(_served, "openai:gpt-4o"),
+        "Ollama's API": partial(_served, "ollama:scripted"),
+        "`replay:`": _replayed,
+    }
     agents: list[Callable[[Path], None]] = [
-        _truegreen,
-        _replayed,
+        *ours.values(),
         partial(_aider, _installed(AIDER) / "aider", test_cmd),
         partial(_mini, _installed(MINI) / "mini", test_cmd),
     ]
     # The first round fills each tool's caches of bytecode, and is not counted.
     rounds = [[_time(agent, scratch) for agent in agents] for _ in range(ROUNDS + 1)][1:]
-    served, replayed, aider, mini = map(median, zip(*rounds, strict=True))
-    for source, ours in (("OpenAI's client", served), ("`replay:`", replayed)):
+    *times, aider, mini = map(median, zip(*rounds, strict=True))
+    for source, seconds in zip(ours, times, strict=True):
         work = f"A one-edit `run --rigor quick`, scripted through {source}"
-        yield faster(work, ours, "Aider `--auto-test`", aider, 3)
-        yield faster(work, ours, "mini-swe-agent", mini, 3)
+        yield faster(work, seconds, "Aider `--auto-test`", aider, 3)
+        yield faster(work, seconds, "mini-swe-agent", mini, 3)
 
 
 def _time(agent: Callable[[Path], None], scratch: Path) -> float:
@@ -49,10 +53,10 @@ def _time(agent: Callable[[Path], None], scratch: Path) -> float:
     return seconds
 
 
-def _truegreen(root: Path) -> None:
+def _served(model: str, root: Path) -> None:
     write = ("write_file", {"path": durations.SOURCE, "content": durations.RIGHT})
     with serve(Say(calls=[write]), Say(calls=[("finish", {})])) as server:
-        _run(root, "--model", "openai:gpt-4o", "--base-url", f"{server.url}/v1")
+        _run(root, "--model", model, "--base-url", f"{server.url}/v1")
 
 
 def _replayed(root: Path) -> None:

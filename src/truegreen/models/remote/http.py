@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import json
 import math
-from typing import Any, TypeVar
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
 from truegreen.models.remote.endpoint import Endpoint
 from truegreen.models.remote.failures import Cause, Failure, http_failure, parse_retry_after
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 CONNECT_SECONDS = 10.0
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
@@ -20,9 +24,13 @@ Form = TypeVar("Form", bound=BaseModel)
 
 def exchange(endpoint: Endpoint, path: str, form: type[Form], seconds: float, body: Any = None) -> Form:
     """POST the body, or GET if there is none. Raises `Failure`."""
+    import ssl
+
     import httpx
 
     url = f"{endpoint.url}{path}"
+    parts = urlsplit(url)
+    trust_env = parts.hostname not in _THIS_MACHINE  # a proxy's localhost is not ours
     authorization = {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
     try:
         response = httpx.request(
@@ -33,7 +41,10 @@ def exchange(endpoint: Endpoint, path: str, form: type[Form], seconds: float, bo
             timeout=httpx.Timeout(
                 None if math.isinf(seconds) else seconds, connect=min(seconds, CONNECT_SECONDS)
             ),
-            trust_env=urlsplit(url).hostname not in _THIS_MACHINE,  # a proxy's localhost is not ours
+            trust_env=trust_env,
+            verify=_authorities(trust_env)
+            if parts.scheme == "https"
+            else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
         )
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL) as error:
         raise Failure(Cause.UNREACHABLE, str(error) or type(error).__name__) from None
@@ -51,3 +62,11 @@ def exchange(endpoint: Endpoint, path: str, form: type[Form], seconds: float, bo
         return form.model_validate(answer)
     except ValueError:
         raise Failure(Cause.PASSING, f"an answer of the wrong form: {response.text}") from None
+
+
+@cache
+def _authorities(trust_env: bool) -> SSLContext:
+    """Reading the certificates takes longer than a request to a server nearby."""
+    import httpx
+
+    return httpx.create_ssl_context(trust_env=trust_env)
