@@ -17,7 +17,7 @@ from tests.support import durations
 from tests.support.project import Project
 from tests.support.provider import Say, serve
 
-ROUNDS = 5
+ROUNDS = 9
 AIDER, MINI = "aider-chat==0.86.2", "mini-swe-agent==2.4.6"
 MODEL = "openai/gpt-4o"
 # The peers would otherwise wait for a price list from the network.

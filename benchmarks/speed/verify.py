@@ -12,7 +12,7 @@ from truegreen.languages.cache import ResultCache
 from truegreen.record.receipt import Receipt
 
 CHANGES = (("cachetools", "5.4.0", "5.5.0"), ("sqlparse", "0.5.1", "0.5.2"))
-ROUNDS = 3
+ROUNDS = 7
 
 
 def measure(scratch: Path) -> Iterator[Row]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from truegreen.agent import plain, roles
+from truegreen.agent import OUTSIDE_PREFIX, plain, roles
 from truegreen.agent.desk import Desk
 from truegreen.agent.endings import DisputeTest, Ending, Finish, GiveUp, Stalled
 from truegreen.agent.outside_program import Installation, program_of
@@ -22,7 +22,7 @@ from truegreen.settings import Settings, mask_secrets
 from truegreen.text import clip
 from truegreen.workspace import Tree
 
-PREFIX = "agent:"  # of the name that stands for the model in a run that has none
+PREFIX = OUTSIDE_PREFIX
 
 _BRIEF = Path("/opt/truegreen/brief.md")
 _CANNOT_START = (126, 127)  # the shell's codes

@@ -10,8 +10,7 @@ from typing import Any
 from truegreen import workspace
 from truegreen.errors import UsageError
 from truegreen.loop import launch
-from truegreen.loop.graph import restore
-from truegreen.loop.state import Options
+from truegreen.loop.state import Options, restore
 from truegreen.loop.user import User
 from truegreen.record.events import Event
 from truegreen.record.receipt import Receipt, Verdict

@@ -22,6 +22,8 @@ COULD_NOT_RUN = 2
 INTERRUPTED = 128 + signal.SIGINT
 # Imports make objects that last. At Python's 700, a run spends a tenth of its time searching them for cycles.
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
+# While one thread imports, another waits this long after each system call. Python's 5 ms add up.
+SWITCH_SECONDS = 0.0005
 
 
 class LazyGroup(click.Group):
@@ -84,6 +86,7 @@ def main() -> NoReturn:
             signal.signal(ending, _as_ctrl_c)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    sys.setswitchinterval(SWITCH_SECONDS)
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
         cli.main(prog_name="truegreen")

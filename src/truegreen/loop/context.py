@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -45,6 +46,7 @@ class Context:
     yes: bool = False
     flaky: set[str] = field(default_factory=set)
     tools: tuple[type[Call], ...] = ()  # that every role gets, beyond its own
+    running_baseline: Future[TestRun] | None = None
 
     @property
     def store(self) -> Store:
@@ -56,7 +58,7 @@ class Context:
 
     @cached_property
     def baseline(self) -> TestRun:
-        return self.suite.run(self.state.base)
+        return self.running_baseline.result() if self.running_baseline else self.suite.run(self.state.base)
 
     @property
     def request(self) -> str:

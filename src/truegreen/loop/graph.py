@@ -8,7 +8,7 @@ preflight -> plan -> red <-> freeze -> green <-> examine -> judge -> strengthen 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 from truegreen.errors import TruegreenError
 from truegreen.loop.budget import BoundReachedError
@@ -28,9 +28,11 @@ from truegreen.loop.phases import (
     settle,
     strengthen,
 )
-from truegreen.loop.state import Halt, State
-from truegreen.record.events import Checkpoint, Entered, Event, Phase, Resumed
+from truegreen.loop.state import Halt, restore
+from truegreen.record.events import Checkpoint, Entered, Phase
 from truegreen.record.receipt import Receipt, StopReason
+
+__all__ = ["GRAPH", "Graph", "drive", "restore"]
 
 Graph = Mapping[Phase, Callable[[Context], Phase | Receipt]]
 
@@ -75,18 +77,3 @@ def drive(context: Context, graph: Graph = GRAPH) -> Receipt:
         if state.phase is not Phase.PREFLIGHT:
             escalate.hand_over(context, Halt(reason=StopReason.ERROR, message=str(error)))
         raise
-
-
-def restore(events: Sequence[Event]) -> State | None:
-    """The state at the last checkpoint, with what the user has said since."""
-    state = None
-    ended = False
-    for event in events:
-        if isinstance(event, Checkpoint):
-            state, ended = State.model_validate(event.state), False
-        elif event.event == "finished":
-            ended = True
-        # A stop that a crash kept from being reported is reported first.
-        elif isinstance(event, Resumed) and state and (ended or event.hint or not state.halt):
-            state.reopen(event.hint)
-    return state

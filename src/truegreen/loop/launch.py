@@ -3,30 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from truegreen.agent import outside
+from truegreen.agent import OUTSIDE_PREFIX
 from truegreen.errors import SetupError, TruegreenError, UsageError
 from truegreen.languages.lab import Lab
 from truegreen.languages.registry import entry_for, guess_language
 from truegreen.languages.suite import Suite
-from truegreen.live.files import FOLDER as CHECKS_FOLDER
-from truegreen.loop.context import Context
-from truegreen.loop.graph import drive, restore
-from truegreen.loop.state import Options, State
+from truegreen.loop.state import Options, State, restore
 from truegreen.loop.switchboard import Switchboard
 from truegreen.loop.user import User
 from truegreen.models import choose_model, open_model
-from truegreen.record.events import Event, Failed, Resumed, Started
+from truegreen.record.events import Event, Failed, Phase, Resumed, Started
 from truegreen.record.journal import Journal
 from truegreen.record.receipt import Receipt, Verdict
 from truegreen.record.runs import Run, prune_workspaces
 from truegreen.sandbox import interrupt_on_ctrl_c, open_sandbox
 from truegreen.settings import Rigor, Settings, load_settings, masker
 from truegreen.workspace import Repository, Store, Tree
+
+if TYPE_CHECKING:
+    from truegreen.loop.context import Context
 
 STRICT_MUTATION_FLOOR = 0.6
 
@@ -44,7 +45,7 @@ def start(
     repository: Repository, options: Options, flags: Mapping[str, Any], attendance: Attendance
 ) -> Receipt:
     settings, spec = _with_model(_settings(repository, options, flags, attendance), options)
-    scripted = not spec.startswith(outside.PREFIX) and open_model(spec, settings, lambda _: None).scripted
+    scripted = not spec.startswith(OUTSIDE_PREFIX) and open_model(spec, settings, lambda _: None).scripted
     prune_workspaces(settings.home, settings.keep_workspaces - 1)
     run = Run.create(settings.home)
     opening = Started(
@@ -128,6 +129,12 @@ def _proceed(
             lab = Lab(store, sandbox, settings, run.scratch)
             suite = stack.enter_context(closing(_open_suite(lab, tree, options)))
             state = state or _first_state(suite, options, tree, opening)
+            baseline = None
+            if options.kind == "run" and state.phase is Phase.PREFLIGHT:
+                baseline = stack.enter_context(ThreadPoolExecutor(1)).submit(suite.run, state.base)
+            # The agent and the judge are imported while the baseline runs.
+            from truegreen.loop.context import Context
+
             return _drive(
                 Context(
                     run,
@@ -139,6 +146,7 @@ def _proceed(
                     switchboard,
                     attendance.user,
                     attendance.yes,
+                    running_baseline=baseline,
                 )
             )
     except OSError as error:
@@ -159,6 +167,9 @@ def _open_suite(lab: Lab, tree: Tree, options: Options) -> Suite:
 
 def _drive(context: Context) -> Receipt:
     """The probes are slow to import, so only a run that has a use for them does."""
+    from truegreen.live.files import FOLDER as CHECKS_FOLDER
+    from truegreen.loop.graph import drive
+
     if context.options.kind == "heal":
         from truegreen.loop.healing import graph
 
@@ -197,6 +208,8 @@ def _settings(
 def _with_model(settings: Settings, options: Options) -> tuple[Settings, str]:
     """An outside agent that starts from the user's tests needs no model, unless the user asks for more."""
     if settings.agent:
+        from truegreen.agent import outside
+
         outside.credentials(settings)
         name = outside.name(settings.agent)
         wants_more = "rigor" in settings.model_fields_set and settings.rigor is not Rigor.QUICK
@@ -216,5 +229,5 @@ def _anchored(spec: str) -> str:
 def _storable(flags: Mapping[str, Any], settings: Settings, spec: str) -> dict[str, Any]:
     """As the settings read them, so that they mean the same to a run resumed from another folder."""
     given = {name for name, value in flags.items() if value is not None}
-    model = {} if spec.startswith(outside.PREFIX) else {"model": spec}
+    model = {} if spec.startswith(OUTSIDE_PREFIX) else {"model": spec}
     return settings.model_dump(mode="json", include=given) | model

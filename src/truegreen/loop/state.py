@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel
@@ -9,7 +10,7 @@ from pydantic import BaseModel
 from truegreen.loop.healing.state import Healing
 from truegreen.loop.progress import Standing, attempts_without_progress
 from truegreen.models import Message
-from truegreen.record.events import Phase
+from truegreen.record.events import Checkpoint, Event, Phase, Resumed
 from truegreen.record.receipt import Amendment, Receipt, StopReason
 from truegreen.workspace import Tree
 
@@ -134,3 +135,18 @@ class State(BaseModel):
             writing_tests = self.phase in (Phase.PLAN, Phase.RED, Phase.FREEZE)
             self.allowance_from = len(self.red_attempts if writing_tests else self.attempts)
             self.origin, self.progress_from = None, len(self.attempts)
+
+
+def restore(events: Sequence[Event]) -> State | None:
+    """The state at the last checkpoint, with what the user has said since."""
+    state = None
+    ended = False
+    for event in events:
+        if isinstance(event, Checkpoint):
+            state, ended = State.model_validate(event.state), False
+        elif event.event == "finished":
+            ended = True
+        # A stop that a crash kept from being reported is reported first.
+        elif isinstance(event, Resumed) and state and (ended or event.hint or not state.halt):
+            state.reopen(event.hint)
+    return state

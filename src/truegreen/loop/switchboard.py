@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 
-from truegreen.agent import outside
+from truegreen.agent import OUTSIDE_PREFIX
 from truegreen.agent.context import fit
 from truegreen.errors import UsageError
 from truegreen.loop.budget import BoundReachedError, Budget
@@ -55,7 +55,7 @@ class Switchboard:
 
     def model(self, spec: str | None = None) -> Model:
         spec = spec or self.spec
-        if spec.startswith(outside.PREFIX):
+        if spec.startswith(OUTSIDE_PREFIX):
             raise UsageError(
                 "This step needs a model, and the run has only an agent.", "Resume with --model."
             )

@@ -16,8 +16,8 @@ from truegreen.errors import TruegreenError
 from truegreen.integrations.batch.parcel import Parcel
 from truegreen.integrations.batch.sites import open_site
 from truegreen.integrations.batch.tasks import Task
-from truegreen.loop.graph import restore
 from truegreen.loop.launch import repository_of
+from truegreen.loop.state import restore
 from truegreen.record.escalations import Escalation, read_escalations
 from truegreen.record.events import Event, Finished, Replied, Started
 from truegreen.record.receipt import Receipt, Verdict

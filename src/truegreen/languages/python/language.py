@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
+import threading
 import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
@@ -130,6 +131,7 @@ class Python(PythonSource):
         """The gates that follow want two servers at once. The second starts as soon as a core is free."""
         if self._driver.pool.rests:
             self._driver.add_spare(tree)
+        threading.Thread(target=lambda: self._probes, daemon=True).start()  # their import, meanwhile
         run = self._run(tree, request)
         self._driver.add_spare(tree)
         return run

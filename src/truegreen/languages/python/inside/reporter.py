@@ -62,7 +62,7 @@ class Reporter:
             self._worker.finish()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> Wrapper:
         self._test, self._reports = id_of(item, self._places), []
         self._send("start", test=self._test)
         children, began = _child_work(), process_time()
@@ -77,7 +77,8 @@ class Reporter:
                 "spawned": _child_work() != children and not self._worker.hits.heard_children,
                 "cpu_seconds": process_time() - began,
             }
-            self._send("result", test=self._test, hits=hits, **result)
+            send = self._worker.channel.hold if nextitem and result["outcome"] == "passed" else self._send
+            send("result", test=self._test, hits=hits, **result)
             if result["outcome"] in RED and self._worker.job.get("stop_at_first"):
                 self._worker.finish()
 
