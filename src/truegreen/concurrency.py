@@ -11,6 +11,9 @@ from typing import Any, Generic, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
+# A thread that imports starves one that makes many system calls. In this time, that one can start a sandbox.
+HEAD_START_SECONDS = 0.025
+
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

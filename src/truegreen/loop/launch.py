@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from truegreen.agent import OUTSIDE_PREFIX
+from truegreen.concurrency import HEAD_START_SECONDS
 from truegreen.errors import SetupError, TruegreenError, UsageError
 from truegreen.languages.lab import Lab
 from truegreen.languages.registry import entry_for, guess_language
@@ -132,6 +133,7 @@ def _proceed(
             baseline = None
             if options.kind == "run" and state.phase is Phase.PREFLIGHT:
                 baseline = stack.enter_context(ThreadPoolExecutor(1)).submit(suite.run, state.base)
+                wait([baseline], HEAD_START_SECONDS)
             # The agent and the judge are imported while the baseline runs.
             from truegreen.loop.context import Context
 

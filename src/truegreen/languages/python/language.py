@@ -13,7 +13,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from truegreen.concurrency import overlap
+from truegreen.concurrency import HEAD_START_SECONDS, overlap
 from truegreen.languages.base import Comparison, FileKind, Mutant, MutantFate, Probing, Project, Toolchain
 from truegreen.languages.external.caches import build_cache
 from truegreen.languages.external.tools import stamp
@@ -131,7 +131,7 @@ class Python(PythonSource):
         """The gates that follow want two servers at once. The second starts as soon as a core is free."""
         if self._driver.pool.rests:
             self._driver.add_spare(tree)
-        threading.Thread(target=lambda: self._probes, daemon=True).start()  # their import, meanwhile
+        threading.Timer(HEAD_START_SECONDS, lambda: self._probes).start()  # their import, meanwhile
         run = self._run(tree, request)
         self._driver.add_spare(tree)
         return run
