@@ -6,7 +6,6 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from truegreen.concurrency import overlap
 from truegreen.judge.change import Change
 from truegreen.judge.known_flaky import KnownFlaky
 from truegreen.judge.outcomes import function_of, outcome_of
@@ -37,23 +36,14 @@ def run_trials(
     chosen = required.union(new)
     tests = [test for test in runs.head.green if test in chosen]
     trials = Trials()
-    red, without = _red(runs, targets), Series(runs, "targets without the change", change.old_source)
-
-    def with_the_change() -> None:
-        for order in _orders(runs.head, tests, targets or tests, random.Random(seed)):
-            run = runs.afresh("targets alone" if len(order) == 1 else "targets reordered", change.head, order)
-            trials.count += 1
-            # A test whose id differs from run to run cannot be asked for, and only a target has to be.
-            heard = [test for test in order if test in run.results or test in required]
-            if failed := [test for test in heard if not run.passed(test) and trials.steady(test)]:
-                _tell_order_from_chance(runs, change, order, failed, run, trials)
-
-    def without_it() -> None:
-        slow = sum(runs.old_source.results[test].seconds for test in red) > SLOW_SECONDS
-        without.extend(red, 1 if slow else RED_TRIALS)
-
-    overlap(lambda lane: lane(), (with_the_change, without_it), runs.width)
-    _doubt_red(without, change, known, red, trials)
+    for order in _orders(runs.head, tests, targets or tests, random.Random(seed)):
+        run = runs.afresh("targets alone" if len(order) == 1 else "targets reordered", change.head, order)
+        trials.count += 1
+        # A test whose id differs from run to run cannot be asked for, and only a target has to be.
+        heard = [test for test in order if test in run.results or test in required]
+        if failed := [test for test in heard if not run.passed(test) and trials.steady(test)]:
+            _tell_order_from_chance(runs, change, order, failed, run, trials)
+    _retry_red(runs, change, known, targets, trials)
     for test in [test for test in trials.unstable if test in known or test in trials.flaky]:
         trials.flaky.add(test)
         del trials.unstable[test]
@@ -85,14 +75,13 @@ def _tell_order_from_chance(
         (trials.unstable if test in passed else trials.order_dependent)[test] = first
 
 
-def _red(runs: Runs, targets: Sequence[str]) -> list[str]:
-    """A file that did not load needs no retry."""
-    ran = [test for test in targets if outcome_of(runs.old_source, test) not in (None, Outcome.TIMEOUT)]
-    return [test for test in ran if not runs.old_source.passed(test)]
-
-
-def _doubt_red(series: Series, change: Change, known: KnownFlaky, red: list[str], trials: Trials) -> None:
-    """A red that came by chance proves nothing."""
+def _retry_red(runs: Runs, change: Change, known: KnownFlaky, targets: Sequence[str], trials: Trials) -> None:
+    """A red that came by chance proves nothing. A file that did not load needs no retry."""
+    red = [test for test in targets if outcome_of(runs.old_source, test) not in (None, Outcome.TIMEOUT)]
+    red = [test for test in red if not runs.old_source.passed(test)]
+    slow = sum(runs.old_source.results[test].seconds for test in red) > SLOW_SECONDS
+    series = Series(runs, "targets without the change", change.old_source)
+    series.extend(red, 1 if slow else RED_TRIALS)
     series.extend([test for test in red if not trials.steady(test) or test in known], ROUNDS_IN_DOUBT)
     for test in red:
         if series[test].passes:
