@@ -21,7 +21,7 @@ from truegreen.errors import TruegreenError
 COULD_NOT_RUN = 2
 INTERRUPTED = 128 + signal.SIGINT
 # Imports make objects that last. At Python's 700, a run spends a tenth of its time searching them for cycles.
-OBJECTS_BETWEEN_COLLECTIONS = 100_000
+OBJECTS_BETWEEN_COLLECTIONS = 500_000
 # While one thread imports, another waits this long after each system call. Python's 5 ms add up.
 SWITCH_SECONDS = 0.0005
 

@@ -24,6 +24,7 @@ WORTH_STORING_MODULES = 60  # however quick the machine, as when pytest itself h
 WORTH_STORING_ASSERTS = 200
 FEW_FILES = 2000  # in a larger project, one more copy costs more than it saves
 STORE_SECONDS = 120
+LOOK_SECONDS = 0.05
 MAX_STORED = 20_000
 _REWRITTEN = re.compile(r"(^|/)(conftest|test_[^/]*|[^/]*_test)\.py$")
 
@@ -36,6 +37,7 @@ class Compiling:
         self._missed: dict[tuple[str, str], str] = {}  # the project's blobs, by path and treatment
         self._unstored: dict[tuple[str, str], float] = {}
         self._offered: set[tuple[str, str]] = set()
+        self._closing = threading.Event()
         self._background = ThreadPoolExecutor(1, "bytecode")
 
     def ahead(self, is_test: Callable[[str], bool]) -> None:
@@ -55,7 +57,7 @@ class Compiling:
         if any(total >= WORTH_STORING_ASSERTS for total in itertools.accumulate(counts)):
             wanted = [(path, ASSERTS) for path in reversed(tests)]
             self._offered.update(wanted)
-            self._background.submit(self._store, wanted)
+            self._background.submit(self._store, wanted, self._closing.is_set)
 
     def note(self, misses: Iterable[Miss], tree: Tree) -> None:
         with self._lock:
@@ -93,6 +95,8 @@ class Compiling:
         return {"compile": list(wanted), "forget": forget}
 
     def close(self) -> None:
+        """It waits for what runs were seen to need, but not for what was only guessed."""
+        self._closing.set()
         self._background.shutdown()
 
     def _lasts(self, path: str, blob: str | None) -> bool:
@@ -104,7 +108,7 @@ class Compiling:
         entry = None if path.startswith("/") else self._trees.file(tree, path)
         return entry.id if entry else None
 
-    def _store(self, wanted: list[tuple[str, str]]) -> None:
+    def _store(self, wanted: list[tuple[str, str]], unwanted: Callable[[], bool] = lambda: False) -> None:
         """A cache that cannot be written costs only time."""
         station = self._station
         with suppress(OSError, SetupError, Lost), station.lab.checkout(station.project.trees[-1]) as copy:
@@ -116,8 +120,9 @@ class Compiling:
                 wire.send({"root": str(station.lab.root), "folders": [], "warm": False})
                 wire.receive(deadline)
                 wire.send({"store": wanted})
-                while (record := wire.receive(deadline)) and not isinstance(record, Done | Exited):
-                    pass
+                while time.monotonic() < deadline and not unwanted():
+                    if isinstance(wire.receive(time.monotonic() + LOOK_SECONDS), Done | Exited):
+                        break
 
 
 def _is_needed(path: str, treatment: str, mark_calls: bool, files: Collection[str]) -> bool:

@@ -39,6 +39,7 @@ class Client:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         model = providers.build(endpoint)
+        self._unused = [model]  # to build one, its client reads every certificate
         self.context_tokens = model.context_window
         self._name, self._provider, self._url = model.model_name, model.system, model.base_url
 
@@ -53,7 +54,10 @@ class Client:
 
     def send(self, request: Request, seconds: float) -> Reply:
         # Each try has its own event loop and connection, so callers may be any thread, async ones too.
-        model = providers.build(self.endpoint)
+        try:
+            model = self._unused.pop()
+        except IndexError:
+            model = providers.build(self.endpoint)
         try:
             with start_blocking_portal() as portal:
                 response = portal.call(_request, model, request, self._settings(request, seconds))

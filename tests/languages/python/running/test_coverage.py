@@ -137,6 +137,31 @@ def test_a_mutant_meets_the_same_fate_as_in_a_run_of_its_own(bench):
     assert len(bench.run(MUTATED).green) == 2
 
 
+@pytest.mark.parametrize(
+    "conftest",
+    [
+        "import calc\ndef answer(): return next(calc.numbers())",
+        "import calc\nwaiting = calc.numbers()\ndef answer(): return next(waiting)",
+        "import calc\nfirst = next(calc.numbers())\ndef answer(): return first",
+    ],
+    ids=["imported", "started", "run"],
+)
+def test_a_mutant_reaches_code_that_a_conftest_has_loaded(bench, conftest):
+    files = {
+        "calc.py": "def numbers():\n    yield 1",
+        "conftest.py": conftest,
+        "test_a.py": "from conftest import answer\ndef test_a(): assert answer() == 1",
+    }
+    assert bench.run(files, select=("test_a.py",)).green
+    fates = [
+        bench.python.try_mutant(
+            bench.tree(files), Mutant("calc.py", 2, 25, 26, code), ["test_a.py::test_a"], 20
+        )
+        for code in (b"2", b"+1")
+    ]
+    assert fates == [MutantFate.KILLED, MutantFate.SURVIVED]
+
+
 def test_an_endless_loop_is_told_by_its_cpu_time_and_a_sleep_is_not(bench):
     files = {
         "calc.py": "def wait(pause):\n    pause(0.0)",

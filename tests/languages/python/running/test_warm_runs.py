@@ -2,9 +2,12 @@
 
 import os
 import tempfile
+import time
 
 import psutil
 import pytest
+
+from truegreen.languages.results import TestRequest
 
 # Each test fails if an earlier run of itself left a trace.
 TRACES = """
@@ -148,6 +151,39 @@ def test_a_new_module_wins_over_a_library_that_was_loaded_ahead(bench):
     own = {"pygments/__init__.py": "raise RuntimeError('the project has its own')"}
     warm, cold = (bench.run(tests | own, cold=cold) for cold in (False, True))
     assert not warm.green and not cold.green
+
+
+def test_a_library_that_every_run_imports_comes_to_be_loaded_ahead(open_suite, project):
+    tests = """
+        import sys
+        AHEAD = "asyncio" in sys.modules
+        import asyncio
+        def test_a(): assert AHEAD
+    """
+    project.write({"test_a.py": tests})
+    suite, tree = open_suite()
+    ahead = [bool(suite.run(tree, TestRequest(repeat=number)).green) for number in range(1, 6)]
+    assert (ahead[0], ahead[-1]) == (False, True)
+
+
+def test_pytest_stays_imported_when_its_configuration_changes(bench):
+    tests = "import os, pytest\ndef test_a(): assert 0, (os.readlink('/proc/self/ns/pid'), id(pytest))"
+    runs = (bench.run({"test_a.py": tests, "pytest.ini": f"[pytest]\nmarkers = {mark}"}) for mark in "ab")
+    assert len({run.failures["test_a.py::test_a"].message for run in runs}) == 1
+
+
+def test_asserts_that_were_compiled_ahead_explain_themselves_and_never_go_stale(open_suite, project):
+    tests = "def test_a():\n" + "    assert True\n" * 200 + "    assert [@] == [0]\n"
+    project.write({"test_a.py": tests.replace("@", "1")})
+    first, _ = open_suite()
+    builds, deadline = first.lab.settings.home / "cache" / "builds", time.monotonic() + 120
+    while first.lab.width > 1 and not [path for path in builds.glob("*/*") if not path.suffix]:
+        assert time.monotonic() < deadline, "nothing was compiled"
+        time.sleep(0.05)
+    for value in "12":
+        project.write({"test_a.py": tests.replace("@", value)})
+        suite, tree = open_suite()
+        assert f"[{value}] == [0]" in suite.run(tree).failures["test_a.py::test_a"].message
 
 
 def test_a_deleted_module_is_gone(bench):

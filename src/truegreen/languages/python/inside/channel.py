@@ -41,7 +41,6 @@ class Channel:
         self._records = os.fdopen(set_aside(1), "wb")
         self._log = os.fdopen(set_aside(2), "wb")
         self._encode = json.JSONEncoder(separators=(",", ":"), default=repr, ensure_ascii=False).encode
-        self._held = ""
         self._getpid = os.getpid
         self.owner = os.getpid()
         self.output = nameless_file()
@@ -59,14 +58,13 @@ class Channel:
     def send(self, kind: str, **fields: Any) -> None:
         if self.ours:
             self.hold(kind, **fields)
-            text, self._held = self._held, ""
-            self._records.write(text.encode(errors="replace"))
             self._records.flush()
 
     def hold(self, kind: str, **fields: Any) -> None:
-        """For a record that another follows at once: each write wakes the host."""
-        # The first newline ends whatever a killed worker had half written.
-        self._held += f"\n{self._encode({'record': kind, **fields})}\n"
+        """For a record that another follows at once: each flush wakes the host."""
+        if self.ours:
+            # The first newline ends whatever a killed worker had half written.
+            self._records.write(f"\n{self._encode({'record': kind, **fields})}\n".encode(errors="replace"))
 
     def log(self, *texts: str) -> None:
         """For output that is too long for a record. The sandbox keeps it in a file."""

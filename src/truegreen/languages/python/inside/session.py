@@ -55,11 +55,10 @@ Wrapper = Generator[None, Any, None]
 
 
 def import_plugins() -> None:
-    """pytest's own, which it would import once it is started."""
-    from _pytest.config import default_plugins
-
-    for name in default_plugins:
-        importlib.import_module(f"_pytest.{name}")
+    """pytest's own, which it would import once it is started. Any error is for it to meet there."""
+    with suppress(Exception):
+        for name in importlib.import_module("_pytest.config").default_plugins:
+            importlib.import_module(f"_pytest.{name}")
 
 
 def run(worker: Worker, arguments: Sequence[str]) -> None:
