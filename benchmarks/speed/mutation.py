@@ -64,7 +64,9 @@ def judge_all(suite: Suite, tree: Tree) -> tuple[dict[Mutant, MutantFate], float
         if mutant.line in covered.statements - covered.executed:
             return MutantFate.SURVIVED
         line = mutant.felt_at or mutant.line
-        tests = [test for test, lines in covered.by_test.items() if line in lines] or run.green
+        tests = [test for test, lines in covered.by_test.items() if line in lines]
+        if not tests or line in covered.on_import:
+            tests = list(run.green)
         tests.sort(key=lambda test: run.results[test].seconds)
         return language.try_mutant(
             tree, mutant, tests, MIN_SECONDS + SLOWDOWN * run.results[tests[-1]].seconds

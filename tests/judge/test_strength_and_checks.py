@@ -34,6 +34,20 @@ def test_a_default_value_is_mutated_against_the_tests_that_call_its_function(fix
 
 
 @pytest.mark.parametrize(
+    ("on_import", "check"),
+    [("TABLE = build()", "leap.TABLE == [0, 1, 2]"), ("", "str(inspect.signature(leap.build)) == '(n=3)'")],
+    ids=["a value made on import", "the signature"],
+)
+def test_a_test_that_notices_a_mutant_without_running_it_is_credited(fixed, verify, on_import, check):
+    source = f"{RIGHT_LEAP}def build(n=3):\n    return list(range(n))\n{on_import}\n"
+    tests = f"import inspect, leap\ndef test_a(): assert leap.build(1) == [0]\ndef test_b(): assert {check}\n"
+    fixed(after={LEAP.path: source, "tests/test_build.py": tests})
+    receipt = verify(mutation_time=300)
+    assert receipt.strength.mutants_tried == receipt.strength.mutants > 0
+    assert not [found for found in findings(receipt, "surviving-mutant") if "build" in found.evidence]
+
+
+@pytest.mark.parametrize(
     ("floors", "verdict"),
     [
         ({"min_coverage": 0.9}, "unproven"),

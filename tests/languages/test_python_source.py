@@ -206,6 +206,19 @@ def test_same_code(source, path, before, after, same):
 
 
 @pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (b"", b'\r# coding: unicode_escape\n"""\\\n\\\n\\\n\ndef f():\n    return 1\n"""\n'),
+        (b"# coding: utf-7\n#+AAo-+AAo-+AAo-\n",) * 2,
+    ],
+)
+def test_an_encoding_that_moves_lines_hides_no_change(source, before, after):
+    function = b"def f():\n    return %d\n"
+    assert source().same_code("a.py", before + function % 1, after + function % 1)
+    assert not source().same_code("a.py", before + function % 1, after + function % 2)
+
+
+@pytest.mark.parametrize(
     ("added", "stub"),
     [
         ("    def g(self, n=1): ...", True),

@@ -192,3 +192,17 @@ def test_a_key_reaches_no_prompt_and_no_record(loop, project, home, monkeypatch)
     assert receipt.verdict == "verified" and "[masked OPENAI_API_KEY]" in loop.told("coder")
     records = [*home.glob("runs/*/*.json*"), *home.glob("*.jsonl")]
     assert records and not any(key in path.read_text() for path in records)
+
+
+def test_an_error_does_not_wait_for_the_baseline(project):
+    def listener(event):
+        if event.event == "entered":
+            raise RuntimeError("the listener broke")
+
+    project.commit({**FILES, NEW_TESTS: "import time\ndef test_a(): time.sleep(1)"})
+    home = project.root.parent / "state"
+    with pytest.raises(RuntimeError, match="the listener broke"):
+        truegreen.run(
+            "Do it", repo=project.root, model=project.replay(finish()), on_event=listener, home=home
+        )
+    assert not list(home.glob("cache/results/*"))

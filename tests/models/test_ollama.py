@@ -1,7 +1,9 @@
 import pytest
 
+from examples.heal.certificates import Authority
 from tests.support.conversation import ask
 from tests.support.provider import Error, Say
+from tests.support.servers import Site, serving
 from truegreen.errors import ProviderError
 
 LONG = "Some words of a long file.\n" * 500
@@ -44,3 +46,11 @@ def test_a_model_that_was_not_pulled_names_the_command(connect):
 
     with pytest.raises(ProviderError, match="ollama pull qwen3:8b"):
         model.load()
+
+
+def test_a_certificate_that_nobody_vouches_for_is_refused(connect, tmp_path):
+    with serving(Site(certificate=Authority(tmp_path).issue("site.pem", 30))) as site:
+        model, _ = connect("ollama", Say("Never asked."), base_url=site.url)
+        with pytest.raises(ProviderError, match="certificate verify failed"):
+            model.complete(ask())
+    assert not site.requests

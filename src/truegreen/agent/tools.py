@@ -5,7 +5,7 @@ from __future__ import annotations
 import fnmatch
 import re
 import shlex
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -30,7 +30,7 @@ class Call(BaseModel):
     name: ClassVar[str]
 
     @classmethod
-    @cache
+    @lru_cache(maxsize=64)  # some classes are made for one run
     def spec(cls) -> ToolSpec:
         schema = _without_titles(cls.model_json_schema())
         description = re.sub(r"\s+", " ", schema.pop("description"))

@@ -68,6 +68,10 @@ class Reach:
         statement = _statement_at(coverage, line)
         return [test for test, its in coverage.by_test.items() if line in its or statement in its]
 
+    def ran_on_import(self, path: str, line: int) -> bool:
+        coverage = self.measured.get(path)
+        return coverage is not None and _statement_at(coverage, line) in coverage.on_import
+
     def never_ran(self, path: str, line: int) -> bool:
         coverage = self.measured.get(path)
         return coverage is not None and not ran(coverage, line)

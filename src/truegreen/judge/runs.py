@@ -51,12 +51,15 @@ class Runs:
 
     def whole(self) -> None:
         """Make the four runs that every verdict needs, side by side."""
-        lanes: list[Callable[[], object]] = [lambda: (self.head, self.old_source)]
-        if self.width > 2:
-            lanes += [lambda: self.base, lambda: self.old_harness]
-        else:
+
+        def beside_the_head() -> None:
             # The probes wait for the old source's run, and leave a core free for the old harness's.
-            lanes.append(lambda: (self.base.cached or self.old_source, self.old_harness))
+            if not self.base.cached:
+                _ = self.old_source
+            _ = self.old_harness
+
+        others = [lambda: self.base, lambda: self.old_harness] if self.width > 2 else [beside_the_head]
+        lanes: list[Callable[[], object]] = [lambda: (self.head, self.old_source), *others]
         overlap(lambda lane: lane(), lanes, len(lanes))
 
     @shared

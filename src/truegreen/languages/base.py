@@ -82,7 +82,7 @@ class Mutant:
     start: int  # byte offsets into the file
     end: int
     replacement: bytes
-    # For a default value, the line with which its function starts work. Only tests that run it can notice.
+    # For a default value that only calls can notice: the line with which its function starts work.
     felt_at: int | None = field(default=None, compare=False)
 
     def apply(self, content: bytes) -> bytes:

@@ -75,6 +75,7 @@ class FileCoverage(BaseModel, frozen=True):
     per_test: bool = False  # it can tell, so an empty `by_test` means that no test ran a line
     branches: frozenset[tuple[int, int]] = frozenset()  # from a line with a choice, to a line
     branches_taken: frozenset[tuple[int, int]] = frozenset()
+    on_import: frozenset[int] = frozenset()  # lines that ran before any test, so any test may rest on them
 
 
 class Suspicion(BaseModel, frozen=True):

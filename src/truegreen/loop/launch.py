@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from truegreen.concurrency import HEAD_START_SECONDS
 from truegreen.errors import SetupError, TruegreenError, UsageError
 from truegreen.languages.lab import Lab
 from truegreen.languages.registry import entry_for, guess_language
+from truegreen.languages.results import TestRun
 from truegreen.languages.suite import Suite
 from truegreen.loop.state import Options, State, restore
 from truegreen.loop.switchboard import Switchboard
@@ -130,10 +131,8 @@ def _proceed(
             lab = Lab(store, sandbox, settings, run.scratch)
             suite = stack.enter_context(closing(_open_suite(lab, tree, options)))
             state = state or _first_state(suite, options, tree, opening)
-            baseline = None
-            if options.kind == "run" and state.phase is Phase.PREFLIGHT:
-                baseline = stack.enter_context(ThreadPoolExecutor(1)).submit(suite.run, state.base)
-                wait([baseline], HEAD_START_SECONDS)
+            is_due = options.kind == "run" and state.phase is Phase.PREFLIGHT
+            baseline = stack.enter_context(_running(suite, state.base)) if is_due else None
             # The agent and the judge are imported while the baseline runs.
             from truegreen.loop.context import Context
 
@@ -157,6 +156,19 @@ def _proceed(
         ) from error
     except TruegreenError as error:
         raise _failed(journal, error) from error.__cause__
+
+
+@contextmanager
+def _running(suite: Suite, tree: Tree) -> Iterator[Future[TestRun]]:
+    """A run of the suite in the background. An error ends it, and does not wait for it."""
+    with ThreadPoolExecutor(1) as background:
+        run = background.submit(suite.run, tree)
+        try:
+            wait([run], HEAD_START_SECONDS)
+            yield run
+        finally:
+            if not run.done():
+                suite.lab.sandbox.interrupt()
 
 
 def _open_suite(lab: Lab, tree: Tree, options: Options) -> Suite:

@@ -53,8 +53,10 @@ def _tests_for(evidence: Evidence, mutant: Mutant) -> list[str]:
         # Where coverage saw no test at all, the targets work through a child process.
         tests = [] if reach.tests else evidence.targets
     else:
-        callers = reach.running(mutant.path, mutant.felt_at) if mutant.felt_at else []
-        tests = callers or reach.running(mutant.path, mutant.line) or evidence.may_reach
+        line = mutant.felt_at or mutant.line
+        tests = reach.running(mutant.path, line)
+        if not tests or reach.ran_on_import(mutant.path, line):
+            tests = list(dict.fromkeys([*tests, *evidence.may_reach]))
     targets = set(evidence.targets)
     usable = [test for test in tests if head.passed(test) and evidence.trials.steady(test)]
     return sorted(usable, key=lambda test: (test not in targets, head.results[test].seconds))

@@ -18,14 +18,14 @@ SET_UP_SLOWDOWN = 3
 class Allowances:
     """For one tree, from a run of its whole suite.
 
-    A test that runs alone may have to do the set-up for which another paid in that run. What this costs is
-    measured only for a test that has used its allowance up.
+    Among fewer tests, one may have to do the set-up or tear-down for which another paid in that run. What
+    this costs is measured only for a test that has used its allowance up.
     """
 
     def __init__(self, whole: Transcript) -> None:
         self._costs = {test: min(found.seconds, found.cpu_seconds) for test, found in whole.results.items()}
         self._total = sum(self._costs.values())
-        self._alone: dict[str, float] = {}
+        self._needed: dict[tuple[str, ...], float] = {}
         self._set_up = 0.0
 
     def of(self, tests: Sequence[str]) -> dict[str, float]:
@@ -35,15 +35,19 @@ class Allowances:
         base, most = SPARE_SECONDS + SET_UP_SLOWDOWN * self._set_up, self._most(tests)
         return {test: min(base + QUICK_SLOWDOWN * self._costs[test], most) for test in tests}
 
-    def was_fair(self, given: dict[str, float], test: str, run_alone: Callable[[], Transcript]) -> bool:
-        """Whether this test's allowance covered its set-up. If not, later ones do."""
+    def was_fair(self, given: dict[str, float], ran: Sequence[str], rerun: Callable[[], Transcript]) -> bool:
+        """Whether the last of the tests that `ran` had enough for its set-up. If not, later ones do.
+
+        `rerun` runs the same tests on the unchanged code.
+        """
+        test, order = ran[-1], tuple(ran)
         if given[test] >= self._most(list(given)):
             return True
-        if test not in self._alone:
-            result = run_alone().results.get(test)
-            self._alone[test] = result.cpu_seconds if result and result.outcome.green else self._total
-        self._set_up = max(self._set_up, self._alone[test] - self._costs[test])
-        return given[test] >= SET_UP_SLOWDOWN * self._alone[test]
+        if order not in self._needed:
+            result = rerun().results.get(test)
+            self._needed[order] = result.cpu_seconds if result and result.outcome.green else self._total
+        self._set_up = max(self._set_up, self._needed[order] - self._costs[test])
+        return given[test] >= SET_UP_SLOWDOWN * self._needed[order]
 
     def _most(self, tests: Sequence[str]) -> float:
         """No test has more set-up to do than all did together."""

@@ -30,6 +30,7 @@ def _file_coverage(lines: Lines, transcript: Transcript) -> FileCoverage:
         executed=executed(everything),
         by_test={test: ran for test, labels in by_test.items() if (ran := executed(tuple(labels)))},
         per_test=True,
+        on_import=executed(tuple(transcript.on_import.get(lines.path, ()))),
         branches=frozenset(lines.branches),
         branches_taken=frozenset((a, b) for a, b in lines.branches if f"{a}>{b}" in everything),
     )

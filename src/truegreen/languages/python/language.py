@@ -42,6 +42,9 @@ if TYPE_CHECKING:
     from truegreen.languages.python.probing import Probes
 
 
+_READS_SIGNATURES = re.compile(rb"\b(signature|getfullargspec|__defaults__|__kwdefaults__)\b")
+
+
 @dataclass(frozen=True)
 class Called:
     emitted: list[Any]  # also what came before a crash or a time-out
@@ -99,7 +102,17 @@ class Python(PythonSource):
 
     def mutants(self, path: str, content: bytes, lines: Collection[int]) -> list[Mutant]:
         """None under a command that can only run whole."""
-        return super().mutants(path, content, lines) if self._drives_pytest else []
+        found = super().mutants(path, content, lines) if self._drives_pytest else []
+        if any(mutant.felt_at for mutant in found) and self._tests_read_signatures:
+            return [replace(mutant, felt_at=None) for mutant in found]
+        return found
+
+    @cached_property
+    def _tests_read_signatures(self) -> bool:
+        """Such a test can notice a default value without calling its function."""
+        sources = (path for path in self.store.files(self._newest) if path.endswith(".py"))
+        tests = (self.store.read(self._newest, path) for path in sources if self.kind(path) is FileKind.TEST)
+        return any(_READS_SIGNATURES.search(content or b"") for content in tests)
 
     def syntax_error(self, path: str, content: bytes) -> Failure | None:
         """A newer interpreter than ours may accept what we cannot parse: there, the test run decides."""

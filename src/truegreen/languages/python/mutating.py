@@ -57,7 +57,8 @@ class Mutating:
             spent = next((t for t, stop in transcript.stops.items() if stop.code == -signal.SIGPROF), "")
             if not allowances or spent not in given:
                 break
-            if allowances.was_fair(given, spent, partial(run, unchanged, [spent], {})):
+            ran = ordered[: ordered.index(spent) + 1]
+            if allowances.was_fair(given, ran, partial(run, unchanged, ran, {})):
                 break
         if not transcript.results and parsing.syntax_error(mutant.path, mutant.apply(content)):
             return MutantFate.INVALID

@@ -21,6 +21,7 @@ from truegreen.workspace import Tree
 MAX_IDLE = 2 * (os.cpu_count() or 1)
 # A verdict goes to and fro between two configurations. Up to these, another server costs less than reloading.
 FEW_SERVERS = 3
+SPARE_SECONDS = 1.0  # the longest wait for a server that is already starting
 
 
 class NoServer(Exception):
@@ -52,7 +53,7 @@ class Pool:
         """A server that is as far along the plan as is safe, and has not yet imported the `unread` files."""
         output = ""
         if self._spare and not self._idle:
-            wait([self._spare])
+            wait([self._spare], SPARE_SECONDS)
         # Each idle server may have gone stale, and a new one may be lost at each step.
         for _ in range(MAX_IDLE + len(plan) + 1):
             server = self._best_idle(tree, layout, plan) or self._start(tree, layout)

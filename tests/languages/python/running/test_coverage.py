@@ -198,6 +198,33 @@ def test_set_up_that_another_test_paid_for_is_not_taken_for_a_loop(bench, swappe
         assert bench.python.try_mutant(tree, mutant, ["test_a.py::test_second"], 600) is fate
 
 
+BUSY = """
+import pytest, time
+def busy():
+    until = time.process_time() + 0.4
+    while time.process_time() < until: pass
+"""
+
+
+@pytest.mark.parametrize("warm", [True, False])
+@pytest.mark.parametrize(
+    "conftest",
+    [
+        "@pytest.fixture(scope='session')\ndef shared():\n    yield\n    busy()",
+        "@pytest.fixture\ndef shared(): pass\ndef pytest_sessionfinish(): busy()",
+    ],
+    ids=["a fixture's", "the session's"],
+)
+def test_tear_down_is_not_taken_for_a_loop(open_suite, project, conftest, warm):
+    tests = "import calc\ndef test_a(shared): calc.f()\ndef test_b(): calc.f()\ndef test_c(): busy()\n"
+    project.write({"calc.py": "def f():\n    unused = 1\n", "conftest.py": BUSY + conftest})
+    project.write({"test_a.py": BUSY + tests})
+    suite, tree = open_suite(warm=warm)
+    assert len(suite.run(tree).green) == 3
+    harmless, covering = Mutant("calc.py", 2, 22, 23, b"2"), ["test_a.py::test_a", "test_a.py::test_b"]
+    assert suite.languages[0].try_mutant(tree, harmless, covering, 600) is MutantFate.SURVIVED
+
+
 @pytest.mark.parametrize(
     ("source", "felt_at"),
     [

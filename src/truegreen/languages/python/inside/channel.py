@@ -57,14 +57,9 @@ class Channel:
 
     def send(self, kind: str, **fields: Any) -> None:
         if self.ours:
-            self.hold(kind, **fields)
-            self._records.flush()
-
-    def hold(self, kind: str, **fields: Any) -> None:
-        """For a record that another follows at once: each flush wakes the host."""
-        if self.ours:
             # The first newline ends whatever a killed worker had half written.
             self._records.write(f"\n{self._encode({'record': kind, **fields})}\n".encode(errors="replace"))
+            self._records.flush()
 
     def log(self, *texts: str) -> None:
         """For output that is too long for a record. The sandbox keeps it in a file."""

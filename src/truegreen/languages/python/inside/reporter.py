@@ -62,13 +62,15 @@ class Reporter:
             self._worker.finish()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> Wrapper:
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         self._test, self._reports = id_of(item, self._places), []
         self._send("start", test=self._test)
         children, began = _child_work(), process_time()
         if allowances := self._worker.job.get("cpu_seconds"):
             setitimer(ITIMER_PROF, allowances.get(self._test, 0))  # its signal ends the process
         ended = yield
+        if allowances:
+            setitimer(ITIMER_PROF, 0)
         result = None if ended.excinfo else self._result()
         if result:
             self._integrity.check_test(self._test, result["outcome"], self._reports)
@@ -77,8 +79,7 @@ class Reporter:
                 "spawned": _child_work() != children and not self._worker.hits.heard_children,
                 "cpu_seconds": process_time() - began,
             }
-            send = self._worker.channel.hold if nextitem and result["outcome"] == "passed" else self._send
-            send("result", test=self._test, hits=hits, **result)
+            self._send("result", test=self._test, hits=hits, **result)
             if result["outcome"] in RED and self._worker.job.get("stop_at_first"):
                 self._worker.finish()
 

@@ -20,7 +20,7 @@ from .integrity import Integrity
 from .markers import LineMarking
 from .reporter import Reporter
 from .selection import Selection
-from .swapping import Swapper
+from .swapping import Swapper, made_since_checkpoint
 from .worker import Worker
 
 # Options that would stop a run early, narrow or shuffle it, spread it over processes, or fail it as a whole.
@@ -86,7 +86,8 @@ class Steering:
         self.integrity = Integrity(worker)
         self.selection = Selection(worker)
         self.reporter = Reporter(worker, self.integrity)
-        self._swapper = Swapper(worker.places)
+        self._swapper: Swapper | None = None
+        self._made_by_conftests: list[Any] = []
         self._known: set[str] = set()
         self._environment: dict[str, str] = {}
         self._measuring = False
@@ -125,7 +126,7 @@ class Steering:
         if self._worker.job.get("until") == "configured":
             _compile_patterns(session.config)
             if self._worker.bytecode.marked:
-                self._swapper.look()
+                self._made_by_conftests = made_since_checkpoint(self._worker.places)
         self._reach("configured", session.config)
         self._start_measuring()
         faulthandler.enable(self._worker.channel.output)
@@ -147,9 +148,9 @@ class Steering:
         if worker.job.get("until") == "collected":
             self.selection.index(session)
             _locate(session.items)
-            self._swapper.settle(worker.bytecode.marked, at_import)
+            self._swapper = Swapper(worker.places, worker.bytecode.marked, at_import, self._made_by_conftests)
             worker.channel.send("swappable", functions=self._swapper.functions())
-        if self._reach("collected", session.config):
+        if self._reach("collected", session.config) and self._swapper:
             if not self._swapper.swap(**worker.job["swap"]):
                 worker.channel.send("unswapped")
                 worker.finish()

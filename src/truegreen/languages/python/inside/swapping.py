@@ -7,40 +7,46 @@ from __future__ import annotations
 import __future__
 
 import gc
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from types import CodeType, CoroutineType, FunctionType, GeneratorType
+from typing import Any
 
 from .places import Places
 
 FUTURE = __future__.annotations.compiler_flag
 
 
+def made_since_checkpoint(places: Places) -> list[Any]:
+    """The project's functions, generators and coroutines.
+
+    A checkpoint hides all earlier objects from this list. To look at those would copy all their pages.
+    """
+    made = [
+        value for value in gc.get_objects() if type(value) in (FunctionType, GeneratorType, CoroutineType)
+    ]
+    return [value for value in made if places.relative(_code_of(value).co_filename)]
+
+
 class Swapper:
-    def __init__(self, places: Places) -> None:
-        self._places = places
-        self._made: list[FunctionType] = []
-        self._started: set[tuple[str, int]] = set()
+    def __init__(
+        self,
+        places: Places,
+        marked: Collection[str],
+        ran: Mapping[str, Collection[str]],
+        earlier: Sequence[Any] = (),
+    ) -> None:
+        """`earlier` is what was made before the last checkpoint."""
         self._functions: dict[tuple[str, int], list[FunctionType]] = {}
-
-    def look(self) -> None:
-        """Before each checkpoint, which hides its objects. To list them later would copy all their pages."""
-        for value in gc.get_objects():
-            if type(value) is FunctionType:
-                if self._places.relative(value.__code__.co_filename):
-                    self._made.append(value)
-            elif type(value) in (GeneratorType, CoroutineType):
-                code = getattr(value, "gi_code", None) or value.cr_code
-                self._started.add((self._places.relative(code.co_filename) or "", code.co_firstlineno))
-
-    def settle(self, marked: Collection[str], ran: Mapping[str, Collection[str]]) -> None:
-        """Once the tests are collected."""
-        self.look()
-        for function in self._made:
-            code = function.__code__
-            path = self._places.relative(code.co_filename) or ""
-            place = (path, code.co_firstlineno)
-            if path in marked and place not in self._started and _is_unused(code, path, ran.get(path, ())):
-                self._functions.setdefault(place, []).append(function)
+        started = set()
+        for value in [*earlier, *made_since_checkpoint(places)]:
+            code = _code_of(value)
+            path = places.relative(code.co_filename) or ""
+            if type(value) is not FunctionType:
+                started.add((path, code.co_firstlineno))
+            elif path in marked and _is_unused(code, path, ran.get(path, ())):
+                self._functions.setdefault((path, code.co_firstlineno), []).append(value)
+        for key in started & self._functions.keys():
+            del self._functions[key]
 
     def functions(self) -> list[tuple[str, int]]:
         """Each by its file and first line."""
@@ -60,6 +66,11 @@ class Swapper:
         for function in functions:
             function.__code__ = new
         return True
+
+
+def _code_of(value: Any) -> CodeType:
+    code: CodeType = getattr(value, "__code__", None) or getattr(value, "gi_code", None) or value.cr_code
+    return code
 
 
 def _is_unused(code: CodeType, path: str, ran: Collection[str]) -> bool:

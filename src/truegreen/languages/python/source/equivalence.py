@@ -7,12 +7,9 @@ import re
 
 from truegreen.languages.python.source.configuration import PYPROJECT, SHARED_INI, without_comments
 from truegreen.languages.python.source.parsing import (
-    Declaration,
     Module,
     assigned_names,
     docstring,
-    first_line,
-    last_line,
     parse_file,
 )
 
@@ -53,17 +50,9 @@ def _same_meaning(old: Module, new: Module) -> bool:
         elif not (isinstance(ours, ast.AST) and isinstance(theirs, ast.AST)):
             if ours != theirs:
                 return False
-        elif not _same_text(old, ours, new, theirs):
+        else:
             stack.append((_parts(old, ours), _parts(new, theirs)))
     return True
-
-
-def _same_text(old: Module, ours: ast.AST, new: Module, theirs: ast.AST) -> bool:
-    """Most of a changed file's functions are as they were, and need no closer look."""
-    if not (isinstance(ours, Declaration) and isinstance(theirs, Declaration)):
-        return False
-    before = old.lines[first_line(ours) - 1 : last_line(ours)]
-    return before == new.lines[first_line(theirs) - 1 : last_line(theirs)] and old.encoding == new.encoding
 
 
 def _parts(module: Module, node: ast.AST) -> list[object]:
