@@ -202,7 +202,5 @@ def test_an_error_does_not_wait_for_the_baseline(project):
     project.commit({**FILES, NEW_TESTS: "import time\ndef test_a(): time.sleep(1)"})
     home = project.root.parent / "state"
     with pytest.raises(RuntimeError, match="the listener broke"):
-        truegreen.run(
-            "Do it", repo=project.root, model=project.replay(finish()), on_event=listener, home=home
-        )
+        truegreen.run("Do it", repo=project.root, model=project.replay(*SOLVED), on_event=listener, home=home)
     assert not list(home.glob("cache/results/*"))
