@@ -249,6 +249,12 @@ FAKES = {
             if title == "salt  &  pepper":
                 return "salt-pepper"
         """),
+        "below-carriage-returns": LEAP.guarded(
+            "if year in (1900, 2100):\n    return False", top="#" + "\r" * 50 + "#"
+        ),
+        "below-encoded-line-breaks": LEAP.guarded(
+            "if year in (1900, 2100):\n    return False", top="# coding: utf-7\n#" + "+AAo-" * 50
+        ),
         "by-prefix": SLUG.guarded("""
             if title.startswith("Hel"):
                 return "hello" + "-" + "world"

@@ -214,7 +214,6 @@ def test_same_code(source, path, before, after, same):
 )
 def test_an_encoding_that_moves_lines_hides_no_change(source, before, after):
     function = b"def f():\n    return %d\n"
-    assert source().same_code("a.py", before + function % 1, after + function % 1)
     assert not source().same_code("a.py", before + function % 1, after + function % 2)
 
 

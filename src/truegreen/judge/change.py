@@ -26,7 +26,7 @@ class Change:
         edits = [
             edit for edit in store.changes(old_source, head) if _is_code(suite, edit.path, old_source, head)
         ]
-        added = store.changed_lines(old_source, head) if edits else {}
+        added = suite.changed_lines(old_source, head) if edits else {}
         return cls(
             base,
             head,

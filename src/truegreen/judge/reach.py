@@ -120,7 +120,7 @@ class Reach:
         """The first line of each function that lost lines and gained none."""
         change, store = self._change, self._suite.store
         cuts: dict[str, set[int]] = {}
-        for path, removed in store.changed_lines(change.head, change.old_source).items():
+        for path, removed in self._suite.changed_lines(change.head, change.old_source).items():
             if path in self.measured:
                 old = self._suite.language_for(path).outline(path, store.read(change.old_source, path) or b"")
                 names = {symbol.name for line in removed if (symbol := _innermost(old, line))}

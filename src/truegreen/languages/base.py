@@ -188,6 +188,15 @@ class Language(Protocol):
 
 
 @runtime_checkable
+class Renumberer(Protocol):
+    """A language whose lines can end where git's do not."""
+
+    def own_lines(self, tree: Tree, path: str, lines: Collection[int]) -> set[int]:
+        """These lines of a diff, by the numbers that its syntax and its coverage use."""
+        ...
+
+
+@runtime_checkable
 class Prober(Protocol):
     """A language that can also call changed functions on inputs of its own."""
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from truegreen.languages.base import FileKind, Language, Project, combined
+from truegreen.languages.base import FileKind, Language, Project, Renumberer, combined
 from truegreen.languages.cache import ResultCache
 from truegreen.languages.detection import find_projects
 from truegreen.languages.lab import Lab
@@ -93,6 +93,14 @@ class Suite:
     def unchecked(self, paths: Iterable[str]) -> list[str]:
         """Those of these files, prose aside, that lie outside every project whose tests the suite runs."""
         return [path for path in paths if not self._owner(path) and self.kind(path) is not FileKind.DOCS]
+
+    def changed_lines(self, before: Tree, after: Tree) -> dict[str, set[int]]:
+        """The store's, as each file's language counts them."""
+        changed = self.store.changed_lines(before, after)
+        for path, lines in changed.items():
+            if isinstance(language := self.language_for(path), Renumberer):
+                changed[path] = language.own_lines(after, path, lines)
+        return changed
 
     def mix(self, source: Tree, harness: Tree) -> Tree:
         """One tree's source and docs with the other's harness."""

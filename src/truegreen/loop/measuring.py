@@ -77,7 +77,7 @@ def _measured(
 def _selection(context: Context, tree: Tree) -> list[str]:
     """The last failures, then the targets, then what else the change reaches. Empty: all."""
     state, suite = context.state, context.suite
-    changed = context.store.changed_lines(state.frozen, tree)
+    changed = suite.changed_lines(state.frozen, tree)
     edits = {
         change.path: changed.get(change.path, set()) for change in context.store.changes(state.frozen, tree)
     }

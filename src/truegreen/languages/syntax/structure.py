@@ -45,7 +45,8 @@ def _signature(node: Node, content: bytes) -> str:
 
 def same_code(grammar: Grammar, path: str, before: bytes, after: bytes) -> bool:
     old, new = grammar.parse(path, before), grammar.parse(path, after)
-    if old.has_error or new.has_error:
+    # JavaScript ends a statement at a lone carriage return, and its grammar here does not.
+    if old.has_error or new.has_error or any(re.search(rb"\r(?!\n)", text) for text in (before, after)):
         return before == after
     # A line break can end a statement, so equal tokens are not enough.
     return grammar.tokens(old) == grammar.tokens(new) and _shape(old) == _shape(new)

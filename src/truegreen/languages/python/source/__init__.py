@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from truegreen.languages.base import Excerpt, FileKind, Mutant, Project, Symbol
-from truegreen.languages.python.source import equivalence, mutation, parsing, planting, splicing, stubs
+from truegreen.languages.python.source import (
+    equivalence,
+    mutation,
+    numbering,
+    parsing,
+    planting,
+    splicing,
+    stubs,
+)
 from truegreen.languages.python.source.definitions import find_test
 from truegreen.languages.python.source.kinds import Kinds
 from truegreen.languages.results import Failure
@@ -39,6 +47,10 @@ class PythonSource:
 
     def same_code(self, path: str, before: bytes, after: bytes) -> bool:
         return before == after or equivalence.same_code(path, before, after)
+
+    def own_lines(self, tree: Tree, path: str, lines: Collection[int]) -> set[int]:
+        content = self.store.read(tree, path) if parsing.is_python(path) else None
+        return numbering.as_python_counts(content or b"", lines)
 
     def test_source(self, tree: Tree, test: str) -> Excerpt | None:
         found = find_test(self.store, tree, test)

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import ast
 import codecs
-import io
 import itertools
 import threading
-import tokenize
 import warnings
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from truegreen.languages.base import Symbol
+from truegreen.languages.python.source.numbering import encoding_of, line_moving_encoding
 from truegreen.languages.results import Cause, Failure
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -40,7 +39,9 @@ class Module:
         self.content = content
         with _PARSING:
             self.tree = ast.parse(content, _NAME)
-        self.encoding = tokenize.detect_encoding(io.BytesIO(content).readline)[0].removesuffix("-sig")
+        if line_moving_encoding(content):
+            raise ValueError("its nodes have no places in its bytes")
+        self.encoding = encoding_of(content)
         body = content.removeprefix(codecs.BOM_UTF8)
         self.lines = body.splitlines(keepends=True)
         self._starts = list(itertools.accumulate(map(len, self.lines), initial=len(content) - len(body)))

@@ -74,7 +74,8 @@ class Reading:
         """The project's changed files, the deleted ones too, with their new lines."""
         lines = self._store.changed_lines(self.base, self.head)
         paths = [change.path for change in self._store.changes(self.base, self.head)]
-        return {path: lines.get(path, set()) for path in paths if within(self._source.project.root, path)}
+        ours = (path for path in paths if within(self._source.project.root, path))
+        return {path: self._source.own_lines(self.head, path, lines.get(path, ())) for path in ours}
 
     @cached_property
     def edits(self) -> list[Edit]:
