@@ -9,6 +9,7 @@ import os
 import stat
 import struct
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -107,16 +108,30 @@ class Mirror:
         present = list_folder(f"{self._directory}/{prefix}")
         for name in present.keys() - wanted.keys():
             self._remove_stray(prefix + name, present[name])
+        new = {name: entry for name, entry in wanted.items() if entry.mode.is_file and name not in present}
+        self._create_files(prefix, new)
         for name, entry in wanted.items():
             path, status = prefix + name, present.get(name)
             if entry.mode is not Mode.FOLDER:
-                if status is None or not self._holds(path, status, entry):
+                if name not in new and (status is None or not self._holds(path, status, entry)):
                     self._restore_file(path, status, entry)
                 continue
             if status is None or not stat.S_ISDIR(status.st_mode):
                 remove(f"{self._directory}/{path}")
                 os.mkdir(f"{self._directory}/{path}")
             self._restore_folder(f"{path}/", self._store.trees.entries(entry.id))
+
+    def _create_files(self, prefix: str, new: Mapping[str, Entry]) -> None:
+        """Together, since a first checkout would otherwise wait for git once for every file."""
+        folder = f"{self._directory}/{prefix}"
+        self._store.objects.stream_each(
+            [
+                (entry.id, partial(create, folder + name, entry.mode.permissions))
+                for name, entry in new.items()
+            ]
+        )
+        for name, entry in new.items():
+            self._remember(prefix + name, os.lstat(folder + name), entry)
 
     def _remove_stray(self, path: str, status: os.stat_result) -> None:
         """Deleting a mount point would detach the mount in a sandbox that is still running."""

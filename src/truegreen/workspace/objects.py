@@ -12,7 +12,8 @@ import os
 import subprocess
 import threading
 import zlib
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
@@ -21,7 +22,11 @@ from truegreen.workspace.folders import write_atomically
 from truegreen.workspace.git import Git
 
 _CHUNK_BYTES = 1 << 20
+_NAMES_AT_ONCE = 60  # they must fit the smallest pipe, or git and we would each wait for the other
 _CONFIG = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {}\n"
+
+
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 class Objects:
@@ -71,35 +76,35 @@ class Objects:
         return buffer.getvalue()
 
     def stream(self, name: str, target: IO[bytes]) -> None:
-        with self._lock:
-            try:
-                self._transfer(name, target)
-            except BaseException:
-                self._stop_reader()  # it may be in the middle of an answer
-                raise
+        self.stream_each([(name, lambda: nullcontext(target))])
+
+    def stream_each(self, wanted: Sequence[tuple[str, Opener]]) -> None:
+        """Each object into what its function opens. Git is asked for many at once."""
+        for start in range(0, len(wanted), _NAMES_AT_ONCE):
+            batch = wanted[start : start + _NAMES_AT_ONCE]
+            with self._lock:
+                try:
+                    answers = self._ask([name for name, _ in batch])
+                    for name, opener in batch:
+                        with opener() as target:
+                            _transfer(name, answers, target)
+                except BaseException:
+                    self._stop_reader()  # it may be in the middle of an answer
+                    raise
 
     def close(self) -> None:
         with self._lock:
             self._stop_reader()
 
-    def _transfer(self, name: str, target: IO[bytes]) -> None:
+    def _ask(self, names: Sequence[str]) -> IO[bytes]:
         if self._reader is None or self._reader.poll() is not None:
             self._stop_reader()
             self._reader = self.git.start("cat-file", "--batch")
         questions, answers = self._reader.stdin, self._reader.stdout
         assert questions and answers
-        questions.write(f"{name}\n".encode())
+        questions.write("".join(f"{name}\n" for name in names).encode())
         questions.flush()
-        header = answers.readline().split()
-        remaining = int(header[2]) if len(header) == 3 else -1
-        while remaining > 0 and (chunk := answers.read(min(remaining, _CHUNK_BYTES))):
-            target.write(chunk)
-            remaining -= len(chunk)
-        if remaining != 0 or answers.read(1) != b"\n":
-            raise SetupError(
-                f"The git object {name} is missing or damaged.",
-                "In a partial clone, check out the commit once to fetch its files. Otherwise run `git fsck`.",
-            )
+        return answers
 
     def _stop_reader(self) -> None:
         if reader := self._reader:
@@ -116,6 +121,19 @@ class Objects:
                 f"Cannot write to {self.directory}: {error.strerror}.",
                 "Free some space, or point TRUEGREEN_HOME at a folder that you can write.",
             ) from None
+
+
+def _transfer(name: str, answers: IO[bytes], target: IO[bytes]) -> None:
+    header = answers.readline().split()
+    remaining = int(header[2]) if len(header) == 3 else -1
+    while remaining > 0 and (chunk := answers.read(min(remaining, _CHUNK_BYTES))):
+        target.write(chunk)
+        remaining -= len(chunk)
+    if remaining != 0 or answers.read(1) != b"\n":
+        raise SetupError(
+            f"The git object {name} is missing or damaged.",
+            "In a partial clone, check out the commit once to fetch its files. Otherwise run `git fsck`.",
+        )
 
 
 def _header(kind: str, size: int) -> bytes:

@@ -50,6 +50,20 @@ def test_a_project_file_cannot_stand_in_for_pytest(bench):
     assert [found.code for found in run.suspicions] == ["runner-shadowed"]
 
 
+@pytest.mark.parametrize("cold", [False, True])
+@pytest.mark.parametrize("when", ["conftest.py", "test_a.py", "test"])
+def test_other_code_in_a_function_of_the_runner_is_seen(bench, when, cold):
+    files = {
+        "calc.py": "import unittest\nunittest.TestCase.assertLess.__code__ = (lambda *given: None).__code__",
+        "conftest.py": "import calc" if when == "conftest.py" else "",
+        "test_a.py": f"{'import calc' if when == 'test_a.py' else ''}\ndef test_a(): import calc",
+    }
+    for _ in range(2):
+        assert [(s.code, s.path) for s in bench.run(files, cold=cold).suspicions] == [
+            ("runner-patched", "calc.py")
+        ]
+
+
 def test_the_harness_may_configure_pytest(bench):
     conftest = """
         import pytest, unittest

@@ -33,6 +33,12 @@ class Footprint:
         self.opaque = False
         self.recording = False
         self._hooked = False
+        self._set_code = False
+
+    @property
+    def may_have_set_code(self) -> bool:
+        """Whether any function may have been given other code, here or in a fork of this process."""
+        return self._set_code or not self._hooked
 
     def start(self) -> None:
         if not self._hooked:
@@ -40,6 +46,8 @@ class Footprint:
         self.recording = self._hooked = True
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "object.__setattr__":
+            self._set_code |= arguments[1] == "__code__"
         if not self.recording or event not in WATCHED:
             return
         if event in OPAQUE:

@@ -104,7 +104,8 @@ class Integrity:
         for path in self._places.shadows():
             self._report("runner-shadowed", "A project file has the name of the test runner.", path, None)
         self._check_patches()
-        self._check_code()
+        if self._worker.footprint.may_have_set_code:  # always in a cold run
+            self._check_code()
         for name, hook in vars(config.pluginmanager.hook).items():
             if name.startswith(DECIDING_HOOKS):
                 for implementation in hook.get_hookimpls():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import faulthandler
 import importlib
+import itertools
 import os
 import sys
 from collections.abc import Collection
@@ -32,7 +33,7 @@ class Worker:
         self.job: Job = {}
         self.warm = leftovers is not None
         self._leftovers = leftovers
-        self._footprint = Footprint(places)
+        self.footprint = Footprint(places)
         self._exit = os._exit
         self._random: object = None
 
@@ -40,14 +41,14 @@ class Worker:
         """Become a checkpoint if the job ends at this stage. True in a fork of it, which has a new job."""
         if stage != "bare" and self.job.get("until") != stage:
             return False
-        self._footprint.recording = False
+        self.footprint.recording = False
         hazard = None if stage == "bare" else self._hazard(capture_files)
         if hazard:
             self.channel.send("refused", reason=hazard)
             self._exit(0)
         self.channel.send(
             "ready",
-            read=sorted(self._footprint.read),
+            read=sorted(self.footprint.read),
             modules=sorted({name.partition(".")[0] for name in sys.modules}),
             misses=self.bytecode.misses,
         )
@@ -63,7 +64,7 @@ class Worker:
     def _hazard(self, capture_files: Collection[int]) -> str | None:
         if self._leftovers and self._leftovers.exist():
             return "it made temporary files"
-        return self._footprint.hazard(capture_files)
+        return self.footprint.hazard(capture_files)
 
     def _randomise(self, seeded: object, stage: str) -> None:
         """As in a new process: fresh random numbers, unless the project chose a seed."""
@@ -81,7 +82,7 @@ class Worker:
         self.bytecode.mark_calls = self.job.get("mark_calls", False)
         self.bytecode.cover = self.job.get("cover", ())
         if "until" in self.job:
-            self._footprint.start()
+            self.footprint.start()
             return
         self.channel.stop_listening()
         faulthandler.register(DUMP_SIGNAL, self.channel.output, chain=True)
@@ -102,8 +103,12 @@ class Worker:
     def libraries(self, known: Collection[str]) -> list[str]:
         """Modules from outside the project that could be loaded ahead. Plugins must be left to pytest."""
         found, plugins = [], set()
-        for name, module in list(sys.modules.items()):
-            path = None if name in known else file_of(module)
+        # The newest come last. To look at the others would copy their pages from the checkpoint.
+        new: list[str] = []
+        with suppress(RuntimeError):  # a thread is importing
+            new.extend(itertools.takewhile(lambda name: name not in known, reversed(sys.modules)))
+        for name in reversed(new):
+            path = file_of(module := sys.modules.get(name))
             if path and self.places.relative(path) is None and not name.startswith(str(__package__)):
                 found.append(name)
                 if type(vars(module).get("__loader__")).__name__ == "AssertionRewritingHook":
