@@ -31,7 +31,8 @@ def quickly(project):
 
 def test_a_person_asks_for_other_tests_approves_them_and_applies_the_result(project, invoke):
     second = f"{TESTS}\n    # Second draft {SETS_THE_TITLE}\n"
-    model = project.replay(*writes_tests(), *writes_tests(second), *writes_code())
+    pause = call("coder", "bash", command="sleep 1")  # or the phase could end between two frames
+    model = project.replay(*writes_tests(), *writes_tests(second), pause, *writes_code())
     terminal = Terminal(project.root, "run", TASK, "--model", model)
     terminal.answer("Freeze them?", "n")
     assert '+    assert parse("1h30m") == 5400' in terminal.text
