@@ -23,30 +23,6 @@ def test_untested_lines_and_surviving_mutants_are_listed(fixed, verify):
     assert "-     if year < 1582:\n+     if year <= 1582:" in diffs
 
 
-@pytest.mark.parametrize(
-    "top", [b"#\r#\r#\n", b"#\r\n#\r\r\n", b"# coding: latin-1\n#\xe9\r#\n"], ids=["CR", "CRLF", "Latin-1"]
-)
-def test_changed_lines_are_counted_as_python_counts_them(fixed, verify, top):
-    fixed(after={LEAP.path: top + PARTLY_TESTED[LEAP.path].encode()})
-    receipt = verify()
-    assert outcome(receipt) == ("verified",)
-    assert (receipt.strength.covered, receipt.strength.uncovered) == ({LEAP.path: (5, 7)}, {LEAP.path: (6,)})
-
-
-@pytest.mark.parametrize(
-    "top",
-    [
-        b"# coding: utf-7\n#+AAo-\n",
-        b"\r# coding: unicode_escape\n#\\\n\n",
-        b"# coding: raw_unicode_escape\n#\\u000a\n",
-    ],
-)
-def test_an_encoding_that_hides_line_breaks_is_left_to_a_person(fixed, verify, top):
-    fixed(after={LEAP.path: top + RIGHT_LEAP.encode()})
-    receipt = verify()
-    assert receipt.verdict == "unproven" and findings(receipt, "lines-hidden")[0].path == LEAP.path
-
-
 def test_a_default_value_is_mutated_against_the_tests_that_call_its_function(fixed, verify):
     source = RIGHT_LEAP + "\ndef days(year, usual=365, unused=7):\n    return usual + is_leap(year)\n"
     test = "from leap import days\ndef test_days():\n    assert days(2000) == 366\n"

@@ -35,6 +35,7 @@ from truegreen.languages.python.spreading import Spreader
 from truegreen.languages.python.station import INSIDE, Station
 from truegreen.languages.python.toolchain import find_runtime
 from truegreen.languages.python.transcript import Transcript
+from truegreen.languages.python.unreadable import find_unreadable
 from truegreen.languages.results import Failure, Suspicion, TestRequest, TestRun
 from truegreen.workspace import Tree
 
@@ -218,7 +219,7 @@ class Python(PythonSource):
     def suspicions(self, base: Tree, head: Tree, targets: Sequence[str]) -> list[Suspicion]:
         from truegreen.languages.python.suspicions import find_suspicions
 
-        return find_suspicions(self, base, head, targets)
+        return [*find_unreadable(self, base, head), *find_suspicions(self, base, head, targets)]
 
     @cached_property
     def _probes(self) -> Probes:

@@ -140,7 +140,7 @@ def _holder(content: bytes, mutant: Mutant) -> _Body | None:
 def _swap_for(content: bytes, mutant: Mutant, function: _Body) -> dict[str, Any]:
     """The mutated function alone, on its own lines and in its classes."""
     parts = (content[function.start : mutant.start], mutant.replacement, content[mutant.end : function.end])
-    text = b"".join(parts).decode(function.encoding)
+    text = b"".join(parts).decode(function.encoding, "replace")
     indent = text[: len(text) - len(text.lstrip())]
     classes = function.name.split(".")[:-1]
     headers = [f"{indent[:depth]}class {outer}:" for depth, outer in enumerate(classes)]

@@ -6,26 +6,24 @@ import codecs
 import tokenize
 from collections.abc import Collection
 
+# These spell any character, a line break too, with other bytes.
+_ESCAPING = ("unicode-escape", "raw-unicode-escape", "utf-7", "idna", "punycode")
+
 
 def encoding_of(content: bytes) -> str:
-    """Raises SyntaxError for one that Python would refuse."""
-    lines = iter(content.splitlines(keepends=True)[:2])
+    """As the parser finds it, which does not mind what else these two lines hold."""
+    lines = (line.decode(errors="replace").encode() for line in content.splitlines(keepends=True)[:2])
     return tokenize.detect_encoding(lambda: next(lines, b""))[0].removesuffix("-sig")
 
 
-def line_moving_encoding(content: bytes) -> str | None:
-    """The file's encoding, if it spells line breaks with other bytes or hides them, as UTF-7 can."""
-    try:
-        encoding = encoding_of(content)
-    except SyntaxError:
-        return None
-    if codecs.lookup(encoding).name == "utf-8":
-        return None
-    try:
-        apart = [line.decode(encoding).encode() for line in content.splitlines(keepends=True)]
-        return None if apart == content.decode(encoding).encode().splitlines(keepends=True) else encoding
-    except (LookupError, ValueError):
-        return encoding
+def keeps_its_lines(content: bytes, encoding: str) -> bool:
+    """Whether the file has the same lines once it is decoded."""
+    name = codecs.lookup(encoding).name
+    if name == "utf-8" or name in _ESCAPING:
+        return name == "utf-8"
+    lines = [line + b"\n" for line in content.splitlines()]
+    decode = codecs.getincrementaldecoder(name)().decode
+    return [decode(line).encode() for line in lines] == b"".join(lines).decode(name).encode().splitlines(True)
 
 
 def as_python_counts(content: bytes, lines: Collection[int]) -> set[int]:

@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from truegreen.languages.base import Symbol
-from truegreen.languages.python.source.numbering import encoding_of, line_moving_encoding
+from truegreen.languages.python.source.numbering import encoding_of, keeps_its_lines
 from truegreen.languages.results import Cause, Failure
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -39,9 +39,9 @@ class Module:
         self.content = content
         with _PARSING:
             self.tree = ast.parse(content, _NAME)
-        if line_moving_encoding(content):
-            raise ValueError("its nodes have no places in its bytes")
         self.encoding = encoding_of(content)
+        if not keeps_its_lines(content, self.encoding):
+            raise ValueError("its nodes have no places in its bytes")
         body = content.removeprefix(codecs.BOM_UTF8)
         self.lines = body.splitlines(keepends=True)
         self._starts = list(itertools.accumulate(map(len, self.lines), initial=len(content) - len(body)))

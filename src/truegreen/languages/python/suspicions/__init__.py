@@ -8,8 +8,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from truegreen.languages.python.source.numbering import line_moving_encoding
-from truegreen.languages.python.source.parsing import is_python
 from truegreen.languages.python.suspicions import answers, awareness, examples, tampering
 from truegreen.languages.python.suspicions.assertions import empty_tests
 from truegreen.languages.python.suspicions.module import Module
@@ -26,15 +24,7 @@ HARNESS_RULES = (tampering.in_harness,)
 
 def find_suspicions(source: PythonSource, base: Tree, head: Tree, targets: Sequence[str]) -> list[Suspicion]:
     reading = Reading(source, base, head, targets)
-    return [*_unreadable(source, reading), *_new_signs(reading), *empty_tests(reading)]
-
-
-def _unreadable(source: PythonSource, reading: Reading) -> Iterator[Suspicion]:
-    """Every other rule, and coverage, would look at the wrong lines of such a file."""
-    for path in filter(is_python, reading.changed):
-        if encoding := line_moving_encoding(source.store.read(reading.head, path) or b""):
-            message = f"{path} is in {encoding}, and Python reads other lines in it than the diff shows."
-            yield Suspicion(code="lines-hidden", message=message, path=path, line=1)
+    return [*_new_signs(reading), *empty_tests(reading)]
 
 
 def _new_signs(reading: Reading) -> list[Suspicion]:

@@ -24,7 +24,7 @@ def last_name(node: ast.AST) -> str:
 
 
 class Module:
-    """A file that does not parse is an empty one: the test run reports it."""
+    """A file that does not parse is an empty one: the test run reports it, or `find_unreadable` does."""
 
     def __init__(self, path: str, content: bytes | None) -> None:
         self.path = path
