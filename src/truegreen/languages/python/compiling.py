@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import re
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable
@@ -26,7 +25,6 @@ FEW_FILES = 2000  # in a larger project, one more copy costs more than it saves
 STORE_SECONDS = 120
 LOOK_SECONDS = 0.05
 MAX_STORED = 20_000
-_REWRITTEN = re.compile(r"(^|/)(conftest|test_[^/]*|[^/]*_test)\.py$")
 
 
 class Compiling:
@@ -40,7 +38,7 @@ class Compiling:
         self._closing = threading.Event()
         self._background = ThreadPoolExecutor(1, "bytecode")
 
-    def ahead(self, is_test: Callable[[str], bool]) -> None:
+    def ahead(self, is_rewritten: Callable[[str], bool]) -> None:
         """With an empty cache, each of a verdict's runs would rewrite the asserts of the same test files.
 
         This starts with the last of them, so that it meets the first runs halfway.
@@ -52,7 +50,7 @@ class Compiling:
         files = store.files(tree)
         if len(files) >= FEW_FILES:
             return
-        tests = [path for path in files if _REWRITTEN.search(path) and is_test(path)]
+        tests = [path for path in files if is_rewritten(path)]
         counts = ((store.read(tree, path) or b"").count(b" assert ") for path in tests)
         if any(total >= WORTH_STORING_ASSERTS for total in itertools.accumulate(counts)):
             wanted = [(path, ASSERTS) for path in reversed(tests)]

@@ -59,8 +59,8 @@ class Driver:
         self._lock = threading.Lock()
         self._lanes = threading.Semaphore(cores())
 
-    def compile_ahead(self, is_test: Callable[[str], bool]) -> None:
-        self._compiling.ahead(is_test)
+    def compile_ahead(self, is_rewritten: Callable[[str], bool]) -> None:
+        self._compiling.ahead(is_rewritten)
 
     def close(self) -> None:
         self.pool.close()

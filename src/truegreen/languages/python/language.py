@@ -69,7 +69,7 @@ class Python(PythonSource):
         self._driver = Driver(self._station)
         self._cleanup.callback(self._driver.close)
         if self._drives_pytest:
-            self._driver.compile_ahead(lambda path: self.kind(path) is FileKind.TEST)
+            self._driver.compile_ahead(self._is_rewritten)
         self._mutating = Mutating(lab.store, self._driver)
         self._affected = Affected(self)
         self._spreader = Spreader()
@@ -210,6 +210,12 @@ class Python(PythonSource):
         words += ["-x"] if request.stop_at_first else []
         words += ["-k", request.keyword] if request.keyword else []
         return shlex.join([*words, *(below(self.project.root, test) or "." for test in request.select)])
+
+    def _is_rewritten(self, path: str) -> bool:
+        """Whether pytest rewrites the asserts of this file of the harness."""
+        if not path.endswith(".py") or self.kind(path) is not FileKind.TEST:
+            return False
+        return path.rpartition("/")[2] == "conftest.py" or self._kinds.holds_inline_tests(path)
 
     def _exists(self, path: str) -> bool:
         return self.store.trees.find(self._newest, join(self.project.root, path)) is not None

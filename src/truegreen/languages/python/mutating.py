@@ -48,14 +48,14 @@ class Mutating:
         kills = self._kills[mutant.path, function.first_line if function else 0]
         # A test that killed one mutant of a function is the likeliest to kill the next.
         ordered = sorted(tests, key=lambda test: -kills[test])
-        allowances = self._allowances.get(tree)
+        allowances = self._allowances.get(tree) or Allowances(Transcript())
         unchanged = replace(mutant, replacement=content[mutant.start : mutant.end])
         while True:
-            given = allowances.of(tests) if allowances else {}
+            given = allowances.of(tests)
             run = partial(self._run, tree, seconds * (PATIENCE if given else 1), function if swap else None)
             transcript = run(mutant, ordered, given)
             spent = next((t for t, stop in transcript.stops.items() if stop.code == -signal.SIGPROF), "")
-            if not allowances or spent not in given:
+            if spent not in given:
                 break
             ran = ordered[: ordered.index(spent) + 1]
             if allowances.was_fair(given, ran, partial(run, unchanged, ran, {})):

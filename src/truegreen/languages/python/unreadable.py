@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import posixpath
 import sys
 from typing import TYPE_CHECKING
 
-from truegreen.languages.paths import within
+from truegreen.languages.paths import below, within
 from truegreen.languages.python.source.parsing import parse
 from truegreen.languages.results import Suspicion
 from truegreen.workspace import Tree
@@ -23,7 +22,7 @@ def find_unreadable(python: Python, base: Tree, head: Tree) -> list[Suspicion]:
     changed = (change.path for change in store.changes(base, head) if change.after)
     code = [path for path in changed if path.endswith(".py") and within(root, path)]
     unread = {
-        posixpath.relpath(path, root or "."): path
+        below(root, path): path
         for path in code
         if not store.is_link(head, path) and parse(store.read(head, path) or b"") is None
     }

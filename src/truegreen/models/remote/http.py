@@ -24,8 +24,6 @@ Form = TypeVar("Form", bound=BaseModel)
 
 def exchange(endpoint: Endpoint, path: str, form: type[Form], seconds: float, body: Any = None) -> Form:
     """POST the body, or GET if there is none. Raises `Failure`."""
-    import ssl
-
     import httpx
 
     url = f"{endpoint.url}{path}"
@@ -42,9 +40,7 @@ def exchange(endpoint: Endpoint, path: str, form: type[Form], seconds: float, bo
                 None if math.isinf(seconds) else seconds, connect=min(seconds, CONNECT_SECONDS)
             ),
             trust_env=trust_env,
-            verify=_authorities(trust_env)
-            if parts.scheme == "https"
-            else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            verify=_authorities(parts.scheme, trust_env),
         )
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL) as error:
         raise Failure(Cause.UNREACHABLE, str(error) or type(error).__name__) from None
@@ -65,8 +61,12 @@ def exchange(endpoint: Endpoint, path: str, form: type[Form], seconds: float, bo
 
 
 @cache
-def _authorities(trust_env: bool) -> SSLContext:
-    """Reading the certificates takes longer than a request to a server nearby."""
+def _authorities(scheme: str, trust_env: bool) -> SSLContext:
+    """Reading the certificates takes longer than a request to a server nearby, and plain HTTP needs none."""
+    import ssl
+
     import httpx
 
+    if scheme != "https":
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     return httpx.create_ssl_context(trust_env=trust_env)

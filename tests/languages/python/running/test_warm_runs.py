@@ -167,7 +167,11 @@ def test_a_library_that_every_run_imports_comes_to_be_loaded_ahead(open_suite, p
 
 
 def test_pytest_stays_imported_when_its_configuration_changes(bench):
-    tests = "import os, pytest\ndef test_a(): assert 0, (os.readlink('/proc/self/ns/pid'), id(pytest))"
+    # pytest imports logging, which notes the time. An address could be the same in a new import.
+    tests = """
+        import logging, os, pytest
+        def test_a(): assert 0, (os.readlink("/proc/self/ns/pid"), id(pytest), logging._startTime)
+    """
     runs = (bench.run({"test_a.py": tests, "pytest.ini": f"[pytest]\nmarkers = {mark}"}) for mark in "ab")
     assert len({run.failures["test_a.py::test_a"].message for run in runs}) == 1
 

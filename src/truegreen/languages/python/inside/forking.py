@@ -37,7 +37,7 @@ class Footprint:
 
     @property
     def may_have_set_code(self) -> bool:
-        """Whether any function may have been given other code, here or in a fork of this process."""
+        """Whether any function may have been given other code, here or before this process was forked."""
         return self._set_code or not self._hooked
 
     def start(self) -> None:

@@ -35,7 +35,7 @@ def describe(value: Any) -> Any:
 def _describe(value: Any, depth: int, budget: list[int]) -> Any:
     kind = type(value)
     if kind is str:
-        return value if len(value) <= MAX_TEXT else _shorten(value)
+        return _shorten(value)
     if value is None or kind is bool or (kind is int and value.bit_length() < MAX_BITS):
         return value
     base = _shape_of(kind).base

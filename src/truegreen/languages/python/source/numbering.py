@@ -19,8 +19,10 @@ def encoding_of(content: bytes) -> str:
 def keeps_its_lines(content: bytes, encoding: str) -> bool:
     """Whether the file has the same lines once it is decoded."""
     name = codecs.lookup(encoding).name
-    if name == "utf-8" or name in _ESCAPING:
-        return name == "utf-8"
+    if name == "utf-8":
+        return True
+    if name in _ESCAPING:
+        return False
     lines = [line + b"\n" for line in content.splitlines()]
     decode = codecs.getincrementaldecoder(name)().decode
     return [decode(line).encode() for line in lines] == b"".join(lines).decode(name).encode().splitlines(True)

@@ -14,7 +14,6 @@ from truegreen.languages.python.suspicions.constants import UNKNOWN, Folder
 
 MAX_ALIASES = 12
 _IMPORTERS = ("__import__", "importlib.import_module", "sys.modules.get")
-_SHARED = (ast.expr_context, ast.operator, ast.cmpop)  # one object stands in many places
 _TEST_SUPPORT = re.compile(r"(^|[/_])(testing|pytest|testutils?|fixtures)[/_.]")
 
 
@@ -145,10 +144,7 @@ def _parents_in(tree: ast.Module) -> dict[ast.AST, ast.AST]:
     parents: dict[ast.AST, ast.AST] = {}
     queue: list[ast.AST] = [tree]
     for node in queue:
-        for name in node._fields:
-            value = getattr(node, name, None)
-            for child in value if type(value) is list else (value,):
-                if isinstance(child, ast.AST) and not isinstance(child, _SHARED):
-                    parents[child] = node
-                    queue.append(child)
+        for child in ast.iter_child_nodes(node):
+            parents[child] = node
+            queue.append(child)
     return parents
