@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 import re
 import shutil
+import statistics
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,25 +20,31 @@ from truegreen.workspace import Tree
 
 RELEASE = ("cachetools", "5.5.0")
 MUTMUT = "mutmut==3.10.0"
+ROUNDS = 5
 SAMPLE = 100
 TARGET = 3
 
 
 def measure(scratch: Path) -> Iterator[Row]:
-    count, theirs = _mutmut(scratch)
     made = subject(*RELEASE)
+    our_rates, their_rates = [], []
+    for turn in range(ROUNDS):
+        count, rate = _mutmut(scratch / f"mutmut-{turn}")
+        their_rates.append(rate)
+        with opened(made.root, made.python, scratch) as (suite, tree):
+            fates, seconds = judge_all(suite, tree)
+        our_rates.append(len(fates) / seconds)
+    ours, theirs = statistics.median(our_rates), statistics.median(their_rates)
+    yield Row(
+        f"Mutants a second, all of {' '.join(RELEASE)}",
+        f"{ours:.0f}, of {len(fates)}",
+        f"mutmut 3: {theirs:.0f}, of {count}",
+        f"{ours / theirs:.2f} times faster",
+        f"{TARGET} times",
+        ours >= TARGET * theirs,
+    )
+    sample = random.Random(0).sample(list(fates), SAMPLE)
     with opened(made.root, made.python, scratch) as (suite, tree):
-        fates, seconds = judge_all(suite, tree)
-        rate = len(fates) / seconds
-        yield Row(
-            f"Mutants a second, all of {' '.join(RELEASE)}",
-            f"{rate:.0f}, of {len(fates)}",
-            f"mutmut 3: {theirs:.0f}, of {count}",
-            f"{rate / theirs:.1f} times faster",
-            f"{TARGET} times",
-            rate >= TARGET * theirs,
-        )
-        sample = random.Random(0).sample(list(fates), SAMPLE)
         cold = overlap(lambda mutant: _cold_fate(suite, tree, mutant), sample, cores())
     same = sum(fate is fates[mutant] for mutant, fate in zip(sample, cold, strict=True))
     killed = sum(fates[mutant] is MutantFate.KILLED for mutant in sample)
@@ -85,10 +92,10 @@ def _cold_fate(suite: Suite, tree: Tree, mutant: Mutant) -> MutantFate:
     return MutantFate.KILLED if run.failures else MutantFate.SURVIVED
 
 
-def _mutmut(scratch: Path) -> tuple[int, float]:
+def _mutmut(root: Path) -> tuple[int, float]:
     """Its number of mutants, and the rate that it prints."""
     made = subject(*RELEASE, peer=MUTMUT)
-    root = shutil.copytree(made.root, scratch / "mutmut")
+    shutil.copytree(made.root, root)
     with (root / "setup.cfg").open("a") as settings:
         settings.write("\n[mutmut]\nsource_paths = src/cachetools\n")
     said = execute(made.python.with_name("mutmut"), "run", "--max-children", str(cores()), cwd=root)
