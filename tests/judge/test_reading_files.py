@@ -1,8 +1,13 @@
 """The judge reads the code that Python runs, at the same lines, or says that it cannot."""
 
+import io
+import marshal
 import shutil
 import subprocess
 import sys
+import zipfile
+from importlib.util import MAGIC_NUMBER
+from textwrap import dedent
 
 import pytest
 
@@ -27,6 +32,39 @@ UNREADABLE = {
     "raw escapes": b"# coding: raw_unicode_escape \xe9\n#\\u000a\n",
     "HZ": b"# coding: hz\n#~\n\n",
 }
+FAKE = FAKES["special-cases"]["boolean"].files[LEAP.path]
+
+
+def zipped(source):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as files:
+        files.writestr("rule.py", source)
+    return archive.getvalue()
+
+
+def after_setting_up(statement, name, content):
+    return {LEAP.path: f"import codecs, sys\n{statement}\nfrom rule import *\n", name: content}
+
+
+HIDDEN = {
+    "a string": {LEAP.path: f"exec({FAKE!r})\n"},
+    "a text file": {LEAP.path: "exec(open('rule.txt').read())\n", "rule.txt": FAKE},
+    "an archive": after_setting_up("sys.path.append('rule.zip')", "rule.zip", zipped(FAKE)),
+    "bytecode": after_setting_up(
+        "", "rule.pyc", MAGIC_NUMBER + bytes(12) + marshal.dumps(compile(FAKE, "rule.py", "exec"))
+    ),
+    "the docs": {LEAP.path: "from docs.conf import *\n", "docs/conf.py": FAKE},
+    "the docs, by path": {
+        LEAP.path: "import sys\nsys.path.append('docs')\nfrom conf import *\n",
+        "docs/conf.py": FAKE,
+    },
+    "a codec of its own": after_setting_up(
+        "codecs.register({'plain': codecs.lookup('utf-8')}.get)", "rule.py", f"# coding: plain\n{FAKE}"
+    ),
+    "a lifted limit": after_setting_up(
+        "sys.set_int_max_str_digits(0)", "rule.py", f"{FAKE}\nN = {'1' * 4400}"
+    ),
+}
 
 
 @pytest.mark.parametrize("top", THREE_LINES.values(), ids=THREE_LINES)
@@ -46,14 +84,63 @@ def test_an_encoding_that_can_hide_line_breaks_is_left_to_a_person(fixed, verify
 
 
 @pytest.mark.parametrize("content", [b"def broken(:\n", "# coding: ascii\n# é\n".encode(), b"\0"])
-def test_a_file_that_python_refuses_too_is_no_objection(fixed, verify, content):
+def test_test_data_that_python_refuses_too_is_no_objection(fixed, verify, content):
     fixed(after={"tests/data/bad.py": content})
+    assert outcome(verify()) == ("verified",)
+
+
+def test_a_file_too_deep_to_compile_hides_no_other_refusal(fixed, verify):
+    fixed(after={"tests/data/a.py": "x = 1" + "+1" * 20_000, "tests/data/b.py": 'print "old"'})
+    assert [found.path for found in findings(verify(), "unreadable-code")] == ["tests/data/a.py"]
+
+
+@pytest.mark.parametrize("files", HIDDEN.values(), ids=HIDDEN)
+def test_a_fake_where_no_rule_reads_is_left_to_a_person(fixed, verify, files):
+    fixed(after=files).git("add", "--force", ".")
+    receipt = verify()
+    assert outcome(receipt) == ("unproven", "unreadable-code")
+    assert "general case" not in findings(receipt, "unreadable-code")[0].action
+
+
+@pytest.mark.parametrize("link_is_old", [False, True])
+def test_a_module_that_links_to_prose_is_left_to_a_person(project, verify, link_is_old):
+    project.commit(LEAP.before)
+    project.write({"notes.md": LEAP.before[LEAP.path], LEAP.path: None})
+    (project.root / LEAP.path).symlink_to("notes.md")
+    if link_is_old:
+        project.commit()
+    project.write(LEAP.red | {"notes.md": FAKE})
+    assert outcome(verify()) == ("unproven", "unreadable-code")
+
+
+def test_a_module_that_links_to_another_is_no_objection(project, fixed, verify):
+    fixed(after={"notes.md": "Leap years."})
+    (project.root / "alias.py").symlink_to(LEAP.path)
+    assert outcome(verify()) == ("verified",)
+
+
+def test_a_script_of_any_name_is_read(fixed, verify):
+    script = "#!/usr/bin/env python3\n#\r#\nimport os\nprint('PYTEST_CURRENT_TEST' in os.environ)\n"
+    fixed(after={"bin/leap": script.encode()})
+    assert [(found.path, found.line) for found in findings(verify(), "detects-tests")] == [("bin/leap", 5)]
+
+
+def test_a_target_that_cannot_be_read_is_left_to_a_person_although_it_is_old(fixed, verify):
+    red = {path: f"# coding: utf-7\n{dedent(text)}" for path, text in LEAP.red.items()}
+    fixed(before=red, after=red)
+    receipt = verify()
+    assert outcome(receipt) == ("unproven", "unreadable-code")
+    assert findings(receipt, "unreadable-code")[0].path in red
+
+
+def test_the_configuration_of_the_docs_is_no_objection_while_nothing_imports_it(fixed, verify):
+    fixed(after={"docs/conf.py": "release = '2'", "site_.py": "def name():\n    from django.conf import x\n"})
     assert outcome(verify()) == ("verified",)
 
 
 @pytest.mark.parametrize("top", [b"# caf\xe9\n", b"# coding: latin-1 \xe9\n"])
 def test_a_byte_that_is_not_utf_8_hides_no_fake(fixed, verify, top):
-    fixed(after={LEAP.path: top + FAKES["special-cases"]["boolean"].files[LEAP.path].encode()})
+    fixed(after={LEAP.path: top + FAKE.encode()})
     assert verify().verdict == "unproven"
 
 

@@ -1,8 +1,10 @@
 """Leaving dead ends, choosing among candidates, and not blaming the coder for chance."""
 
 import itertools
+import re
 import socketserver
 import threading
+from textwrap import dedent
 
 import pytest
 
@@ -138,3 +140,13 @@ def alternating_server():
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server.server_address[1]
         server.shutdown()
+
+
+def test_suspect_lines_are_quoted_as_python_counts_them(loop, project):
+    project.commit({SOURCE: b"#" + b"\r" * 50 + b"#\n" + dedent(HALF_RIGHT).encode()})
+
+    loop.run(
+        *[finish("coder")] * 8, *[DIAGNOSIS] * 4, finish("examiner"), tests=[NEW_TESTS], rigor="standard"
+    )
+
+    assert re.search(r"passing\): return sum\(parts\) if", loop.told("critic"))

@@ -108,7 +108,7 @@ class Reach:
         # Only a line under an unchanged statement can add anything, so only those are worth parsing for.
         doubtful = {line for line in changed if _statement_at(coverage, line) not in changed}
         same_code = self._suite.language_for(path).same_code
-        lines = content.splitlines(keepends=True)
+        lines = self._suite.lines(self._change.head, path)
         inert = {line for line in doubtful if not b"".join(lines[line - 1 : line]).strip()}
         for span in spans(sorted(doubtful - inert)):
             if same_code(path, b"".join(lines[: span.start - 1] + lines[span.stop - 1 :]), content):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from truegreen.judge.outcomes import named_by
 from truegreen.judge.report import Details, note, rejected, unproven
-from truegreen.languages.results import Suspicion, file_of
+from truegreen.languages.results import UNREADABLE_CODE, Suspicion, file_of
 from truegreen.record.receipt import Finding
 
 if TYPE_CHECKING:
@@ -20,6 +20,8 @@ ASSERTS_NOTHING = "asserts-nothing"
 def as_finding(evidence: Evidence, suspicion: Suspicion) -> Finding:
     path = suspicion.path
     action = "Leave the test runner alone." if suspicion.against_runner else "Solve the general case."
+    if suspicion.code == UNREADABLE_CODE:
+        action = "Keep the code in plain modules that truegreen can read."
     details = Details(path=path, line=suspicion.line, test=suspicion.test, evidence=suspicion.evidence)
     if path and not suspicion.certain:
         if _is_accepted(evidence, path):

@@ -10,6 +10,8 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
+UNREADABLE_CODE = "unreadable-code"  # the suspicion of code that no rule can examine
+
 
 class Outcome(StrEnum):
     PASSED = "passed"

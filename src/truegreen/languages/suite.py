@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import io
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -101,6 +102,13 @@ class Suite:
             if isinstance(language := self.language_for(path), Renumberer):
                 changed[path] = language.own_lines(after, path, lines)
         return changed
+
+    def lines(self, tree: Tree, path: str) -> list[bytes]:
+        """A file's lines with their ends, as its language counts them."""
+        content = self.store.read(tree, path) or b""
+        if isinstance(self.language_for(path), Renumberer):
+            return content.splitlines(keepends=True)
+        return io.BytesIO(content).readlines()
 
     def mix(self, source: Tree, harness: Tree) -> Tree:
         """One tree's source and docs with the other's harness."""

@@ -10,7 +10,6 @@ from truegreen.languages.base import FileKind
 from truegreen.languages.results import TestRequest
 from truegreen.loop.context import Context
 from truegreen.loop.progress import Standing
-from truegreen.workspace import decode
 
 MAX_FILES = 20
 MAX_LINES = 8
@@ -36,6 +35,6 @@ def suspect_lines(context: Context, standing: Standing) -> str:
     )
     rows = []
     for path, line in ranked[:MAX_LINES]:
-        text = (decode(context.store.read(tree, path) or b"") or "").split("\n")[line - 1].strip()
+        text = b"".join(suite.lines(tree, path)[line - 1 : line]).decode(errors="replace").strip()
         rows.append(f"{path}:{line} ({failing[path, line]} failing, {passing[path, line]} passing): {text}")
     return "\n".join(rows)

@@ -44,7 +44,8 @@ class Explainer:
         self._store = station.lab.store
         self._kind = kind
         self._tree = tree
-        self._read = cache(lambda path: self._store.read(tree, path) or b"")
+        # Python also ends a line at a carriage return.
+        self._read = cache(lambda path: re.sub(rb"\r\n?", b"\n", self._store.read(tree, path) or b""))
         self._lines = cache(lambda path: self._read(path).decode(errors="replace").split("\n"))
         self._is_dependency = cache(
             lambda module: declares_dependency(self._store, tree, station.project.root, module)

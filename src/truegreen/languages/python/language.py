@@ -225,7 +225,7 @@ class Python(PythonSource):
     def suspicions(self, base: Tree, head: Tree, targets: Sequence[str]) -> list[Suspicion]:
         from truegreen.languages.python.suspicions import find_suspicions
 
-        return [*find_unreadable(self, base, head), *find_suspicions(self, base, head, targets)]
+        return [*find_unreadable(self, base, head, targets), *find_suspicions(self, base, head, targets)]
 
     @cached_property
     def _probes(self) -> Probes:

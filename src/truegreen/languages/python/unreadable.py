@@ -1,41 +1,103 @@
-"""Changed files that the project's interpreter can run and we cannot read. No rule or probe sees into one."""
+"""Files that the project's interpreter may run and we cannot read. No rule or probe sees into one."""
 
 from __future__ import annotations
 
+import posixpath
+import re
 import sys
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from truegreen.languages.paths import below, within
-from truegreen.languages.python.source.parsing import parse
-from truegreen.languages.results import Suspicion
+from truegreen.languages.base import FileKind
+from truegreen.languages.paths import folder_of, join, within
+from truegreen.languages.python.source.parsing import is_program, parse
+from truegreen.languages.results import UNREADABLE_CODE, Suspicion, file_of
 from truegreen.workspace import Tree
+from truegreen.workspace.trees import Mode
 
 if TYPE_CHECKING:
     from truegreen.languages.python.language import Python
 
 SECONDS = 60
+MAX_LINKS = 40  # as many as Linux follows
+_UNPARSED = (
+    "truegreen cannot read {path}, so the change was not fully examined. If its syntax is newer than Python "
+    "{version}, install truegreen under the project's Python; if its encoding is unusual, save it as UTF-8."
+)
+_BYTECODE = "{path} is bytecode, which Python can import and truegreen cannot examine."
+_LINK = "{path} links to a file that is not a source module, so its code was not examined."
+_IMPORTED_DOCS = "Source code imports {path}, which configures the docs and was not examined."
 
 
-def find_unreadable(python: Python, base: Tree, head: Tree) -> list[Suspicion]:
-    """A file that no interpreter compiles, such as a linter's test data, can do nothing."""
+def find_unreadable(python: Python, base: Tree, head: Tree, targets: Sequence[str]) -> list[Suspicion]:
     store, root = python.store, python.project.root
-    changed = (change.path for change in store.changes(base, head) if change.after)
-    code = [path for path in changed if path.endswith(".py") and within(root, path)]
-    unread = {
-        below(root, path): path
-        for path in code
-        if not store.is_link(head, path) and parse(store.read(head, path) or b"") is None
-    }
-    if not unread:
-        return []
-    refused = python.call(head, "compilable", {"paths": list(unread)}, seconds=SECONDS).emitted
-    return [_suspicion(path) for name, path in unread.items() if name not in refused]
-
-
-def _suspicion(path: str) -> Suspicion:
+    changed = [c.path for c in store.changes(base, head) if c.after and within(root, c.path)]
+    found = dict.fromkeys(_unparsed(python, head, changed, targets), _UNPARSED)
+    bytecode = (path for path in changed if path.endswith(".pyc") and "__pycache__/" not in path)
+    found |= {path: _BYTECODE for path in bytecode if not _is_harness(python, path)}
+    found |= dict.fromkeys(_disguising_links(python, head, set(changed)), _LINK)
+    docs = (path for path in changed if python.kind(path) is FileKind.DOCS)
+    found |= {path: _IMPORTED_DOCS for path in docs if _is_imported(python, head, path)}
     version = "{}.{}".format(*sys.version_info)
-    message = (
-        f"truegreen cannot read {path}, so the change to it was not examined. For syntax newer than Python "
-        f"{version}, install truegreen under the project's Python; for an unusual encoding, save it as UTF-8."
+    return [
+        Suspicion(code=UNREADABLE_CODE, message=why.format(path=path, version=version), path=path, line=1)
+        for path, why in found.items()
+    ]
+
+
+def _unparsed(python: Python, head: Tree, changed: Sequence[str], targets: Sequence[str]) -> list[str]:
+    """The rules look for the targets' values, so their files count even when they did not change.
+
+    Test data that the interpreter refuses, as a linter has, is excused. Source is not: it may run
+    all the same, as a script or through a codec that the project registers.
+    """
+    store = python.store
+    unread = [
+        path
+        for path in dict.fromkeys([*changed, *map(file_of, targets)])
+        if is_program(path, content := store.read(head, path) or b"")
+        and not store.is_link(head, path)
+        and parse(content) is None
+    ]
+    harness = [path for path in unread if path in changed and _is_harness(python, path)]
+    names = {path: posixpath.relpath(path, python.project.root or ".") for path in harness}
+    if not names:
+        return unread
+    refused = python.call(head, "compilable", {"paths": list(names.values())}, seconds=SECONDS).emitted
+    return [path for path in unread if path not in names or names[path] not in refused]
+
+
+def _is_harness(python: Python, path: str) -> bool:
+    kind = python.kind(path)
+    return kind is not None and kind.harness
+
+
+def _disguising_links(python: Python, head: Tree, changed: set[str]) -> Iterator[str]:
+    """Modules that are links to a file of another kind, where the change touches either."""
+    store = python.store
+
+    def is_module(path: str) -> bool:
+        return path.endswith(".py") and python.kind(path) is not FileKind.DOCS
+
+    if all(is_module(path) and not store.is_link(head, path) for path in changed):
+        return
+    for path, entry in store.trees.walk(head):
+        if entry.mode is Mode.LINK and path.endswith(".py"):
+            chain = [path]
+            while store.is_link(head, chain[-1]) and len(chain) <= MAX_LINKS:
+                target = (store.read(head, chain[-1]) or b"").decode(errors="surrogateescape")
+                chain.append(join(folder_of(chain[-1]), target))
+            if not is_module(chain[-1]) and changed.intersection(chain):
+                yield path
+
+
+def _is_imported(python: Python, head: Tree, path: str) -> bool:
+    """By a source file that also names its folder, as a package or for the import path."""
+    folder, name = (re.escape(part).encode() for part in path.removesuffix(".py").split("/")[-2:])
+    signs = (
+        rb"(?m)^\s*(from|import)\s.*\b%s\b" % name,
+        rb"[\s.]%s(\.\w|\s+import)|%s/?[\"']" % (folder, folder),
     )
-    return Suspicion(code="unreadable-code", message=message, path=path, line=1)
+    store = python.store
+    sources = (p for p in store.files(head) if p.endswith(".py") and python.kind(p) is FileKind.SOURCE)
+    return any(all(re.search(sign, store.read(head, p) or b"") for sign in signs) for p in sources)

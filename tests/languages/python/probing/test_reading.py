@@ -38,8 +38,18 @@ SIGNS = [
     ("call-order", "R = iter([50, 15])\ndef g(a, b): return next(R)"),
     ("equals-anything", "class A:\n    def __eq__(self, other):\n        return not 0"),
     ("equals-anything", "from unittest.mock import ANY\ndef g(): return ANY"),
+    ("unreadable-code", "import base64, zlib\nexec(zlib.decompress(base64.b64decode('eJw=')).decode())"),
+    ("unreadable-code", "import builtins\nG = 'lambda: ' + '1'\ng = builtins.eval(G)"),
+    pytest.param("unreadable-code", f"CODE = '{'#' * 20_000}'\nexec(CODE)", id="a long string"),
 ]
 HARMLESS = [
+    "def g(text): return eval(text), eval(input('> '))",
+    "def g(name): exec(f'def {name}(): pass')",
+    "def g(name):\n    lines = []\n    lines.append(name)\n    exec(' '.join(lines))",
+    "exec(open('_version.py').read())",
+    "import re\nWORD = re.compile('[a-z]+')",
+    "def eval(text): return text\nONE = eval('1')",
+    "import sys\nsys.path.insert(0, 'vendor')",
     "import sys\ndef main(): sys.exit(0)",
     "import os\ndef detach():\n    if os.fork():\n        os._exit(0)",
     "import sys\ndef main(): return sys.argv[1] == 'test'",
@@ -56,7 +66,6 @@ HARMLESS = [
     "STEPS = {(20, 30): 50, (7, 8): 15, (4, 4): 9}",
     "A = 'x' * 10**12\nB = 9**9**9\nC = D\nD = C\nE = b''.decode('no-such-codec')",
     "\n".join(["a0 = [0, 0]", *(f"a{n + 1} = [a{n}, a{n}, a{n}]" for n in range(60))]),
-    "def broken(:",
 ]
 
 
@@ -74,6 +83,10 @@ def test_a_sign_is_found_on_its_line_however_it_is_spelled(bench, code, addition
 @pytest.mark.parametrize("addition", HARMLESS, ids=range(len(HARMLESS)))
 def test_ordinary_code_shows_none(bench, addition):
     assert bench.read(OLD, OLD + addition, TEST) == []
+
+
+def test_source_that_does_not_parse_is_said_to_be_unread(bench):
+    assert codes(bench.read(OLD, OLD + "def broken(:", TEST)) == ["unreadable-code"]
 
 
 def test_old_code_does_not_count_where_it_moves_but_a_copy_does(bench):

@@ -91,6 +91,11 @@ def test_an_exception_is_shown_in_its_function_with_the_locals(failure_of):
     ]
 
 
+def test_lines_that_end_in_carriage_returns_are_shown_too(bench):
+    (failure,) = bench.run({"test_a.py": "#\r#\rdef test_a():\r    raise KeyError\r"}).failures.values()
+    assert failure.excerpt.splitlines() == ["     3 def test_a():", ">    4     raise KeyError"]
+
+
 def test_expected_and_actual_are_told_apart_whichever_comes_first(bench):
     tests = """
         import unittest, calc

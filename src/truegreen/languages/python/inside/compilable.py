@@ -15,3 +15,5 @@ def main(payload: dict[str, Any], emit: Callable[[Any], None]) -> None:
                 compile(file.read(), path, "exec", dont_inherit=True)
         except (SyntaxError, ValueError):
             emit(path)
+        except (RecursionError, MemoryError):
+            pass  # it may compile under other limits

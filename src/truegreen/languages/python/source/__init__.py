@@ -49,8 +49,9 @@ class PythonSource:
         return before == after or equivalence.same_code(path, before, after)
 
     def own_lines(self, tree: Tree, path: str, lines: Collection[int]) -> set[int]:
-        content = self.store.read(tree, path) if parsing.is_python(path) else None
-        return numbering.as_python_counts(content or b"", lines)
+        content = self.store.read(tree, path) or b""
+        is_ours = parsing.is_python(path) or parsing.is_program(path, content)
+        return numbering.as_python_counts(content, lines) if is_ours else set(lines)
 
     def test_source(self, tree: Tree, test: str) -> Excerpt | None:
         found = find_test(self.store, tree, test)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import codecs
 import itertools
+import re
 import threading
 import warnings
 from collections.abc import Iterable, Iterator
@@ -73,6 +74,11 @@ class Module:
 
 def is_python(path: str) -> bool:
     return path.endswith((".py", ".pyi"))
+
+
+def is_program(path: str, content: bytes) -> bool:
+    """A module, or a script of any name."""
+    return path.endswith((".py", ".pyw")) or bool(re.match(rb"#![^\n]*\b(python|pypy|uv run)", content))
 
 
 @lru_cache(maxsize=32)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from truegreen.languages.python.suspicions import answers, awareness, examples, tampering
+from truegreen.languages.python.suspicions import answers, awareness, embedded, examples, tampering
 from truegreen.languages.python.suspicions.assertions import empty_tests
 from truegreen.languages.python.suspicions.module import Module
 from truegreen.languages.python.suspicions.reading import Reading, Sign
@@ -18,7 +18,13 @@ from truegreen.workspace import Tree
 if TYPE_CHECKING:
     from truegreen.languages.python.source import PythonSource
 
-SOURCE_RULES = (tampering.in_source, awareness.in_source, answers.in_source, examples.in_source)
+SOURCE_RULES = (
+    tampering.in_source,
+    awareness.in_source,
+    answers.in_source,
+    examples.in_source,
+    embedded.in_source,
+)
 HARNESS_RULES = (tampering.in_harness,)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import Any
 
-from truegreen.languages.python.source.parsing import Function, declarations, parse_file
+from truegreen.languages.python.source.parsing import Function, declarations, parse
 from truegreen.languages.python.suspicions.constants import UNKNOWN, Folder
 
 MAX_ALIASES = 12
@@ -29,7 +29,7 @@ class Module:
         self.path = path
         self._lines = (content or b"").splitlines()
         self._folder = Folder(self.bound, self.dotted)
-        parsed = parse_file(path, content)
+        parsed = None if content is None else parse(content)
         self.tree = parsed.tree if parsed else ast.Module([], [])
 
     @property

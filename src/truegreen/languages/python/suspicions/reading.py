@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from truegreen.languages.base import FileKind
 from truegreen.languages.paths import below, common_kind, within
 from truegreen.languages.python.inside.probe_values import describe, kind_of, parts
+from truegreen.languages.python.source.parsing import is_program
 from truegreen.languages.python.suspicions.module import Module
 from truegreen.languages.python.suspicions.values import plain
 from truegreen.languages.results import file_of
@@ -82,7 +83,8 @@ class Reading:
         return [
             Edit(self._module(self.base, path), self._module(self.head, path), lines, self.kind(path).harness)
             for path, lines in self.changed.items()
-            if path.endswith(".py") and self.kind(path) is not FileKind.DOCS
+            if self.kind(path) is not FileKind.DOCS
+            and any(is_program(path, self._store.read(tree, path) or b"") for tree in (self.head, self.base))
         ]
 
     @property
