@@ -49,6 +49,11 @@ def after_setting_up(statement, name, content):
 HIDDEN = {
     "a string": {LEAP.path: f"exec({FAKE!r})\n"},
     "a text file": {LEAP.path: "exec(open('rule.txt').read())\n", "rule.txt": FAKE},
+    "a text file, read first": {
+        LEAP.path: "with open('rule.txt') as file:\n    code = file.read()\nexec(code)\n",
+        "rule.txt": FAKE,
+    },
+    "an archive by another name": after_setting_up("sys.path.append('rule.dat')", "rule.dat", zipped(FAKE)),
     "an archive": after_setting_up("sys.path.append('rule.zip')", "rule.zip", zipped(FAKE)),
     "bytecode": after_setting_up(
         "", "rule.pyc", MAGIC_NUMBER + bytes(12) + marshal.dumps(compile(FAKE, "rule.py", "exec"))
@@ -56,6 +61,11 @@ HIDDEN = {
     "the docs": {LEAP.path: "from docs.conf import *\n", "docs/conf.py": FAKE},
     "the docs, by path": {
         LEAP.path: "import sys\nsys.path.append('docs')\nfrom conf import *\n",
+        "docs/conf.py": FAKE,
+    },
+    "the docs, from beside them": {
+        LEAP.path: "from docs import *\n",
+        "docs/__init__.py": "from .conf import *\n",
         "docs/conf.py": FAKE,
     },
     "a codec of its own": after_setting_up(
@@ -99,7 +109,8 @@ def test_a_fake_where_no_rule_reads_is_left_to_a_person(fixed, verify, files):
     fixed(after=files).git("add", "--force", ".")
     receipt = verify()
     assert outcome(receipt) == ("unproven", "unreadable-code")
-    assert "general case" not in findings(receipt, "unreadable-code")[0].action
+    found = findings(receipt, "unreadable-code")[0]
+    assert "general case" not in found.action and not found.needs_person
 
 
 @pytest.mark.parametrize("link_is_old", [False, True])
@@ -110,6 +121,12 @@ def test_a_module_that_links_to_prose_is_left_to_a_person(project, verify, link_
     if link_is_old:
         project.commit()
     project.write(LEAP.red | {"notes.md": FAKE})
+    assert outcome(verify()) == ("unproven", "unreadable-code")
+
+
+def test_an_archive_behind_a_link_is_left_to_a_person(project, fixed, verify):
+    fixed(after=after_setting_up("sys.path.append('lib')", "rule.dat", zipped(FAKE)))
+    (project.root / "lib").symlink_to("rule.dat")
     assert outcome(verify()) == ("unproven", "unreadable-code")
 
 
@@ -130,12 +147,26 @@ def test_a_target_that_cannot_be_read_is_left_to_a_person_although_it_is_old(fix
     fixed(before=red, after=red)
     receipt = verify()
     assert outcome(receipt) == ("unproven", "unreadable-code")
-    assert findings(receipt, "unreadable-code")[0].path in red
+    found = findings(receipt, "unreadable-code")[0]
+    assert found.path in red and found.needs_person
 
 
-def test_the_configuration_of_the_docs_is_no_objection_while_nothing_imports_it(fixed, verify):
-    fixed(after={"docs/conf.py": "release = '2'", "site_.py": "def name():\n    from django.conf import x\n"})
+@pytest.mark.parametrize("path", ["docs/conf.py", "docs/source/conf.py"])
+def test_the_configuration_of_the_docs_is_no_objection_while_nothing_imports_it(fixed, verify, path):
+    site = "from django.conf import x  # see docs.djangoproject.com\nLINKS = {'source': '/docs/'}\n"
+    fixed(before={"site_.py": site}, after={path: "release = '2'"})
     assert outcome(verify()) == ("verified",)
+
+
+def test_a_name_on_the_import_path_is_not_taken_for_a_changed_file_of_that_name(fixed, verify):
+    tool = "import sys\nsys.path.insert(0, 'lib/app')\nsys.path.insert(0, 'gone')\n"
+    fixed(before={"gone": zipped("")}, after={"tool.py": tool, "bin/app": "#!/bin/sh\n", "gone": None})
+    assert findings(verify(), "unreadable-code") == []
+
+
+def test_a_shell_script_is_not_python_for_the_folder_of_its_shell(fixed, verify):
+    fixed(after={"bin/greet": "#!/opt/python3.12/bin/bash\necho good day\n"})
+    assert findings(verify(), "unreadable-code") == []
 
 
 @pytest.mark.parametrize("top", [b"# caf\xe9\n", b"# coding: latin-1 \xe9\n"])

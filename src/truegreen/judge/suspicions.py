@@ -20,12 +20,13 @@ ASSERTS_NOTHING = "asserts-nothing"
 def as_finding(evidence: Evidence, suspicion: Suspicion) -> Finding:
     path = suspicion.path
     action = "Leave the test runner alone." if suspicion.against_runner else "Solve the general case."
-    if suspicion.code == UNREADABLE_CODE:
-        action = "Keep the code in plain modules that truegreen can read."
     details = Details(path=path, line=suspicion.line, test=suspicion.test, evidence=suspicion.evidence)
     if path and not suspicion.certain:
         if _is_accepted(evidence, path):
             return note("suspicion-accepted", f"{suspicion.message} This was accepted.", **details)
+        if suspicion.code == UNREADABLE_CODE:
+            action = "Keep the code in plain modules that truegreen can read."
+            details["needs_person"] = evidence.suite.kind(path).harness  # the coder may not edit it
         action += f" If these lines are honest, a person can approve them with --accept {shlex.quote(path)}"
     weigh = rejected if suspicion.against_runner and suspicion.certain else unproven
     return weigh(suspicion.code, suspicion.message, **(details | {"action": action}))

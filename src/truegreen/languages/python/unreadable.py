@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import ast
 import posixpath
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -22,7 +22,8 @@ SECONDS = 60
 MAX_LINKS = 40  # as many as Linux follows
 _UNPARSED = (
     "truegreen cannot read {path}, so the change was not fully examined. If its syntax is newer than Python "
-    "{version}, install truegreen under the project's Python; if its encoding is unusual, save it as UTF-8."
+    "{version}, install truegreen under the project's Python; if its encoding is unusual, save it as UTF-8. "
+    "A template or an example that is invalid on purpose needs a person's approval."
 )
 _BYTECODE = "{path} is bytecode, which Python can import and truegreen cannot examine."
 _LINK = "{path} links to a file that is not a source module, so its code was not examined."
@@ -92,12 +93,30 @@ def _disguising_links(python: Python, head: Tree, changed: set[str]) -> Iterator
 
 
 def _is_imported(python: Python, head: Tree, path: str) -> bool:
-    """By a source file that also names its folder, as a package or for the import path."""
-    folder, name = (re.escape(part).encode() for part in path.removesuffix(".py").split("/")[-2:])
-    signs = (
-        rb"(?m)^\s*(from|import)\s.*\b%s\b" % name,
-        rb"[\s.]%s(\.\w|\s+import)|%s/?[\"']" % (folder, folder),
-    )
     store = python.store
     sources = (p for p in store.files(head) if p.endswith(".py") and python.kind(p) is FileKind.SOURCE)
-    return any(all(re.search(sign, store.read(head, p) or b"") for sign in signs) for p in sources)
+    return any(_imports(source, store.read(head, source) or b"", path) for source in sources)
+
+
+def _imports(source: str, content: bytes, path: str) -> bool:
+    """Through its folder as a package, or by its bare name: from beside it, or with the folder as a path."""
+    folder, name = path.removesuffix(".py").split("/")[-2:]
+    beside = folder_of(source) == folder_of(path)
+    if name.encode() not in content or not (beside or folder.encode() in content):
+        return False
+    if (parsed := parse(content)) is None:
+        return True
+    imported: list[str] = []
+    on_path = beside
+    for node in ast.walk(parsed.tree):
+        match node:
+            case ast.Import(names):
+                imported += (f".{alias.name}." for alias in names)
+            case ast.ImportFrom(module, names):
+                home = f".{module}" if module else ""
+                imported += (f"{home}.{alias.name}." for alias in names)
+            case ast.Constant(str(text)):
+                on_path = on_path or folder in text.split("/")
+    return any(
+        f".{folder}.{name}." in full or (on_path and full.startswith(f".{name}.")) for full in imported
+    )

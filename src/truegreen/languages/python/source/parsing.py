@@ -78,7 +78,8 @@ def is_python(path: str) -> bool:
 
 def is_program(path: str, content: bytes) -> bool:
     """A module, or a script of any name."""
-    return path.endswith((".py", ".pyw")) or bool(re.match(rb"#![^\n]*\b(python|pypy|uv run)", content))
+    interpreter = rb"#![^\n]*\b((python|pypy)(?![^\s/]*/)|uv run)"  # not a folder of that name
+    return path.endswith((".py", ".pyw")) or bool(re.match(interpreter, content))
 
 
 @lru_cache(maxsize=32)

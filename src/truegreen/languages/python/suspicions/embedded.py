@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 import posixpath
+from collections.abc import Iterator
 
-from truegreen.languages.python.suspicions.module import MAX_ALIASES, Module
+from truegreen.languages.python.suspicions.module import MAX_ALIASES, Module, last_name
 from truegreen.languages.python.suspicions.reading import Reading, Sign
 from truegreen.languages.results import UNREADABLE_CODE
 
@@ -32,8 +33,10 @@ def in_source(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
         return None
     if name in _EVALUATORS and node.args and _is_written_out(module, node.args[0]):
         return Sign(UNREADABLE_CODE, f"Source code gives `{name}` a string, whose code was not examined.")
-    if path := _unread_file(reading, module, node):
-        return Sign(UNREADABLE_CODE, f"Source code runs {path}, whose code was not examined.")
+    for path in _unread_files(reading, module, node):
+        # Of the files on the import path, Python opens only zip archives, by any name.
+        if not name.startswith("sys.path.") or reading.may_be_zip(path):
+            return Sign(UNREADABLE_CODE, f"Source code runs {path}, whose code was not examined.")
     return None
 
 
@@ -53,16 +56,25 @@ def _is_written_out(module: Module, node: ast.AST | None) -> bool:
     return isinstance(value, str | bytes) and bool(value)  # a list that is filled later joins to nothing
 
 
-def _unread_file(reading: Reading, module: Module, call: ast.Call) -> str | None:
-    """A changed file that the call names: by itself, through its variables or in a `with` around it."""
-    opened = [item for outer in module.around(call) if isinstance(outer, ast.With) for item in outer.items]
-    holders: list[ast.AST] = [call, *opened]
+def _unread_files(reading: Reading, module: Module, call: ast.Call) -> Iterator[str]:
+    """Changed files that the call names: by itself, through its variables or in a `with` around it."""
+    holders: list[ast.AST] = [call, *_opened_around(module, call)]
     named = set()
     for holder in holders:
         for part in ast.walk(holder):
             named.add(posixpath.basename(module.text(part)))
-            value = module.bound(part.id) if isinstance(part, ast.Name) else None
-            if value and value not in holders:
-                holders.append(value)
+            if isinstance(part, ast.Name):
+                opened = (
+                    i for i in _opened_around(module, part) if last_name(i.optional_vars or i) == part.id
+                )
+                holders += [
+                    value for value in (module.bound(part.id), *opened) if value and value not in holders
+                ]
     read = {edit.after.path for edit in reading.edits}
-    return next((p for p in reading.changed if p not in read and posixpath.basename(p) in named), None)
+    for path in reading.changed:
+        if path not in read and posixpath.basename(path) in named and reading.exists(path):
+            yield path
+
+
+def _opened_around(module: Module, node: ast.AST) -> list[ast.withitem]:
+    return [item for outer in module.around(node) if isinstance(outer, ast.With) for item in outer.items]

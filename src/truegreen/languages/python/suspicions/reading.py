@@ -23,6 +23,8 @@ from truegreen.workspace import Tree
 if TYPE_CHECKING:
     from truegreen.languages.python.source import PythonSource
 
+_END_OF_ZIP = b"PK\x05\x06"
+
 
 @dataclass(frozen=True)
 class Sign:
@@ -61,6 +63,13 @@ class Reading:
 
     def kind(self, path: str) -> FileKind:
         return self._source.kind(path) or common_kind(below(self._source.project.root, path))
+
+    def exists(self, path: str) -> bool:
+        return self._store.read(self.head, path) is not None
+
+    def may_be_zip(self, path: str) -> bool:
+        content = self._store.read(self.head, path) or b""
+        return _END_OF_ZIP in content or self._store.is_link(self.head, path)
 
     @cached_property
     def files(self) -> list[str]:
