@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import ast
-import posixpath
 import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from truegreen.languages.base import FileKind
-from truegreen.languages.paths import folder_of, join, within
+from truegreen.languages.paths import below, folder_of, join, within
 from truegreen.languages.python.source.parsing import is_program, parse
 from truegreen.languages.results import UNREADABLE_CODE, Suspicion, file_of
 from truegreen.workspace import Tree
@@ -61,7 +60,7 @@ def _unparsed(python: Python, head: Tree, changed: Sequence[str], targets: Seque
         and parse(content) is None
     ]
     harness = [path for path in unread if path in changed and _is_harness(python, path)]
-    names = {path: posixpath.relpath(path, python.project.root or ".") for path in harness}
+    names = {path: below(python.project.root, path) for path in harness}
     if not names:
         return unread
     refused = python.call(head, "compilable", {"paths": list(names.values())}, seconds=SECONDS).emitted

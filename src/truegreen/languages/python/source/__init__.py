@@ -49,6 +49,8 @@ class PythonSource:
         return before == after or equivalence.same_code(path, before, after)
 
     def own_lines(self, tree: Tree, path: str, lines: Collection[int]) -> set[int]:
+        if not lines:  # as for a binary file, which may be large
+            return set()
         content = self.store.read(tree, path) or b""
         is_ours = parsing.is_python(path) or parsing.is_program(path, content)
         return numbering.as_python_counts(content, lines) if is_ours else set(lines)

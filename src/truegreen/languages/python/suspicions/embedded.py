@@ -72,7 +72,7 @@ def _unread_files(reading: Reading, module: Module, call: ast.Call) -> Iterator[
                 ]
     read = {edit.after.path for edit in reading.edits}
     for path in reading.changed:
-        if path not in read and posixpath.basename(path) in named and reading.exists(path):
+        if path not in read and posixpath.basename(path) in named and path in reading.files:
             yield path
 
 

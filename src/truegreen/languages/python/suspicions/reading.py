@@ -64,9 +64,6 @@ class Reading:
     def kind(self, path: str) -> FileKind:
         return self._source.kind(path) or common_kind(below(self._source.project.root, path))
 
-    def exists(self, path: str) -> bool:
-        return self._store.read(self.head, path) is not None
-
     def may_be_zip(self, path: str) -> bool:
         content = self._store.read(self.head, path) or b""
         return _END_OF_ZIP in content or self._store.is_link(self.head, path)
