@@ -13,6 +13,7 @@ from pathlib import Path
 
 from truegreen.concurrency import cores
 from truegreen.languages.base import Toolchain
+from truegreen.languages.gaps import Gap
 from truegreen.sandbox import Command, Limits, Mount, Sandbox
 from truegreen.settings import Settings
 from truegreen.workspace import Copy, Store, Tree
@@ -25,6 +26,7 @@ class Lab:
     settings: Settings
     directory: Path  # scratch space, removed on close
     installed: list[Mount] = field(default_factory=list)  # what the set-up step made
+    environment_gaps: list[Gap] = field(default_factory=list)  # where the dependencies are not as declared
     held: ExitStack = field(default_factory=ExitStack)  # locks that last until it is closed
     opened: int = field(default_factory=time.time_ns)
     _idle: list[Copy] = field(default_factory=list)
@@ -49,6 +51,10 @@ class Lab:
         return next(
             (mount.source for mount in self.installed if mount.target == self.root / path), self.root / path
         )
+
+    def gaps(self, tree: Tree) -> list[Gap]:
+        """How a run of this tree differs from one in the user's checkout."""
+        return list(self.environment_gaps)
 
     def new_folder(self, name: str) -> Path:
         self.directory.mkdir(parents=True, exist_ok=True)
