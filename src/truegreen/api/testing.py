@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from truegreen.agent.feedback import describe_run
 from truegreen.api.scratch import scratch_store, scratch_suite
 from truegreen.errors import UsageError
-from truegreen.languages.results import Failure, TestRequest, TestRun, file_of, selects
+from truegreen.languages.results import Failure, Outcome, TestRequest, TestRun, file_of, selects
 from truegreen.sandbox import open_sandbox
 from truegreen.settings import load_settings
 from truegreen.settings.approvals import Confirm
@@ -28,6 +28,7 @@ class TestReport(BaseModel, frozen=True):
     summary: str = Field(description="The same in words, with failures grouped by cause.")
     sandbox: str
     seconds: float
+    outcomes: dict[str, Outcome] = Field(default={}, description="Of every test, if that was asked for.")
 
     @property
     def exit_code(self) -> int:
@@ -39,6 +40,7 @@ def run_tests(
     *,
     tests: Sequence[str] = (),
     keyword: str | None = None,
+    outcomes: bool = False,
     confirm: Confirm | None = None,
     on_progress: Callable[[str], None] = lambda _: None,
     **overrides: Any,
@@ -57,7 +59,7 @@ def run_tests(
             on_progress("Running the tests")
             # Whoever asks again wants a new run, not the cached one.
             run = suite.run(tree, TestRequest(select=select, keyword=keyword, cold=True, repeat=1))
-    return _report(run.model_copy(update={"problem": _problem(run)}), sandbox.name)
+    return _report(run.model_copy(update={"problem": _problem(run)}), sandbox.name, outcomes)
 
 
 def _problem(run: TestRun) -> str | None:
@@ -66,7 +68,7 @@ def _problem(run: TestRun) -> str | None:
     return run.problem
 
 
-def _report(run: TestRun, sandbox: str) -> TestReport:
+def _report(run: TestRun, sandbox: str, outcomes: bool) -> TestReport:
     return TestReport(
         passed=bool(run.green) and not (run.red or run.load_errors or run.problem),
         counts=run.counts,
@@ -75,4 +77,5 @@ def _report(run: TestRun, sandbox: str) -> TestReport:
         summary=describe_run(run),
         sandbox=sandbox,
         seconds=run.seconds,
+        outcomes={test: result.outcome for test, result in run.results.items()} if outcomes else {},
     )

@@ -78,6 +78,7 @@ class FileCoverage(BaseModel, frozen=True):
     branches: frozenset[tuple[int, int]] = frozenset()  # from a line with a choice, to a line
     branches_taken: frozenset[tuple[int, int]] = frozenset()
     on_import: frozenset[int] = frozenset()  # lines that ran before any test, so any test may rest on them
+    called: frozenset[int] | None = None  # lines on which a function's own code ran; None if unknown
 
 
 class Suspicion(BaseModel, frozen=True):

@@ -68,6 +68,8 @@ class Finding(BaseModel, frozen=True):
     evidence: str = ""  # the lines, diff or output that show it
     action: str = ""  # what to do about it
     needs_person: bool = False  # no edit can mend it: it takes an approval, a setting or a decision
+    tests: tuple[str, ...] = ()  # all that share this cause, `test` first; files too, if they do not load
+    accept: str = ""  # the value of `--accept` that approves it, if one can
 
 
 class GateResult(BaseModel, frozen=True):
