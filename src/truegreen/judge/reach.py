@@ -122,6 +122,7 @@ class Reach:
         cuts: dict[str, set[int]] = {}
         for path, removed in self._suite.changed_lines(change.head, change.old_source).items():
             if path in self.measured:
+                removed -= change.reworded.get(path, set())
                 old = self._suite.language_for(path).outline(path, store.read(change.old_source, path) or b"")
                 names = {symbol.name for line in removed if (symbol := _innermost(old, line))}
                 cuts[path] = {

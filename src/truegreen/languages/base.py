@@ -24,6 +24,24 @@ class FileKind(StrEnum):
         return self in (FileKind.TEST, FileKind.CONFIG)
 
 
+class EditKind(StrEnum):
+    """What an edit outside the harness changes. Each value is a phrase for a receipt."""
+
+    CODE = "code"
+    ANNOTATIONS = "type annotations that may be read at run time"
+    TYPES = "type annotations"  # shown to have no effect at run time
+    DEPENDENCIES = "dependencies"
+    CI = "CI files"
+    TOOLING = "settings of development tools"
+    METADATA = "packaging metadata"
+    DOCS = "docs"
+    COMMENTS = "comments, layout or version numbers"
+
+    @property
+    def is_code(self) -> bool:
+        return self in (EditKind.CODE, EditKind.ANNOTATIONS)
+
+
 @dataclass(frozen=True)
 class Project:
     """A folder with one test runner."""
@@ -193,6 +211,27 @@ class Renumberer(Protocol):
 
     def own_lines(self, tree: Tree, path: str, lines: Collection[int]) -> set[int]:
         """These lines of a diff, by the numbers that its syntax and its coverage use."""
+        ...
+
+
+@runtime_checkable
+class EditClassifier(Protocol):
+    """A language that can say more of an edit than `same_code` does."""
+
+    def edit_kinds(self, path: str, before: bytes | None, after: bytes | None) -> set[EditKind] | None:
+        """Classify an edit to a source file, where None is a missing file.
+
+        Return None to leave it to `same_code` and to the rules that all languages share.
+        """
+        ...
+
+
+@runtime_checkable
+class AmbiguousFiles(Protocol):
+    """A language in which some files may be either source or harness."""
+
+    def is_ambiguous(self, path: str) -> bool:
+        """Tell whether a file that is not of the harness may hold the tests' helpers or expectations."""
         ...
 
 

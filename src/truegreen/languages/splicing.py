@@ -5,8 +5,11 @@ from __future__ import annotations
 import json
 import re
 import tomllib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
+
+from truegreen.languages.base import EditKind
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,8 @@ class Manifest:
     name: str  # of a JSON or a TOML file
     harness: tuple[str, ...]  # dotted keys
     versions: tuple[str, ...] = ()
+    # Dotted keys by what an edit to them is. A key inside another comes first. Any other key is code.
+    parts: Mapping[EditKind, tuple[str, ...]] = field(default_factory=dict, hash=False)
 
     def is_at(self, path: str) -> bool:
         return path.rpartition("/")[2] == self.name
@@ -48,6 +53,21 @@ class Manifest:
             _assign(table, dict.fromkeys(self.versions))
         return json.dumps(old, default=str) == json.dumps(new, default=str)  # the order of `exports` matters
 
+    def edit_kinds(self, before: bytes | None, after: bytes | None) -> set[EditKind]:
+        """Classify an edit by the keys whose values it changes."""
+        old, new = self._parse(before), self._parse(after)
+        if old is None or new is None:
+            return {EditKind.CODE}
+        found = set()
+        for kind, keys in ((EditKind.COMMENTS, self.versions), *self.parts.items()):
+            if any(lookup(old, key) != lookup(new, key) for key in keys):
+                found.add(kind)
+            for table in (old, new):
+                _remove(table, keys)
+        # TOML tables have no order, but that of `exports` in a package.json matters.
+        ours, theirs = (json.dumps(t, default=str, sort_keys=self.name.endswith(".toml")) for t in (old, new))
+        return found | {EditKind.CODE} if ours != theirs else found or {EditKind.COMMENTS}
+
     def _parse(self, content: bytes | None) -> dict[str, Any] | None:
         try:
             text = (content or b"").decode("utf-8-sig")
@@ -64,6 +84,16 @@ def lookup(table: Any, key: str) -> Any:
     for part in key.split("."):
         table = table.get(part) if isinstance(table, dict) else None
     return table
+
+
+def _remove(table: dict[str, Any], keys: tuple[str, ...]) -> None:
+    """Remove these keys, and the tables on the way to them that are left empty."""
+    for key in keys:
+        first, _, rest = key.partition(".")
+        if rest and isinstance(table.get(first), dict):
+            _remove(table[first], (rest,))
+        if not rest or table.get(first) == {}:
+            table.pop(first, None)
 
 
 def _assign(document: Any, values: dict[str, Any]) -> None:
