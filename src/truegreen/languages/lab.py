@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from truegreen.concurrency import cores
+from truegreen.languages import finding_gaps
 from truegreen.languages.base import Toolchain
 from truegreen.languages.gaps import Gap
 from truegreen.sandbox import Command, Limits, Mount, Sandbox
@@ -29,6 +30,7 @@ class Lab:
     environment_gaps: list[Gap] = field(default_factory=list)  # where the dependencies are not as declared
     held: ExitStack = field(default_factory=ExitStack)  # locks that last until it is closed
     opened: int = field(default_factory=time.time_ns)
+    _gaps: dict[Tree, list[Gap]] = field(default_factory=dict)
     _idle: list[Copy] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -54,7 +56,15 @@ class Lab:
 
     def gaps(self, tree: Tree) -> list[Gap]:
         """How a run of this tree differs from one in the user's checkout."""
-        return list(self.environment_gaps)
+        store, settings = self.store, self.settings
+        if tree not in self._gaps:
+            self._gaps[tree] = [
+                *finding_gaps.hidden_files(store, tree),
+                *finding_gaps.omitted_files(store, settings, tree, store.omissions()),
+                *finding_gaps.lfs_pointers(store, tree),
+                *finding_gaps.dropped_variables(store, settings, tree),
+            ]
+        return [*self.environment_gaps, *self._gaps[tree]]
 
     def new_folder(self, name: str) -> Path:
         self.directory.mkdir(parents=True, exist_ok=True)

@@ -8,10 +8,12 @@ import resource
 import shutil
 import signal
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 from truegreen.errors import SetupError
 from truegreen.sandbox import system
@@ -144,11 +146,18 @@ class _Launch(Launch):
 
     def _descriptor(self, content: bytes) -> str:
         """A file without a name, so that a crash leaves nothing behind."""
-        file = self._cleanup.enter_context(os.fdopen(os.memfd_create("truegreen"), "wb"))
+        file = self._cleanup.enter_context(_nameless_file())
         file.write(content)
         file.seek(0)
         self.descriptors.append(file.fileno())
         return str(file.fileno())
+
+
+def _nameless_file() -> IO[bytes]:
+    """Open a file in memory, or on disk under a Python that was built for an older C library."""
+    if hasattr(os, "memfd_create"):
+        return os.fdopen(os.memfd_create("truegreen"), "wb")
+    return tempfile.TemporaryFile()
 
 
 def _counts_processes_by_namespace() -> bool:

@@ -8,13 +8,17 @@ the three shows as a change.
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from functools import cached_property
+from pathlib import Path
 
 from truegreen.errors import SetupError
 from truegreen.workspace import names
 from truegreen.workspace.conversions import Conversion, Conversions
 from truegreen.workspace.folders import is_direct, open_regular
 from truegreen.workspace.git import Git, split_records
+from truegreen.workspace.lfs import LfsStore, Pointer
+from truegreen.workspace.omissions import Omission, Reason
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.survey import MAX_FILE_BYTES, Survey, ignored_among, too_large
 from truegreen.workspace.trees import Entry, Mode, Tree, Trees
@@ -29,7 +33,10 @@ class Checkout:
         self._skipped = skipped
         self._prefix = prefix  # a submodule's place in the outermost repository
         self._submodules: dict[str, Checkout | None] = {}
-        self._large_filtered: dict[str, Entry] = {}
+        self._lfs = LfsStore(repository)
+        self._large_filtered: dict[tuple[str, str], Path] = {}  # by path and blob
+        self._pointers: set[tuple[str, str]] = set()  # whose contents are nowhere to be had
+        self._omissions: set[Omission] = set()
         self._survey: Survey | None = None
         if repository.is_git:
             self._git = repository.git
@@ -64,19 +71,38 @@ class Checkout:
         return self._trees.edit(head, changes)
 
     def borrowed(self) -> list[str]:
-        survey = self._survey or self._take_survey(self._read_index()[0])
-        inner = [
-            f"{folder}/{path}"
-            for folder, submodule in list(self._submodules.items())
-            if submodule
-            for path in submodule.borrowed()
-        ]
-        return sorted([*survey.borrowed, *inner])
+        return sorted(each._prefix + path for each in self._surveyed() for path in each._found.borrowed)
+
+    def omissions(self) -> list[Omission]:
+        """List what the working tree, or a commit that has been read, has and our trees lack."""
+        found = {
+            Omission(each._prefix + path, reason)
+            for each in self._surveyed()
+            for path, reason in (*each._found.omissions, *each._omissions)
+        }
+        return sorted(found, key=lambda omission: omission.path)
 
     def stand_ins(self, tree: Tree) -> list[str]:
         """Filtered files too large to copy. The tree has git's blob, and the user's file is shown instead."""
-        large = list(self._large_filtered.items())
-        return [path for path, entry in large if self._trees.find(tree, path) == entry]
+        return list(self.stand_in_sources(tree))
+
+    def stand_in_sources(self, tree: Tree) -> dict[str, Path]:
+        """Map each of the `stand_ins` to the file that holds its contents."""
+        return {
+            each._prefix + path: source
+            for each in self._with_submodules()
+            for (path, blob), source in list(each._large_filtered.items())
+            if self._has_blob(tree, each._prefix + path, blob)
+        }
+
+    def pointers(self, tree: Tree) -> list[str]:
+        """List the tree's LFS pointers whose contents are not on this machine."""
+        return sorted(
+            each._prefix + path
+            for each in self._with_submodules()
+            for path, blob in list(each._pointers)
+            if self._has_blob(tree, each._prefix + path, blob)
+        )
 
     def in_submodule(self, path: str, stored: Tree) -> bool:
         """Whether a path belongs to a submodule, of this stored tree or of the working tree."""
@@ -90,6 +116,25 @@ class Checkout:
         """Which of these paths the user's rules ignore. They need not exist."""
         root = self._repository.root
         return ignored_among(self._git, [path for path in paths if is_direct((root / path).parent)])
+
+    def _has_blob(self, tree: Tree, path: str, blob: str) -> bool:
+        entry = self._trees.find(tree, path)
+        return entry is not None and entry.id == blob
+
+    def _with_submodules(self) -> Iterator[Checkout]:
+        yield self
+        for submodule in filter(None, list(self._submodules.values())):
+            yield from submodule._with_submodules()
+
+    def _surveyed(self) -> Iterator[Checkout]:
+        """Yield this checkout and its submodules, which taking its survey discovers."""
+        for each in self._with_submodules():
+            if each._found:
+                yield each
+
+    @property
+    def _found(self) -> Survey:
+        return self._survey or self._take_survey(self._read_index()[0])
 
     def _take_survey(self, tracked: dict[str, Entry]) -> Survey:
         self._survey = Survey.take(self._git, tracked, self._submodules_among(tracked))
@@ -147,19 +192,26 @@ class Checkout:
             self._skip(f"{path}/ is left out at {commit[:12]}: the submodule has not fetched that commit.")
         else:
             return Entry(Mode.FOLDER, submodule.tree_of(commit))
+        self._omissions.add(Omission(path, Reason.SUBMODULE))
         return None
 
     def _unfiltered(self, path: str, entry: Entry) -> Entry | None:
-        """The working contents of a filtered blob, if the user has that very blob checked out."""
-        file = self._repository.root / path
-        if not (is_direct(file) and file.is_file()):
-            return None
-        if not self.conversions.is_checkout_of(path, entry.id, self._objects.read(entry.id)):
+        """The contents of a filtered blob, if the user has it checked out or in their LFS store."""
+        blob = self._objects.read(entry.id)
+        file = self._checked_out_file(path, entry.id, blob)
+        if file is None and (pointer := Pointer.parse(blob)) and not (file := self._lfs.find(pointer)):
+            self._pointers.add((path, entry.id))
+        if file is None:
             return None
         if file.stat().st_size <= MAX_FILE_BYTES:
             return self._blob(entry.mode, file.read_bytes())
-        self._large_filtered[path] = entry
+        self._large_filtered[path, entry.id] = file
         return entry
+
+    def _checked_out_file(self, path: str, blob_id: str, blob: bytes) -> Path | None:
+        file = self._repository.root / path
+        usable = is_direct(file) and file.is_file() and self.conversions.is_checkout_of(path, blob_id, blob)
+        return file if usable else None
 
     def _read(
         self, path: str, committed: Entry | None, staged: Entry | None, conversion: Conversion | None
@@ -182,8 +234,13 @@ class Checkout:
         except OSError as error:
             if staged is None:
                 self._skip(f"{path} is left out: {error.strerror}.")
+                self._omissions.add(Omission(path, Reason.UNREADABLE))
                 return None
             raise SetupError(f"Cannot read {full}: {error.strerror}.", "Make it a readable file.") from None
+        if conversion and conversion.filtered and Pointer.parse(data):
+            # It was never checked out, and a commit's tree has the contents if they are stored.
+            pointer = self._blob(mode, data)
+            return self._unfiltered(path, pointer) or pointer
         if conversion and (conversion.crlf or b"\r\n" in data):
             previous = self._objects.read(staged.id) if staged and staged.mode.is_file else b""
             data = conversion.to_tree(data, previous)
@@ -192,9 +249,14 @@ class Checkout:
         return self._blob(mode, data)
 
     def _large(self, path: str, working: Entry, staged: Entry | None) -> Entry | None:
-        if staged and staged.mode.is_file and (working.id == staged.id or self._unfiltered(path, staged)):
-            return Entry(working.mode, staged.id)
+        if staged and staged.mode.is_file:
+            if working.id == staged.id:
+                return working
+            if file := self._checked_out_file(path, staged.id, self._objects.read(staged.id)):
+                self._large_filtered[path, staged.id] = file
+                return Entry(working.mode, staged.id)
         self._skip(too_large(path))
+        self._omissions.add(Omission(path, Reason.TOO_LARGE))
         return None
 
     def mode_of(self, bits: int, recorded: Entry | None) -> Mode:

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from io import BufferedReader
-from typing import cast
 
-from truegreen.workspace.folders import open_regular, status_of
+from truegreen.workspace.folders import status_of
 from truegreen.workspace.git import join_records, split_records
+from truegreen.workspace.lfs import Pointer
 from truegreen.workspace.repository import Repository
 
 _FILTERS = ("filter", "ident", "working-tree-encoding")
-_LFS_POINTER = re.compile(rb"version https://\S+\noid sha256:(\w+)\nsize (\d+)\n")
 _INDEX_RECORD = re.compile(
     rb"\d+ (\w+) 0\t([^\0]*)\0 +ctime: (\d+):\d+\n +mtime: (\d+):(\d+)\n.*\n.*\n +size: (\d+).*\n"
 )
@@ -87,12 +84,8 @@ class Conversions:
         status = status_of(self._repository.root / path)
         if status is None:
             return False
-        if pointer := _LFS_POINTER.fullmatch(blob):
-            if status.st_size != int(pointer[2]):
-                return False
-            with open_regular(self._repository.root / path) as file:
-                digest = hashlib.file_digest(cast(BufferedReader, file), "sha256")
-            return digest.hexdigest() == pointer[1].decode()
+        if pointer := Pointer.parse(blob):
+            return pointer.describes(self._repository.root / path)
         now = (int(status.st_ctime), *divmod(status.st_mtime_ns, 10**9), status.st_size % 2**32)
         return self._index.get(path) == (blob_id, now)
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from truegreen.workspace.checkout import Checkout
 from truegreen.workspace.git import unquote
 from truegreen.workspace.objects import Objects
+from truegreen.workspace.omissions import Omission
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.trees import Entry, Mode, Tree, Trees
 
@@ -59,6 +60,11 @@ class Store:
         """The user's files and folders that are in no tree, but that the sandbox shows read-only."""
         with self._lock:
             return self.checkout.borrowed()
+
+    def omissions(self) -> list[Omission]:
+        """List the paths of the user's checkout that neither the trees nor the sandbox have."""
+        with self._lock:
+            return self.checkout.omissions()
 
     def ignored(self, paths: Collection[str]) -> set[str]:
         """Which of these paths are ignored by the user's rules. No tree's .gitignore has a say."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from truegreen.errors import UsageError
 from truegreen.workspace import names
 from truegreen.workspace.git import Git, join_records, split_records
+from truegreen.workspace.omissions import Omission, Reason
 
 MAX_FILE_BYTES = 50 << 20
 # Beyond these, the folder is a download area or a data set, not a project.
@@ -36,6 +37,7 @@ class Survey:
     files: list[str] = field(default_factory=list)  # tracked, or untracked and part of the project
     borrowed: list[str] = field(default_factory=list)  # in no tree, but needed to run the tests
     skipped: list[str] = field(default_factory=list)
+    omissions: list[Omission] = field(default_factory=list)
     _untracked_files: int = 0
     _untracked_bytes: int = 0
 
@@ -64,7 +66,7 @@ class Survey:
             with os.scandir(self.root / folder) as entries:
                 return {prefix + entry.name: entry for entry in entries if names.is_safe_name(entry.name)}
         except OSError as error:
-            self.skipped.append(f"{prefix or './'} is left out: {error.strerror}.")
+            self._omit(folder, Reason.UNREADABLE, f"{prefix or './'} is left out: {error.strerror}.")
             return {}
 
     def _sort(self, path: str, entry: os.DirEntry[str], ignored: bool) -> bool:
@@ -82,19 +84,27 @@ class Survey:
                 self.skipped.append(
                     f"{path} is left out: git ignores it. The tests still use your copy of it."
                 )
+            else:
+                secret = names.is_credential(path) or (not is_folder and names.is_secret(path))
+                self.omissions.append(Omission(path, Reason.SECRET if secret else Reason.IGNORED))
         elif names.is_credential(path) or (not is_folder and names.is_secret(path)):
-            self.skipped.append(f"{path} is left out: it is untracked and may hold secrets.")
+            self._omit(path, Reason.SECRET, f"{path} is left out: it is untracked and may hold secrets.")
         elif is_folder and has(".git"):
-            self.skipped.append(f"{path}/ is left out: it is a repository of its own, and not a submodule.")
+            message = f"{path}/ is left out: it is a repository of its own, and not a submodule."
+            self._omit(path, Reason.NESTED_REPOSITORY, message)
         elif is_folder:
             return not names.is_build_cache(entry.name, has)
         elif entry.is_file(follow_symlinks=False) or entry.is_symlink():
             self._add_untracked(path, entry.stat(follow_symlinks=False).st_size)
         return False
 
+    def _omit(self, path: str, reason: Reason, message: str) -> None:
+        self.omissions.append(Omission(path, reason))
+        self.skipped.append(message)
+
     def _add_untracked(self, path: str, size: int) -> None:
         if size > MAX_FILE_BYTES:
-            self.skipped.append(too_large(path))
+            self._omit(path, Reason.TOO_LARGE, too_large(path))
             return
         self.files.append(path)
         self._untracked_files += 1

@@ -1,0 +1,102 @@
+"""Describes what the private copy hides from tests or leaves out, each with its remedy and clues."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from truegreen.languages.gaps import Gap
+from truegreen.sandbox.script import scrubbed_environment
+from truegreen.settings import Settings
+from truegreen.workspace import Store, Tree, is_secret
+from truegreen.workspace.folders import open_regular
+from truegreen.workspace.mentions import mentioned
+from truegreen.workspace.names import listed
+from truegreen.workspace.omissions import Omission, Reason
+
+_MOUNT = "Add its path to the `mounts` setting."
+_WORDING = {
+    Reason.SECRET: (
+        "{path} is not in the copy: it is untracked and may hold secrets.",
+        "Give tests the variables that they need with `pass_env`, or add its path to the `mounts` setting.",
+    ),
+    Reason.IGNORED: ("{path} is not in the copy: git ignores it.", "Track it, or add its path to `mounts`."),
+    Reason.TOO_LARGE: ("{path} is not in the copy: it is too large.", _MOUNT),
+    Reason.UNREADABLE: ("{path} is not in the copy: it cannot be read.", "Make it readable."),
+    Reason.NESTED_REPOSITORY: (
+        "{path} is not in the copy: it is a repository of its own.",
+        "Make it a submodule, or add its path to the `mounts` setting.",
+    ),
+    Reason.SUBMODULE: (
+        "The submodule {path} is not in the copy: it is not initialised, or lacks the commit.",
+        "Run `git submodule update --init --recursive`, and `git fetch` in the submodule.",
+    ),
+    Reason.OUTDATED: (
+        "The ignored {path} is not in the copy: it was built from another version of the source.",
+        "Check out the change and build it again, or make the build a part of `test_cmd`.",
+    ),
+}
+# The sandbox's shell sets these itself.
+_SET_BY_SHELL = ("PATH", "PWD", "OLDPWD", "SHLVL", "_")
+_ASSIGNED_NAME = re.compile(r"^(?:export +)?([A-Za-z_]\w*) *=", re.MULTILINE)
+_MAX_VARIABLES_BYTES = 1 << 16
+
+
+def omitted_files(store: Store, settings: Settings, tree: Tree, omissions: list[Omission]) -> Iterator[Gap]:
+    """Describe each omitted path that neither the tree nor the user's `mounts` supply."""
+    for path, reason in omissions:
+        full = store.repository.root / path
+        if store.trees.find(tree, path) or any(map(full.is_relative_to, settings.mounts)):
+            continue
+        what, remedy = _WORDING[reason]
+        variables = variables_in(_start_of(full)) if is_secret(path) else ()
+        yield Gap(what.format(path=path), remedy, (*clues_for(path), *variables))
+
+
+def hidden_files(store: Store, tree: Tree) -> Iterator[Gap]:
+    for path in filter(is_secret, store.files(tree)):
+        yield Gap(
+            f"{path} is empty in the copy: it may hold secrets.",
+            "Give tests the variables that they need with `pass_env`.",
+            (*clues_for(path), *variables_in(store.read(tree, path) or b"")),
+        )
+
+
+def lfs_pointers(store: Store, tree: Tree) -> Iterator[Gap]:
+    if paths := store.checkout.pointers(tree):
+        yield Gap(
+            f"The copy has only Git LFS pointers for {listed(paths)}: the contents are not on this machine.",
+            "Run `git lfs fetch` for the base and the head, and `git lfs checkout`.",
+            (),  # a test can meet one under any name, as when it reads a whole folder
+        )
+
+
+def dropped_variables(store: Store, settings: Settings, tree: Tree) -> Iterator[Gap]:
+    """Name the user's variables that the project's files mention and that tests do not get."""
+    given = {*settings.pass_env, *scrubbed_environment(), *_SET_BY_SHELL}
+    dropped = [name for name in settings.environment if name not in given and settings.variable(name)]
+    for name in sorted(mentioned(store.objects, tree, dropped)):
+        yield Gap(
+            f"Your variable {name} is not set in the sandbox.",
+            f"Add {name} to the `pass_env` setting.",
+            (name,),
+        )
+
+
+def clues_for(path: str) -> tuple[str, ...]:
+    """List the names by which code or an error may refer to a path, a module's included."""
+    name = posixpath.basename(path)
+    return tuple(dict.fromkeys((path, name, name.removesuffix(".py"))))
+
+
+def variables_in(content: bytes) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_ASSIGNED_NAME.findall(content.decode(errors="replace"))))
+
+
+def _start_of(path: Path) -> bytes:
+    with suppress(OSError), open_regular(path) as file:
+        return file.read(_MAX_VARIABLES_BYTES) or b""
+    return b""
