@@ -1,4 +1,4 @@
-"""Reads one tox environment from `tox.ini`, `setup.cfg`, `tox.toml` or `pyproject.toml`, without running tox."""
+"""Reads one environment from any of the files that configure tox, without running tox."""
 
 from __future__ import annotations
 
@@ -90,7 +90,7 @@ def _sections(read: Read) -> tuple[str, dict[str, dict[str, Any]]] | None:
                 names = {old: new for new, old in _ALIASES.items()}
                 return file, {
                     name: {names.get(key, key): value for key, value in values.items()}
-                    for name, values in ({"tox": {}} | sections).items()
+                    for name, values in {"tox": {}, **sections}.items()
                 }
     return None
 
