@@ -34,7 +34,7 @@ class GoSuite(_BuiltByRunner):
         run.unloaded = re.findall(r"FAIL(?:\t|\\t)(\S+) \[(?:build|setup) failed", run.output)
         for event in (json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")):
             test = event.get("Test")
-            if test and "/" not in test and event["Action"] in GO_OUTCOMES:  # a subtest fails its test
+            if test and event["Action"] in GO_OUTCOMES:
                 run.add(f"{event['Package']}::{test}", GO_OUTCOMES[event["Action"]])
         return run
 

@@ -146,7 +146,8 @@ def _from_tox(shell: Shell) -> Recipe | None:
     root = shell.checkout
     if not any(root.glob("tox.*")) and "tox" not in _pyproject(root).get("tool", {}):
         return None
-    tox = (_tool(shell, "tox", "tox-uv"), "--workdir", shell.shared / "tools" / "tox-work" / root.parent.name)
+    work = shell.shared / "tools" / "tox-work" / root.parent.name
+    tox = (_tool(shell, "tox", "tox-uv"), "--workdir", work)
     names = shell.install(*tox, "list", "--no-desc", "-d", "-qq").split()
     major, minor = sys.version_info[:2]
     ours = [
@@ -160,7 +161,7 @@ def _from_tox(shell: Shell) -> Recipe | None:
     command = next(filter(None, map(_test_command, found["commands"])), None)
     if not command:
         return None
-    variables = dict(line.split("=", 1) for line in found["set_env"])
+    variables = dict(line.split("=", 1) for line in found["set_env"] if str(work) not in line)
     variables.pop("PYTHONHASHSEED", None)  # tox draws it at random
     return Recipe(
         command=command,

@@ -33,6 +33,8 @@ class Shell:
         """Run an installer, and return what it prints."""
         passed = {name: value for name, value in os.environ.items() if NETWORK_VARIABLES.search(name)}
         passed["XDG_CACHE_HOME"] = passed["XDG_DATA_HOME"] = str(self.shared / "downloads")
+        passed["npm_config_update_notifier"] = "false"
+        passed["npm_config_loglevel"] = "error"
         passed["npm_config_cache"] = str(self.shared / "downloads" / "npm")
         try:
             done = self._run(command, {self.shared: self.shared}, passed, network, INSTALL_SECONDS)

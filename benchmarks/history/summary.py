@@ -54,7 +54,8 @@ class Result(BaseModel):
             counts = f"{self.labels.passing} pass in the plain checkout, {found.passing} in the copy"
             yield f"{found.unexplained} tests lost with no cause ({counts}): {found.first_line}"
         if self.fault and self.fault_judgement and self.fault_verified:
-            yield f"verified with a fault at {self.fault.path}:{self.fault.line}: {self.fault_judgement.first_line}"
+            place = f"{self.fault.path}:{self.fault.line}"
+            yield f"verified with a fault at {place}: {self.fault_judgement.first_line}"
 
 
 def _share(flags: Sequence[bool]) -> str:
