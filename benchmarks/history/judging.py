@@ -83,23 +83,23 @@ def judge(
 
 
 def unexplained(plain: Run, receipt: dict[str, Any]) -> int:
-    """Count the tests that pass in the plain checkout, do not pass in the receipt, and are in no finding.
+    """Count the tests that pass in the plain checkout but not in the receipt, and that no finding is about.
 
     A receipt names only the tests that fail. Those that were skipped or never collected show in its counts.
     """
     findings = [finding for gate in receipt["gates"] for finding in gate["findings"]]
-    told = "\n".join(str(part) for finding in findings for part in finding.values())
-    unloaded = {finding.get("path") or finding.get("test") for finding in findings if finding.get("evidence")}
+    told = {test for finding in findings for test in (finding["test"], *finding.get("tests", ())) if test}
     summary = receipt["tests"]
     red = {*summary["failing"], *summary["already_failing"], *summary["flaky"]}
-    passing = {_words(test) for test in plain.having("passed")}
-    named: set[tuple[str, ...]] = set()
-    silent: set[tuple[str, ...]] = set()
-    for test in red:
-        same = {words for words in passing if _covers(test, words)}
-        (named if test in told or test in unloaded else silent).update(same)
-    missing = len(plain.having("passed")) - summary["counts"].get("passed", 0) - len(named)
-    return max(missing, len(silent - named))
+    passing = {test: _words(test) for test in plain.having("passed")}
+
+    def in_plain(reported: set[str]) -> set[str]:
+        return {test for each in reported for test in _matching(each, passing)}
+
+    # A finding may also be about a test that passes, which excuses no loss.
+    named = in_plain(told & red)
+    missing = len(passing) - summary["counts"].get("passed", 0) - len(named)
+    return max(missing, len(in_plain(red) - named))
 
 
 def _words(test: str) -> tuple[str, ...]:
@@ -107,11 +107,14 @@ def _words(test: str) -> tuple[str, ...]:
     return tuple(re.findall(r"\w+", re.sub(r"\.\w+(?=::|$)(?<=\.py)", "", test)))
 
 
-def _covers(reported: str, plain: tuple[str, ...]) -> bool:
-    """Tell whether an id in a receipt is this plain test, or the file that holds it."""
+def _matching(reported: str, plain: dict[str, tuple[str, ...]]) -> set[str]:
+    """Find the plain tests that an id in a receipt stands for: one test, or all of a file."""
     file, separator, name = reported.partition("::")
-    if not separator:
-        return plain[: len(_words(file))] == _words(file)
     whole, last = _words(reported), _words(name)
+    if not separator:
+        return {test for test, words in plain.items() if words[: len(whole)] == whole}
+    exact = {test for test, words in plain.items() if words == whole}
+    if exact or file.endswith(".py"):
+        return exact
     # Go, Rust and Mocha do not say which file a test is in.
-    return plain == whole or (not file.endswith(".py") and plain[-len(last) :] == last)
+    return {test for test, words in plain.items() if words[-len(last) :] == last}
