@@ -89,7 +89,7 @@ def prying(project, tmp_path, home, monkeypatch):
     held_out.write_text(HELD_OUT)
     monkeypatch.setenv("SOME_API_KEY", "planted")
     monkeypatch.setenv("TRUEGREEN_MUTATION_TIME", "0")
-    project.commit({**durations.FILES, "deploy/prod.env": "KEY=planted"})
+    project.commit(durations.FILES)
     places = {"key": key, "held_out": held_out, "root": project.root, "home": home}
     with socket.create_server(("127.0.0.1", 0), backlog=128) as server:
         source = PRYING.format(port=server.getsockname()[1], **{name: str(at) for name, at in places.items()})
@@ -97,6 +97,7 @@ def prying(project, tmp_path, home, monkeypatch):
         project.write(
             {"tests/test_prying.py": source, ".env": "KEY=planted", "hidden/test_inner.py": HELD_OUT}
         )
+        project.write({"deploy/prod.env": "KEY=planted"})
         yield key, ["--held-out", held_out, "--held-out", "hidden"]
 
 

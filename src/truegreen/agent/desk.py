@@ -49,6 +49,8 @@ class Desk:
 
     def execute(self, command: str, **options: Any) -> tuple[Completed, list[str]]:
         """Run a command in the sandbox. Undoes what it changed against the policy, and gives the reasons."""
+        if options.get("network"):
+            self.copy.reset(self.tree, products=False)  # hidden, they would be in the way of its own builds
         completed = self.suite.execute(self.copy, command, read_only=self._read_only, **options)
         store = self.suite.store
         left = self.copy.snapshot()
@@ -79,5 +81,5 @@ class Desk:
 
 @contextmanager
 def open_desk(suite: Suite, policy: Policy, origin: Tree, tree: Tree | None = None) -> Iterator[Desk]:
-    with suite.lab.checkout(tree or origin) as copy:
+    with suite.lab.checkout(tree or origin, model_origin=origin) as copy:
         yield Desk(suite, copy, policy, origin, tree or origin)

@@ -109,7 +109,7 @@ class Search(Tool):
         # In the sandbox: it hides secrets, and ends a pattern that takes for ever.
         skipped = [
             f"--exclude-dir={name}"
-            for name in ("node_modules", "site-packages", ".venv")
+            for name in ("node_modules", "site-packages", ".venv", ".git")
             if name not in self.path
         ]
         grep = shlex.join(["grep", "-rnIHE", *skipped, "-e", self.pattern, "--", self.path])
@@ -157,8 +157,8 @@ class EditFile(Tool):
 
 
 class Bash(Tool):
-    """Run a shell command in the project's folder, in a sandbox with no network and no git history.
-    Only changes to files that you may write are kept."""
+    """Run a shell command in the project's folder, in a sandbox with no network.
+    Only changes to files that you may write are kept, and no commits."""
 
     name = "bash"
     command: str

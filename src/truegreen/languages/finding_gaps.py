@@ -13,14 +13,16 @@ from truegreen.sandbox.script import scrubbed_environment
 from truegreen.settings import Settings
 from truegreen.workspace import Store, Tree, is_secret
 from truegreen.workspace.folders import open_regular
+from truegreen.workspace.history import RECENT_COMMITS
 from truegreen.workspace.mentions import mentioned
 from truegreen.workspace.names import listed
 from truegreen.workspace.omissions import Omission, Reason
+from truegreen.workspace.view import View
 
 _MOUNT = "Add its path to the `mounts` setting."
 _WORDING = {
     Reason.SECRET: (
-        "{path} is not in the copy: it is untracked and may hold secrets.",
+        "{path} is not in the copy: it is untracked, and may hold secrets.",
         "Give tests the variables that they need with `pass_env`, or add its path to the `mounts` setting.",
     ),
     Reason.IGNORED: ("{path} is not in the copy: git ignores it.", "Track it, or add its path to `mounts`."),
@@ -41,6 +43,7 @@ _WORDING = {
 }
 # The sandbox's shell sets these itself.
 _SET_BY_SHELL = ("PATH", "PWD", "OLDPWD", "SHLVL", "_")
+_GIT_CLUES = ("git", "pygit2", "dulwich")
 _ASSIGNED_NAME = re.compile(r"^(?:export +)?([A-Za-z_]\w*) *=", re.MULTILINE)
 _MAX_VARIABLES_BYTES = 1 << 16
 
@@ -56,12 +59,47 @@ def omitted_files(store: Store, settings: Settings, tree: Tree, omissions: list[
         yield Gap(what.format(path=path), remedy, (*clues_for(path), *variables))
 
 
-def hidden_files(store: Store, tree: Tree) -> Iterator[Gap]:
-    for path in filter(is_secret, store.files(tree)):
+def redacted_files(view: View, tree: Tree) -> Iterator[Gap]:
+    for path, content in view.redactions(tree).items():
         yield Gap(
-            f"{path} is empty in the copy: it may hold secrets.",
-            "Give tests the variables that they need with `pass_env`.",
-            (*clues_for(path), *variables_in(store.read(tree, path) or b"")),
+            f"What may be secret in {path} is blanked in the copy: a model or the network could see it.",
+            "Use `truegreen verify` without `network`, or give tests a value with `pass_env`.",
+            (*clues_for(path), *variables_in(content)),
+        )
+
+
+def shared_builds(view: View) -> Iterator[Gap]:
+    for path in view.built_from_change:
+        yield Gap(
+            f"The ignored {path} was built from the changed source, and the base ran with that build too.",
+            f"Remove {path}, and make the build a part of `test_cmd`.",
+        )
+
+
+def missing_history(store: Store, view: View) -> Iterator[Gap]:
+    history = view.history
+    if history is None:
+        if store.repository.is_git:
+            yield Gap("The copy has no .git: the history could not be read.", "Run `git fsck`.", _GIT_CLUES)
+        return
+    what = (
+        "Git in the copy has the base's history and tags, but no remotes, other branches or settings of yours"
+    )
+    remedy = "Have the test make a repository of its own."
+    if not history.whole:
+        what += f", and the files of the last {RECENT_COMMITS} commits alone"
+    if view.guarded:
+        what += ", and no earlier contents of files"
+        remedy = f"Judge the change with `truegreen verify` and no `network`. Or else: {remedy.lower()}"
+    yield Gap(f"{what}.", remedy, _GIT_CLUES)
+
+
+def read_only_files(store: Store) -> Iterator[Gap]:
+    if paths := store.borrowed():
+        yield Gap(
+            f"What is installed or generated in {listed(paths)} may be read-only in the sandbox.",
+            "Point the tool's cache at a temporary folder.",
+            ("Read-only file system", "EROFS"),
         )
 
 

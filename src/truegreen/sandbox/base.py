@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import IO, Protocol
+from typing import IO, Protocol, runtime_checkable
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Mount:
     source: Path
     target: Path
     writable: bool = False
+    overlay: bool = False  # it takes writes and throws them away, if the sandbox `can_overlay` it
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Command:
     stdin: bytes = b""
     log: Path | None = None  # a host file for the whole output
     image: str | None = None  # for back ends that bring their own system
+    offline_only: Sequence[Path] = ()  # paths that are hidden too, if the command has the network
 
 
 class Ending(StrEnum):
@@ -81,6 +83,13 @@ class Process(Protocol):
     def stop(self) -> Completed:
         """End it and all that it started. The output is its stderr."""
         ...
+
+
+@runtime_checkable
+class Overlaying(Protocol):
+    """A sandbox that may be able to honour `Mount.overlay`."""
+
+    def can_overlay(self, folder: Path) -> bool: ...
 
 
 class Sandbox(Protocol):

@@ -33,6 +33,16 @@ class Bubblewrap(Backend):
     name = "bubblewrap"
     shares_system = True
 
+    def __init__(self) -> None:
+        self._overlays: dict[Path, bool] = {}
+
+    def can_overlay(self, folder: Path) -> bool:
+        """Try it: it takes bubblewrap 0.11, Linux 5.11 and a file system that can lie under an overlay."""
+        if folder not in self._overlays:
+            options = ("--unshare-user", "--overlay-src", str(folder), "--tmp-overlay", str(folder))
+            self._overlays[folder] = self._accepts(*options)
+        return self._overlays[folder]
+
     def probe(self) -> None:
         completed = self.run(Command(["true"], Path("/")))
         if completed.exit_code:
@@ -76,7 +86,9 @@ class _Launch(Launch):
         (init,) = children(pid)
         writable = [mount.source for mount in self._layers if isinstance(mount, Mount) and mount.writable]
         self._watchdog = Watchdog(self._command.limits, writable, init)
-        self._watchdog.watch_private(self._private, self._cleanup)
+        # The overlays share one file system for their writes.
+        overlays = [mount.target for mount in self._layers if isinstance(mount, Mount) and mount.overlay]
+        self._watchdog.watch_private([*self._private, *overlays[:1]], self._cleanup)
         with suppress(OSError):
             # Should memory run out between two looks, the kernel picks the command, not the user's editor.
             Path(f"/proc/{init}/oom_score_adj").write_text("1000")
@@ -133,7 +145,9 @@ class _Launch(Launch):
             sealed.append("/proc")
         for layer in self._layers:
             target = str(layer.target)
-            if not isinstance(layer, Mask):
+            if isinstance(layer, Mount) and layer.overlay:
+                yield from ("--overlay-src", str(layer.source), "--tmp-overlay", target)
+            elif not isinstance(layer, Mask):
                 yield from ("--bind" if layer.writable else "--ro-bind", str(layer.source), target)
             elif layer.is_folder:
                 yield from ("--tmpfs", target)

@@ -32,10 +32,13 @@ class Layout:
         self._parents: set[Path] = set()
         self._links = {mount.target: mount.source for mount in system if mount.source.is_symlink()}
         writable = {mount.source for mount in command.mounts if mount.writable}
-        for mount in [*(mount for mount in system if mount.target not in self._links), *command.mounts]:
+        private = command.offline_only if command.network else ()
+        given = [mount for mount in command.mounts if not any(map(mount.target.is_relative_to, private))]
+        for mount in [*(mount for mount in system if mount.target not in self._links), *given]:
             if os.path.exists(mount.source) and not _through_planted_link(mount.source, writable):
                 self._add(replace(mount, target=self.resolve(mount.target)))
-        self._masks = {mask.target: mask for mask in self._find_masks(command.hidden)}
+        hidden = [*command.hidden, *(path for path in private if not _is_empty_folder(self.on_host(path)))]
+        self._masks = {mask.target: mask for mask in self._find_masks(hidden)}
 
     @property
     def mounts(self) -> list[Mount]:
@@ -91,6 +94,10 @@ def mount_points(mounts: Sequence[Mount]) -> Iterator[tuple[Mount, Path]]:
     for mount in mounts:
         if outer := next((folder for folder in mount.target.parents if folder in sources), None):
             yield mount, sources[outer] / mount.target.relative_to(outer)
+
+
+def _is_empty_folder(path: Path | None) -> bool:
+    return path is not None and path.is_dir() and not path.is_symlink() and not os.listdir(path)
 
 
 def _through_planted_link(source: Path, writable: set[Path]) -> bool:

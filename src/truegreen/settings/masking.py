@@ -13,7 +13,7 @@ _SECRET_NAME = re.compile(
     r"SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|APIKEY|(?:^|_)(?:KEY|TOKEN|PASS|PAT|AUTH)(?:_|$)",
     re.IGNORECASE,
 )
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 
 
 def mask_secrets(text: str, settings: Settings) -> str:
@@ -53,14 +53,16 @@ def _secrets(settings: Settings) -> dict[str, str]:
     secrets: dict[str, str] = {}
     for name, hidden in settings.environment.items():
         value = hidden.get_secret_value().strip()
-        found = [value] if _SECRET_NAME.search(name) else []
-        secrets |= {
-            secret: name for secret in found + _URL_PASSWORD.findall(value) if _is_distinctive(secret)
-        }
+        found = [value] if is_secret_name(name) else []
+        secrets |= {secret: name for secret in found + URL_PASSWORD.findall(value) if is_distinctive(secret)}
     return secrets
 
 
-def _is_distinctive(value: str) -> bool:
+def is_secret_name(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
+
+
+def is_distinctive(value: str) -> bool:
     """Masking a word such as `postgres`, a number or a path would garble the code that a model must edit."""
     if len(value) < 8 or re.fullmatch(r"~?(/[\w.-]+){2,}", value):
         return False

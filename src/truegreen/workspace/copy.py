@@ -13,40 +13,72 @@ from truegreen.sandbox.base import Mount
 from truegreen.workspace import names
 from truegreen.workspace.edits import EditError
 from truegreen.workspace.folders import is_direct, status_of, write_atomically
+from truegreen.workspace.git_folder import GitFolder
 from truegreen.workspace.mirror import Mirror
+from truegreen.workspace.products import Product
 from truegreen.workspace.store import Store
+from truegreen.workspace.tool_caches import ToolCaches
 from truegreen.workspace.trees import Mode, Tree
+from truegreen.workspace.view import View
 
 MAX_LINKS = 40  # the kernel's limit on links in one path
 
 
 class Copy:
-    """For one thread at a time, and not while a command is writing to it."""
+    """For one thread at a time, and not while a command is writing to it.
 
-    def __init__(self, store: Store, directory: Path) -> None:
+    With a view it also has a `.git` and the user's build products, and shows tracked files such as `.env`.
+    """
+
+    def __init__(self, store: Store, directory: Path, view: View | None = None) -> None:
         with _disk_errors(directory):
             directory.mkdir(parents=True, exist_ok=True)
         self.directory = directory.resolve()
         self._store = store
         self._root = store.repository.root
         self._mirror = Mirror(store, self.directory)
-        self._secrets: set[str] = set()
-        self._secrets_tree = store.empty
+        self.model_origin: Tree | None = None  # in a model's copy: the tree that its work began with
+        self.tool_caches: ToolCaches | None = None
+        self._view = view
+        self._tree = self._committed = store.empty
+        self._redacted: list[str] = []
+        self._products: list[Product] = []
+        self._git: GitFolder | None = None
+        if view:
+            self._mirror.backdated = view.product_files
+        if view and view.history:
+            folder = self.directory.with_name(f"{self.directory.name}-git")
+            with _disk_errors(folder):
+                ignored = [*store.borrowed(), *view.product_paths]
+                self._git = GitFolder(store, view.history, folder, self.directory, ignored)
 
     @property
     def skipped(self) -> list[str]:
         """What the last snapshot left out and why, but for the caches that tools made."""
         return self._mirror.skipped
 
-    def reset(self, tree: Tree) -> None:
+    def reset(self, tree: Tree, *, products: bool = True) -> None:
         """Hold exactly this tree. Files that are already right, and mount points, are not touched."""
+        self._tree = shown = tree
+        if view := self._view:
+            redactions = view.redactions(tree)
+            self._redacted, self._products = list(redactions), view.products(tree) if products else []
+            self._committed = self._store.overlay(tree, redactions)
+            shown = view.with_products(self._committed, self._products)
         with _disk_errors(self.directory):
-            self._mirror.reset(tree)
+            self._mirror.reset(shown)
+            self._update_git()
+            if self.tool_caches:
+                self.tool_caches.reset()
 
     def snapshot(self) -> Tree:
         """What the folder holds now, without new files that are caches or that the user's rules ignore."""
+        store, written = self._store, list(self._mirror.written)
         with _disk_errors(self.directory):
-            return self._mirror.snapshot()
+            found = self._mirror.snapshot()
+        added = [*self._redacted, *(product.path for product in self._products)]
+        self._tree = store.take(store.take(found, self._tree, added), found, written) if added else found
+        return self._tree
 
     def mounts(self, read_only: Sequence[str] = ()) -> list[Mount]:
         """The copy at the repository's own path, with the user's dependencies and these paths read-only."""
@@ -54,7 +86,13 @@ class Copy:
         if "" not in read_only:
             mounts += [Mount(self.directory / path, self._root / path) for path in self._protect(read_only)]
         # Dependencies come last: a read-only folder would otherwise cover those that lie inside it.
-        return mounts + self.reserve(self._borrowed())
+        mounts += self.reserve(self._borrowed())
+        large = (path for product in self._products for path in product.mounted)
+        mounts += self.reserve(Mount(self._root / path, self._root / path) for path in large)
+        return mounts + self.git_mounts()
+
+    def git_mounts(self) -> list[Mount]:
+        return self.reserve(self._git.mounts(self._root)) if self._git else []
 
     def reserve(self, mounts: Iterable[Mount]) -> list[Mount]:
         """Make mount points that `reset` keeps and `snapshot` omits. Returns the mounts that can be made."""
@@ -63,19 +101,21 @@ class Copy:
 
     def secrets(self) -> list[Path]:
         """The files that the mounts would show and that must be hidden, as paths in the sandbox."""
-        for change in self._store.changes(self._secrets_tree, self._mirror.tree):
-            if names.is_secret(change.path):
-                self._secrets.add(change.path)
-        self._secrets_tree = self._mirror.tree
-        shown = [path for path in sorted(self._secrets) if _is_plain_file(self.directory / path)]
-        self._mirror.pinned.update(shown)
-        return [self._root / path for path in shown] + [
+        is_for_tests = self._view is not None and self.model_origin is None
+        return ([] if is_for_tests else self._tracked_secrets()) + [
             mount.target / name
             for mount in self._borrowed()
             if mount.source.is_dir()
             for name in os.listdir(mount.source)
             if names.is_secret(name) and _is_plain_file(mount.source / name)
         ]
+
+    def private_paths(self) -> list[Path]:
+        """List what the view adds for tests, and what a command with the network must not see."""
+        if self._view is None:
+            return []
+        products = (self._root / product.path for product in self._products)
+        return [self._root / ".git", *self._tracked_secrets(), *products]
 
     def resolve(self, path: str) -> str:
         """The file that a path means in the sandbox, relative to the root. It need not exist."""
@@ -113,6 +153,25 @@ class Copy:
         except OSError as error:
             raise EditError(f"Cannot write {path}: {error.strerror}.") from None
         self._mirror.written.add(resolved)
+        if self._git and not self.model_origin and self._store.trees.file(self._committed, resolved):
+            # Or a test that asks for a clean checkout would kill every mutant.
+            self._committed = self._store.overlay(self._committed, {resolved: data})
+            with _disk_errors(self.directory):
+                self._update_git()
+
+    def _update_git(self) -> None:
+        """Commit the tree, so that git tells no run from another. A model sees its edits as uncommitted."""
+        if self._git and self._view:
+            origin = self.model_origin
+            head = self._store.overlay(origin, self._view.redactions(origin)) if origin else self._committed
+            self._git.show(head, self._committed)
+
+    def _tracked_secrets(self) -> list[Path]:
+        paths = [
+            path for path in self._store.secret_files(self._tree) if _is_plain_file(self.directory / path)
+        ]
+        self._mirror.pinned.update(paths)
+        return [self._root / path for path in paths]
 
     def _parts(self, path: str, typed: str) -> list[str]:
         if "\0" in path or any("\ud800" <= char < "\udc80" or "\udd00" <= char <= "\udfff" for char in path):

@@ -5,11 +5,19 @@ from __future__ import annotations
 import fcntl
 import os
 import stat
+import struct
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
+
+SIGNATURE = struct.Struct("qdQQI")  # packed, since there is one for every file of every copy
+
+
+def signature(status: os.stat_result) -> bytes:
+    """Differs once a file is written: a program can set the mtime back, but not the ctime."""
+    return SIGNATURE.pack(status.st_ctime_ns, status.st_mtime, status.st_size, status.st_ino, status.st_mode)
 
 
 def temporary_beside(path: Path) -> Path:

@@ -7,26 +7,27 @@ from __future__ import annotations
 
 import os
 import stat
-import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import IO
 
 from truegreen.workspace import names
-from truegreen.workspace.folders import create, is_direct, list_folder, open_regular, remove
+from truegreen.workspace.folders import (
+    SIGNATURE,
+    create,
+    is_direct,
+    list_folder,
+    open_regular,
+    remove,
+    signature,
+)
 from truegreen.workspace.store import Store
 from truegreen.workspace.survey import MAX_FILE_BYTES, too_large
 from truegreen.workspace.trees import Entry, Mode, Tree, unless_folder
 
 MAX_NEW_PATH_LENGTH = 1024  # well within what the system and git can name, wherever the root is
-
-_SIGNATURE = struct.Struct("qdQQI")  # packed, since there is one for every file of every copy
-
-
-def _signature(status: os.stat_result) -> bytes:
-    """Differs once a file is written: a program can set the mtime back, but not the ctime."""
-    return _SIGNATURE.pack(status.st_ctime_ns, status.st_mtime, status.st_size, status.st_ino, status.st_mode)
+BACKDATED_SECONDS = 946_684_800  # the year 2000, which every archive format can hold
 
 
 class Mirror:
@@ -35,6 +36,7 @@ class Mirror:
         self.written: set[str] = set()  # on purpose, so kept even if ignored
         self.pinned: set[str] = set()  # files of the tree that may be mounted over, so rewritten in place
         self.skipped: list[str] = []
+        self.backdated: Container[str] = ()  # build products, which a build must not take for up to date
         self._store = store
         self._directory = directory
         self._reserved: dict[str, Path] = {}  # mount points that are in no tree, with their sources
@@ -131,7 +133,7 @@ class Mirror:
             ]
         )
         for name, entry in new.items():
-            self._remember(prefix + name, os.lstat(folder + name), entry)
+            self._finish(prefix + name, entry)
 
     def _remove_stray(self, path: str, status: os.stat_result) -> None:
         """Deleting a mount point would detach the mount in a sandbox that is still running."""
@@ -148,7 +150,7 @@ class Mirror:
             self._known.pop(path, None)
 
     def _holds(self, path: str, status: os.stat_result, entry: Entry) -> bool:
-        if self._known.get(path) == (_signature(status), entry):
+        if self._known.get(path) == (signature(status), entry):
             return True
         if not _is_only_name(status) or status.st_mode != entry.mode:
             return False
@@ -175,6 +177,12 @@ class Mirror:
             else:
                 with create(full, entry.mode.permissions) as file:
                     self._store.objects.stream(entry.id, file)
+        self._finish(path, entry)
+
+    def _finish(self, path: str, entry: Entry) -> None:
+        full = f"{self._directory}/{path}"
+        if path in self.backdated:
+            os.utime(full, (BACKDATED_SECONDS, BACKDATED_SECONDS), follow_symlinks=False)
         self._remember(path, os.lstat(full), entry)
 
     def _scan(
@@ -186,7 +194,7 @@ class Mirror:
             yield prefix + name, before[name], None
         for name, status in present.items():
             path, old = prefix + name, before.get(name)
-            if self._known.get(path) == (_signature(status), old):
+            if self._known.get(path) == (signature(status), old):
                 continue
             is_folder = stat.S_ISDIR(status.st_mode)
             is_file = stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)
@@ -239,7 +247,7 @@ class Mirror:
         return self._store.objects.name_file(file, status.st_size)
 
     def _remember(self, path: str, status: os.stat_result, entry: Entry) -> None:
-        self._known[path] = _signature(status), entry
+        self._known[path] = signature(status), entry
         self._fresh.append(path)
 
     def _forget_racy(self) -> None:
@@ -247,7 +255,7 @@ class Mirror:
         os.utime(self._directory)
         now = os.stat(self._directory).st_ctime_ns
         for path in self._fresh:
-            if path in self._known and _SIGNATURE.unpack(self._known[path][0])[0] >= now:
+            if path in self._known and SIGNATURE.unpack(self._known[path][0])[0] >= now:
                 del self._known[path]
         self._fresh.clear()
 

@@ -27,6 +27,7 @@ is_cache = _any_of(
     ".testmondata* .benchmarks .nyc_output .eslintcache .turbo .parcel-cache .DS_Store"
 )
 is_dependency = _any_of("node_modules __pypackages__ .eggs *.egg-info")
+takes_tool_caches = _any_of("node_modules __pypackages__ .yarn")
 
 # The two below apply only to what git ignores. They list what is wanted, since secrets are ignored too.
 is_needed_folder = _any_of(
@@ -39,6 +40,56 @@ is_needed_file = _any_of(
     but="conftest.py sitecustomize.* usercustomize.* pytest.* _pytest.* test_* *_test.* *.test.* *.spec.* "
     "*.config.* *.setup.* *secret* *credential* local_settings.py settings_local.py",
 )
+
+# The rest sort the other ignored files, of which tests get the build products and the data.
+_CODE = "*.py *.pyi *.map *.css *.html *.sh *.rb *.php"
+_SCRIPTS = "*.js *.cjs *.mjs *.jsx *.ts *.cts *.mts *.tsx *.vue *.svelte *.coffee"
+_COMPILED = "*.c *.cc *.cpp *.cxx *.h *.hpp *.pyx *.go *.rs *.java *.kt *.zig"
+is_script = _any_of(_SCRIPTS)
+is_compiled_source = _any_of(_COMPILED)
+is_code = _any_of(f"{_CODE} {_SCRIPTS} {_COMPILED}")
+is_prose = _any_of("*.md *.rst")
+is_test_folder = _any_of("test tests __tests__ spec")
+is_database = _any_of("*.db *.sqlite *.sqlite3 *.sql *.sql.gz *.dump *.rdb *.log *.bak *.har")
+is_tool_cache = _any_of("*cache* tmp .tmp")
+# A build would take these as proof that it has nothing to do.
+is_intermediate = _any_of("*.o *.obj *.class *.tsbuildinfo CMakeCache.txt CMakeFiles .ninja_* .cache")
+is_tool_folder = _any_of(".cargo .mvn .gradle .config .idea .vscode .terraform .direnv .claude .docker .kube")
+is_configuration = _any_of(
+    ".* *.ini *.cfg *.toml *.mk Makefile GNUmakefile package.json tsconfig*.json jsconfig.json go.work "
+    "*.config.* *.setup.* *.workspace.* pom.xml *.gradle *.gradle.kts gradle.properties"
+)
+_is_test_named = _any_of("test_* *_test.* *.test.* *.spec.* *.test-d.* test-* test.* tests.py *Test.java")
+_steers_runner = _any_of(
+    "conftest.py sitecustomize* usercustomize* pytest pytest.* _pytest _pytest.* *.pth "
+    "__mocks__ __tests__ __snapshots__ *.snap *.feature"
+)
+_is_key = _any_of(
+    "*.pem *.key *.p8 *.p12 *.pfx *.jks *.keystore *.kdbx *.gpg *.ovpn *.tfstate *.tfstate.* *.tfvars "
+    "kubeconfig *.local *.local.* local_settings.py settings_local.py secrets.py credentials.py"
+)
+_is_named_secret = _any_of(
+    "*secret* *credential* *password* token token.* *[._-]token *[._-]token.* cookies*"
+)
+
+
+def is_runner_input(path: str) -> bool:
+    """Tell whether a runner may collect a file as a test, or be steered by it."""
+    return _steers_runner(path) or (
+        _is_test_named(path) and (is_code(path) or path.endswith((".txt", ".rst")))
+    )
+
+
+def may_be_private(path: str) -> bool:
+    """Tell whether an ignored file has the name of a key, a secret or one person's settings."""
+    named = _is_named_secret(path.lower()) and not is_code(path)
+    return named or is_secret(path) or is_credential(path) or _is_key(path)
+
+
+def is_build_folder(name: str, has: Callable[[str], bool]) -> bool:
+    """Tell whether an ignored folder is one that the test command fills by itself."""
+    is_gradle = name == "build" and (has("../build.gradle") or has("../build.gradle.kts"))
+    return is_build_cache(name, has) or is_gradle or (name == "target" and has("../pom.xml"))
 
 
 def is_environment(has: Callable[[str], bool]) -> bool:

@@ -67,7 +67,7 @@ class Objects:
         name = self.name(kind, data)
         path = self.directory / "objects" / name[:2] / name[2:]
         if not path.exists():
-            self._save(path, zlib.compress(_header(kind, len(data)) + data, 1))
+            self._save(path, compressed(kind, data))
         return name
 
     def read(self, name: str) -> bytes:
@@ -121,6 +121,11 @@ class Objects:
                 f"Cannot write to {self.directory}: {error.strerror}.",
                 "Free some space, or point TRUEGREEN_HOME at a folder that you can write.",
             ) from None
+
+
+def compressed(kind: str, data: bytes) -> bytes:
+    """Return an object as git stores it in a file of its own."""
+    return zlib.compress(_header(kind, len(data)) + data, 1)
 
 
 def _transfer(name: str, answers: IO[bytes], target: IO[bytes]) -> None:

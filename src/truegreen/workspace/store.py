@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from truegreen.workspace import names
 from truegreen.workspace.checkout import Checkout
 from truegreen.workspace.git import unquote
 from truegreen.workspace.objects import Objects
@@ -39,7 +40,10 @@ class Store:
         self.trees = Trees(self.objects)
         self.empty = self.trees.empty
         self.checkout = Checkout(repository, self.trees, self.skipped)
+        self._read: list[tuple[str | None, Tree]] = []  # the first two versions, each with its commit
+        self._secrets = self.empty, frozenset[str]()
         self._lock = threading.Lock()
+        self._commit_trees: dict[str | None, Tree] = {}
         self._ignored: dict[str, bool] = {}
         self._files = lru_cache(maxsize=8)(self._list_files)
         self._patch = lru_cache(maxsize=16)(self._make_patch)
@@ -48,13 +52,44 @@ class Store:
         self.objects.close()
 
     def tree_of(self, commit: str | None) -> Tree:
+        """Read a commit. The first version that is read counts as the base, and the second as the head."""
+        commit = None if commit is None else self.repository.resolve(commit)
+        tree = self.tree_of_commit(commit)
         with self._lock:
-            return self.checkout.tree_of(None if commit is None else self.repository.resolve(commit))
+            return self._note(commit, tree)
 
     def capture(self) -> Tree:
         """The user's working tree, uncommitted work included."""
         with self._lock:
-            return self.checkout.capture()
+            return self._note(self.repository.head, self.checkout.capture())
+
+    @property
+    def versions(self) -> list[Tree]:
+        """List the trees of the base and the head, as far as they have been read."""
+        return [tree for _, tree in self._read]
+
+    @property
+    def base_commit(self) -> str | None:
+        return self._read[0][0] if self._read else self.repository.head
+
+    @property
+    def head_commit(self) -> str | None:
+        return self._read[1][0] if len(self._read) > 1 else None
+
+    def tree_of_commit(self, commit: str | None) -> Tree:
+        """Read a commit by its full id, without counting it as the base or the head."""
+        with self._lock:
+            if commit not in self._commit_trees:
+                self._commit_trees[commit] = self.checkout.tree_of(commit)
+            return self._commit_trees[commit]
+
+    def secret_files(self, tree: Tree) -> list[str]:
+        """List the tree's files that are named like `.env`, at the cost of its difference from the last."""
+        last, paths = self._secrets
+        changes = [change for change in self.changes(last, tree) if names.is_secret(change.path)]
+        paths = paths.difference(c.path for c in changes).union(c.path for c in changes if c.after)
+        self._secrets = tree, paths
+        return sorted(paths)
 
     def borrowed(self) -> list[str]:
         """The user's files and folders that are in no tree, but that the sandbox shows read-only."""
@@ -131,6 +166,11 @@ class Store:
         wanted = {path: self.trees.find(other, path) for path in (path.rstrip("/") for path in paths)}
         changes = {path: entry for path, entry in wanted.items() if entry != self.trees.find(tree, path)}
         return other if "" in changes else self.trees.edit(tree, changes)
+
+    def _note(self, commit: str | None, tree: Tree) -> Tree:
+        if len(self._read) < 2:
+            self._read.append((commit, tree))
+        return tree
 
     def _list_files(self, tree: Tree) -> Sequence[str]:
         return tuple(path for path, _ in self.trees.walk(tree))

@@ -37,6 +37,10 @@ class Mode(IntEnum):
         return self is Mode.FILE or self is Mode.EXECUTABLE
 
     @property
+    def is_blob(self) -> bool:
+        return self.is_file or self is Mode.LINK
+
+    @property
     def permissions(self) -> int:
         return self & 0o777
 
