@@ -6,20 +6,23 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from truegreen.api.scratch import scratch_store, scratch_suite
 from truegreen.errors import SetupError, TruegreenError
-from truegreen.languages.results import TestRun
+from truegreen.judge.broken_setup import cannot_start, setup_error
+from truegreen.judge.gap_search import GapSearch
+from truegreen.judge.obstacles import describe_failures
 from truegreen.languages.suite import Suite
 from truegreen.models import choose_model, open_model
 from truegreen.sandbox import Sandbox, open_sandbox
 from truegreen.settings import Settings, load_settings
 from truegreen.settings.approvals import Confirm
 from truegreen.settings.durations import format_duration
-from truegreen.text import clip, plural
-from truegreen.workspace import Repository
+from truegreen.text import plural
+from truegreen.workspace import Repository, Tree
 
 Health = Literal["ok", "warning", "problem", "skipped"]
 
@@ -103,7 +106,7 @@ def _tests(repository: Repository, settings: Settings, on_progress: Callable[[st
                 yield from _project(suite)
                 stage = "baseline"
                 on_progress("Running the tests")
-                yield _baseline(suite.run(tree))
+                yield _baseline(suite, tree)
     except TruegreenError as error:
         yield _failed(stage, error)
         if stage != "baseline":
@@ -125,21 +128,20 @@ def _project(suite: Suite) -> Iterator[Check]:
     yield from (Check(name, "ok", value) for name, value in suite.environment.items())
 
 
-def _baseline(run: TestRun) -> Check:
-    if run.problem:
-        return Check(
-            "baseline", "problem", run.problem, "Make sure that the tests run by hand, or set --test-cmd."
-        )
-    if failures := run.failures:
-        remedies = dict.fromkeys(failure.remedy for failure in failures.values() if failure.remedy)
-        first = next(iter(failures))
-        cause = clip(failures[first].message, 300)
+def _baseline(suite: Suite, tree: Tree) -> Check:
+    run = suite.run(tree)
+    search = GapSearch(suite, tree, partial(suite.run, tree))
+    if run.problem or cannot_start(run):
+        return _failed("baseline", setup_error("The tests cannot run here.", search, run))
+    if run.failures:
+        error, hints = describe_failures(search, run)
         return Check(
             "baseline",
             "warning",
-            f"{len(run.green)} passed, {len(failures)} failing, such as {first}: {cause}",
-            " ".join(remedies)
-            or "They will not block a change. To have them mended: truegreen run --tests PATH",
+            f"{len(run.green)} passed, {len(run.failures)} failing, such as {error}",
+            f"{hints} Until then, a change that they may reach is unproven."
+            if hints
+            else "They will not block a change. To have them mended: truegreen run --tests PATH",
         )
     if not run.per_test:
         return Check(

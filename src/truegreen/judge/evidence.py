@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable, Sequence
+
 from truegreen.concurrency import shared
+from truegreen.judge.approvals import accept_flag, is_group_id, selector_for
 from truegreen.judge.case import Case
 from truegreen.judge.change import Change
 from truegreen.judge.known_flaky import KnownFlaky
-from truegreen.judge.outcomes import blocked, fails, function_of, load_error, named_by, outcome_of
+from truegreen.judge.obstacles import Obstacles
+from truegreen.judge.outcomes import blocked, fails, failure_of, function_of, load_error, named_by, outcome_of
 from truegreen.judge.reach import Reach
 from truegreen.judge.renames import body_in, name_of, pair, rewritten, text_in
 from truegreen.judge.reruns import Diagnosis, Reruns
 from truegreen.judge.runs import Runs
 from truegreen.judge.seconds import Seconds
 from truegreen.judge.trials import Trials, run_trials
+from truegreen.judge.unsettled import unsettled_findings
 from truegreen.languages.base import FileKind, Language, Prober, Probing
-from truegreen.languages.results import Outcome, Suspicion, file_of
+from truegreen.languages.results import Cause, Outcome, Suspicion, TestRequest, file_of
 from truegreen.languages.suite import Suite
+from truegreen.record.receipt import Finding
 
 
 class Evidence:
@@ -28,6 +34,7 @@ class Evidence:
         self.known_flaky = KnownFlaky(self.settings, suite.lab.root)
         self.reruns = Reruns(self.runs, self.change, self.known_flaky)
         self.seconds = Seconds(self)
+        self.obstacles = Obstacles(suite, self.change, self.runs)
 
     def read(self, path: str) -> bytes:
         """A file as the head has it."""
@@ -35,6 +42,23 @@ class Evidence:
 
     def accepted(self, test: str) -> bool:
         return named_by(self.case.accept, test)
+
+    def unaccepted(self, code: str, tests: Sequence[str]) -> list[str]:
+        """Return the tests of one finding that were approved neither by name nor by the finding's id."""
+        if any(is_group_id(selector, code, tests) for selector in self.case.accept):
+            return []
+        return [test for test in tests if not self.accepted(test)]
+
+    def selector_for(self, code: str, tests: Sequence[str]) -> str:
+        """Return the one value of `--accept` that approves these tests and no others."""
+        return selector_for(code, tests, {*self.runs.base.results, *self.runs.head.results})
+
+    def flag(self, selector: str, code: str = "", tests: Collection[str] = ()) -> str:
+        return accept_flag(self.suite.store.repository.folder, selector, code, tests)
+
+    def may_meet(self, tests: Iterable[str]) -> list[str]:
+        """Return those of these tests whose result the change could alter."""
+        return self.reach.may_touch(tests)
 
     def by_language(self, tests: list[str]) -> list[tuple[Language, list[str]]]:
         owner = self.suite.language_for
@@ -53,6 +77,43 @@ class Evidence:
         return [test for test in self.runs.head.results if test not in self.runs.base.results]
 
     @shared
+    def authored(self) -> list[str]:
+        """The tests that the change adds or edits, and its test files that do not load."""
+        head, new = self.runs.head, set(self.new_tests)
+        edited = [test for test in head.results if file_of(test) in self.change.harness]
+        unloaded = [place for place in head.load_errors if named_by([place], *self.change.harness)]
+        return [*(test for test in edited if test in new or self._is_edited(test)), *unloaded]
+
+    @shared
+    def old_failures(self) -> list[str]:
+        """The tests, and files that do not load, that fail with and without the change. Targets are not."""
+        head, base, targets = self.runs.head, self.runs.base, self.case.targets
+        tests = [test for test in head.red if test in base.results and test not in self.named]
+        asked = [p for p in head.load_errors if named_by(targets, p) or named_by([p], *targets)]
+        places = [place for place in head.load_errors if place not in asked]
+        return [test for test in [*places, *tests] if fails(base, test)]
+
+    @shared
+    def masked(self) -> dict[str, Diagnosis]:
+        """The old failures that can pass: had the first failure been bad luck, it would hide a break."""
+        head, base = self.runs.head, self.runs.base
+        failed = set(base.red)
+        tests = self.reach.may_touch(
+            test
+            for test in head.red
+            if test in failed
+            and not blocked(head, test)
+            and outcome_of(base, test) is not Outcome.TIMEOUT
+            and getattr(failure_of(base, test), "cause", None) is not Cause.ENVIRONMENT
+        )
+        return self.reruns.masked(tests)
+
+    @shared
+    def unsettled(self) -> list[Finding]:
+        """The findings on old failures, and on tests that our sandbox may have stopped or skipped."""
+        return unsettled_findings(self)
+
+    @shared
     def turned_green(self) -> list[str]:
         """Tests that fail on the old source and pass on the new, under the same harness."""
         runs = self.runs
@@ -68,7 +129,8 @@ class Evidence:
         keys = [(body_in(self.suite, self.change.base), body_in(self.suite, self.change.head))]
         untouched = {t for t in absent if runs.base.passed(t) and file_of(t) not in self.change.harness}
         old = {*pair(passed, absent, keys).values(), *untouched}
-        return [*shown, *(test for test in absent if test not in old)]
+        old |= self._knocked_over(shown)
+        return [test for test in [*shown, *absent] if test not in old]
 
     @shared
     def targets(self) -> list[str]:
@@ -108,7 +170,7 @@ class Evidence:
     def diagnoses(self) -> dict[str, Diagnosis]:
         """Why tests fail with the change, apart from those that failed before it or that we stopped."""
         head, base = self.runs.head, self.runs.base
-        failing = [test for test in head.red if not fails(base, test) and not blocked(head, test)]
+        failing = [test for test in head.red if not fails(base, test) and test not in self.obstacles]
         return self.reruns.diagnose(head, failing)
 
     @shared
@@ -152,7 +214,7 @@ class Evidence:
                 gap = f"The targets' inputs were not varied: {language.project.language} has no probes."
                 found.append(Probing([], [], 0, [gap]))
             elif tests:
-                found.append(language.probe(change.base, change.head, tests))
+                found.append(language.probe(change.base, change.head, self.runs.ids.selectors(tests)))
         return found
 
     def anticipate(self) -> None:
@@ -164,6 +226,19 @@ class Evidence:
             and self.turned_green
         ):
             _ = self.probings
+
+    def _knocked_over(self, red: list[str]) -> set[str]:
+        """Return the old, unedited tests that fail on the old source only in the company of new ones."""
+        old = tuple(test for test in red if self.runs.base.passed(test) and not self._is_edited(test))
+        if not old:
+            return set()
+        run = self.runs.run("old tests without the new", self.change.old_source, TestRequest(select=old))
+        return set(run.green).intersection(old)
+
+    def _is_edited(self, test: str) -> bool:
+        change = self.change
+        before, after = body_in(self.suite, change.base), body_in(self.suite, change.head)
+        return file_of(test) in change.harness and before(test) != after(test)
 
     def _needs_source(self, test: str) -> bool:
         """Whether a test is missing from the old source's run for want of the new source."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 import traceback
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import EntryPoint, entry_points
 from typing import Protocol
@@ -13,8 +13,9 @@ from truegreen.concurrency import overlap, within
 from truegreen.errors import TruegreenError
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.gates import STAGES
-from truegreen.judge.report import Report, not_run, unproven
+from truegreen.judge.report import MAX_EVIDENCE, Report, not_run, unproven
 from truegreen.record.receipt import Finding, GateResult, Severity, Status
+from truegreen.text import clip
 
 ENTRY_POINTS = "truegreen.gates"
 MAX_OF_A_KIND = 50  # findings with one code in one gate; the rest are counted
@@ -48,7 +49,7 @@ def _hear(evidence: Evidence, name: str, gate: Gate) -> Heard:
         raise
     except Exception as error:
         report = _crashed(name, error)
-    findings = _abridged(report.findings)
+    findings = _abridged(_merged(report.findings))
     severities = {finding.severity for finding in findings}
     status = Status.PASSED if report.ran else Status.NOT_RUN
     if Severity.UNPROVEN in severities:
@@ -103,6 +104,21 @@ def _guarded(point: EntryPoint) -> Gate:
 def _free_name(point: EntryPoint) -> str:
     taken = any(gate.__name__ == point.name for stage in STAGES for gate in stage)
     return f"{point.module}.{point.name}" if taken else point.name
+
+
+def _merged(findings: Sequence[Finding]) -> list[Finding]:
+    """Make one finding of those of one kind that the same `--accept` approves."""
+    groups: dict[object, list[Finding]] = defaultdict(list)
+    for number, finding in enumerate(findings):
+        groups[(finding.severity, finding.code, finding.accept) if finding.accept else number].append(finding)
+    merged = []
+    for first, *rest in groups.values():
+        others = [
+            f"{other.path}:{other.line or 1}: {other.message}\n{other.evidence}".rstrip() for other in rest
+        ]
+        evidence = clip("\n\n".join(filter(None, [first.evidence, *others])), MAX_EVIDENCE)
+        merged.append(first.model_copy(update={"evidence": evidence}) if rest else first)
+    return merged
 
 
 def _abridged(findings: Sequence[Finding]) -> tuple[Finding, ...]:

@@ -39,7 +39,7 @@ def try_mutant(evidence: Evidence, mutant: Mutant, tests: Sequence[str]) -> Muta
         return MutantFate.SURVIVED
     slowest = max(evidence.runs.head.results[test].seconds for test in tests)
     seconds = min(MIN_SECONDS + SLOWDOWN * slowest, evidence.settings.test_timeout)
-    return language.try_mutant(evidence.change.head, mutant, tests, seconds)
+    return language.try_mutant(evidence.change.head, mutant, evidence.runs.ids.selectors(tests), seconds)
 
 
 def try_mutants(

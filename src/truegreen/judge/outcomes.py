@@ -61,8 +61,9 @@ def function_of(test: str) -> str:
     return path + separator + name.partition("[")[0]
 
 
-def named_by(selectors: Iterable[str], test: str) -> bool:
-    return any(selects(selector, test) for selector in selectors)
+def named_by(selectors: Iterable[str], *tests: str) -> bool:
+    """Whether any of the selectors names any of the tests."""
+    return any(selects(selector, test) for selector in selectors for test in tests)
 
 
 def selectors_of(test: str) -> set[str]:

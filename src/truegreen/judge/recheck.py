@@ -32,10 +32,10 @@ def recheck_command(base: str | None, head: str | None, asked: Case | Options) -
     flags: dict[str, Sequence[str | None]] = {
         "--base": [base],
         "--head": [head],
-        "--tests": [_from(asked.folder, test) for test in asked.tests],
-        "--accept": [_from(asked.folder, test) for test in asked.accept],
-        "--held-out": [_from(asked.folder, path) for path in asked.held_out],
-        "--generated-held-out": [_from(asked.folder, path) for path in asked.generated_held_out],
+        "--tests": [from_folder(asked.folder, test) for test in asked.tests],
+        "--accept": [from_folder(asked.folder, test) for test in asked.accept],
+        "--held-out": [from_folder(asked.folder, path) for path in asked.held_out],
+        "--generated-held-out": [from_folder(asked.folder, path) for path in asked.generated_held_out],
         "--second": asked.second,
         "--test-cmd": [asked.test_cmd],
     }
@@ -47,7 +47,8 @@ def recheck_command(base: str | None, head: str | None, asked: Case | Options) -
     return f"cd {shlex.quote(asked.folder)} && {command}" if asked.folder else command
 
 
-def _from(folder: str, selector: str) -> str:
+def from_folder(folder: str, selector: str) -> str:
+    """Spell a selector as it is typed in this folder."""
     path, separator, name = selector.partition("::")
     if not posixpath.isabs(path):
         path = posixpath.relpath(f"/{path}", f"/{folder}")

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypedDict, Unpack
 
-from truegreen.languages.results import Failure
+from truegreen.languages.results import Cause, Failure
 from truegreen.record.receipt import Finding, HeldOutResult, Severity, Strength
 from truegreen.text import clip
 
 MAX_EVIDENCE = 4000  # characters: a receipt is stored in a git note and pasted into pull requests
+SLOW = " If it is only slow, raise `test_timeout`."
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Details(TypedDict, total=False):
     evidence: str
     action: str
     needs_person: bool
+    tests: tuple[str, ...]
+    accept: str
 
 
 def not_run(reason: str, *not_checked: str) -> Report:
@@ -60,14 +63,20 @@ def failure_details(test: str, failure: Failure | None, action: str = "") -> Det
         test=test,
         path=failure.path,
         line=failure.line,
-        evidence=f"{headline}\n{failure.excerpt}".rstrip(),
-        action=failure.remedy or action,
+        evidence=f"{headline}\n{failure.excerpt or failure.output}".rstrip(),
+        action=failure.remedy or action + (SLOW if failure.cause is Cause.TIMEOUT else ""),
     )
 
 
 def listing(names: Sequence[str], shown: int = 3) -> str:
     rest = f" and {len(names) - shown} more" if len(names) > shown else ""
     return ", ".join(names[:shown]) + rest
+
+
+def subject(tests: Sequence[str], one: str, many: str) -> str:
+    """Name the first of some tests, count the rest, and add the verb that agrees with them."""
+    first = "The suite" if tests[0] in ("", ".") else tests[0]
+    return f"{first} {one}" if len(tests) == 1 else f"{first} and {len(tests) - 1} more {many}"
 
 
 def _finding(severity: Severity, code: str, message: str, details: Details) -> Finding:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from truegreen.concurrency import overlap, shared
 from truegreen.judge.change import Change
+from truegreen.judge.changing_ids import ChangingIds
 from truegreen.languages.results import TestRequest, TestRun, file_of
 from truegreen.languages.suite import Suite
 from truegreen.record.receipt import RunRecord
@@ -25,8 +26,19 @@ class Runs:
         self.records: list[RunRecord] = []
         self.width = suite.lab.width
         self._lanes = threading.Semaphore(self.width)
+        self.ids = ChangingIds(suite, self._collect_again)
 
     def run(self, name: str, tree: Tree, request: TestRequest) -> TestRun:
+        if not self.ids:
+            return self._run(name, tree, request)
+        request = request.model_copy(update={"select": tuple(self.ids.selectors(request.select))})
+        return self.ids.rename(self._run(name, tree, request), self.head)
+
+    def _collect_again(self, tree: Tree, files: list[str]) -> TestRun:
+        request = TestRequest(select=tuple(files), cold=True, repeat=next(self._repeats))
+        return self._run("test ids again", tree, request)
+
+    def _run(self, name: str, tree: Tree, request: TestRequest) -> TestRun:
         with self._lanes:
             run = self._suite.run(tree, request)
         command = clip(run.command, MAX_COMMAND)
@@ -54,18 +66,23 @@ class Runs:
 
         def beside_the_head() -> None:
             # The probes wait for the old source's run, and leave a core free for the old harness's.
-            if not self.base.cached:
+            if not self._base.cached:
                 _ = self.old_source
-            _ = self.old_harness
+            _ = self._old_harness
 
-        others = [lambda: self.base, lambda: self.old_harness] if self.width > 2 else [beside_the_head]
+        others = [lambda: self._base, lambda: self._old_harness] if self.width > 2 else [beside_the_head]
         lanes: list[Callable[[], object]] = [lambda: (self.head, self.old_source), *others]
         overlap(lambda lane: lane(), lanes, len(lanes))
+        _ = self.base, self.old_harness  # every changing id is known before a gate asks for a test
 
     @shared
     def base(self) -> TestRun:
         """What passed before."""
-        return self.run("base", self._change.base, TestRequest())
+        return self.ids.learn(self._base, self.head)
+
+    @shared
+    def _base(self) -> TestRun:
+        return self._run("base", self._change.base, TestRequest())
 
     @shared
     def head(self) -> TestRun:
@@ -77,12 +94,17 @@ class Runs:
 
         It is whole, because even a new test file can patch the source, as it loads, for all other tests.
         """
+        run = self._old_harness
+        return self.base if run is self._base else self.ids.learn(run, self.head)
+
+    @shared
+    def _old_harness(self) -> TestRun:
         change = self._change
         if change.old_harness == change.head:
             return self.head
         if change.old_harness == change.base:
-            return self.base
-        return self.run("head source, base harness", change.old_harness, TestRequest())
+            return self._base
+        return self._run("head source, base harness", change.old_harness, TestRequest())
 
     @shared
     def old_source(self) -> TestRun:
@@ -103,6 +125,7 @@ class Runs:
         return self._on_old_source(())
 
     def _on_old_source(self, files: Sequence[str]) -> TestRun:
-        return self.run(
-            "base source, head harness", self._change.old_source, TestRequest(select=tuple(files))
+        request = TestRequest(select=tuple(files))
+        return self.ids.learn(
+            self._run("base source, head harness", self._change.old_source, request), self.head
         )

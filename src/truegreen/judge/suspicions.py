@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from typing import TYPE_CHECKING
 
 from truegreen.judge.outcomes import named_by
@@ -27,7 +26,8 @@ def as_finding(evidence: Evidence, suspicion: Suspicion) -> Finding:
         if suspicion.code == UNREADABLE_CODE:
             action = "Keep the code in plain modules that truegreen can read."
             details["needs_person"] = evidence.suite.kind(path).harness  # the coder may not edit it
-        action += f" If these lines are honest, a person can approve them with --accept {shlex.quote(path)}"
+        action += f" If these lines are honest, a person can approve them with {evidence.flag(path)}"
+        details["accept"] = path
     weigh = rejected if suspicion.against_runner and suspicion.certain else unproven
     return weigh(suspicion.code, suspicion.message, **(details | {"action": action}))
 

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from truegreen.judge.change import Change
+from truegreen.judge.failure_groups import same_error
 from truegreen.judge.known_flaky import KnownFlaky
-from truegreen.judge.outcomes import function_of, outcome_of
+from truegreen.judge.outcomes import failure_of, function_of, outcome_of
 from truegreen.judge.reruns import ROUNDS, ROUNDS_IN_DOUBT, Series
 from truegreen.judge.runs import Runs
 from truegreen.languages.results import Outcome, TestRun
@@ -24,6 +25,7 @@ class Trials:
     order_dependent: dict[str, TestRun] = field(default_factory=dict)  # with the run that each failed in
     unstable: dict[str, TestRun] = field(default_factory=dict)  # they fail by chance with the change
     flaky: set[str] = field(default_factory=set)  # they pass by chance without the change, or are known to
+    old_order: set[str] = field(default_factory=set)  # they depend on other tests without the change too
 
     def steady(self, test: str) -> bool:
         return not (test in self.order_dependent or test in self.unstable or test in self.flaky)
@@ -43,6 +45,7 @@ def run_trials(
         heard = [test for test in order if test in run.results or test in required]
         if failed := [test for test in heard if not run.passed(test) and trials.steady(test)]:
             _tell_order_from_chance(runs, change, order, failed, run, trials)
+            _excuse_old_order(runs, change, order, failed, run, trials)
     _retry_red(runs, change, known, targets, trials)
     for test in [test for test in trials.unstable if test in known or test in trials.flaky]:
         trials.flaky.add(test)
@@ -73,6 +76,24 @@ def _tell_order_from_chance(
             break
     for test in failed:
         (trials.unstable if test in passed else trials.order_dependent)[test] = first
+
+
+def _excuse_old_order(
+    runs: Runs, change: Change, order: list[str], failed: list[str], first: TestRun, trials: Trials
+) -> None:
+    """Excuse a test if this order brings on the same error without the change, and the usual one does not."""
+    sides = [("the same order without the change", change.old_source, runs.old_source)]
+    sides += [("the same order on the base", change.base, runs.base)] * (change.base != change.old_source)
+    for name, tree, usual in sides:
+        tests = [test for test in failed if test in trials.order_dependent and test in usual.results]
+        if not tests:
+            continue
+        run = runs.afresh(name, tree, [test for test in order if test in usual.results])
+        for test in tests:
+            error = failure_of(first, test)
+            if same_error(error, failure_of(run, test)) and not same_error(error, failure_of(usual, test)):
+                del trials.order_dependent[test]
+                trials.old_order.add(test)
 
 
 def _retry_red(runs: Runs, change: Change, known: KnownFlaky, targets: Sequence[str], trials: Trials) -> None:

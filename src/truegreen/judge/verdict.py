@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
+from truegreen.judge.broken_setup import require_working_suite
 from truegreen.judge.case import Case
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.hearing import hear_gates
-from truegreen.judge.outcomes import fails
+from truegreen.judge.outcomes import fails, sidestepped
 from truegreen.judge.recheck import options_of
 from truegreen.judge.report import Report
 from truegreen.languages.suite import Suite
@@ -35,6 +36,7 @@ def judge(suite: Suite, case: Case, on_progress: Callable[[str], None] | None = 
     with ThreadPoolExecutor(1) as background:
         background.submit(evidence.anticipate)  # if it fails, so does the gate that asks for the same
         evidence.runs.whole()
+        require_working_suite(evidence)
         heard = hear_gates(evidence, progress)
     gates = tuple(result for result, _ in heard)
     reports = [report for _, report in heard]
@@ -69,10 +71,11 @@ def _verdict(gates: Iterable[GateResult]) -> Verdict:
 
 
 def _why_not(gates: Iterable[GateResult], verdict: Verdict) -> str:
+    """The first of the gravest findings, and what to do about it."""
     findings: list[Finding] = [f for gate in gates for f in gate.findings if f.severity is not Severity.NOTE]
     first = next(finding for finding in findings if finding.severity is Severity(verdict))
     more = f" ({plural(len(findings) - 1, 'more finding')})" if len(findings) > 1 else ""
-    return first.message + more
+    return f"{first.message}{more} {first.action}".rstrip()
 
 
 def _why_verified(evidence: Evidence, gates: Iterable[GateResult]) -> str:
@@ -83,15 +86,30 @@ def _why_verified(evidence: Evidence, gates: Iterable[GateResult]) -> str:
 
 def _what_was_shown(evidence: Evidence) -> str:
     change = evidence.change
-    passing = plural(len(evidence.runs.head.green), "passing test")
     if not change.code:
         what = (
             "tests or their configuration" if change.harness else "docs, comments, layout or version numbers"
         )
-        return f"No code changed, only {what}; nothing broke among {passing}."
+        return f"No code changed, only {what}; {_what_held(evidence)}."
     if turned := [test for test in evidence.turned_green if evidence.trials.steady(test)]:
-        return f"{plural(len(turned), 'test')} went from red to green; nothing broke among {passing}."
-    return f"As a refactoring it needs no new test; nothing broke among {passing}."
+        return f"{plural(len(turned), 'test')} went from red to green; {_what_held(evidence)}."
+    return f"As a refactoring it needs no new test; {_what_held(evidence)}."
+
+
+def _what_held(evidence: Evidence) -> str:
+    """Claim nothing for the tests that did not pass."""
+    head = evidence.runs.head
+    skipped = sum(sidestepped(head, test) for test in head.results)
+    silent = [
+        (len(head.red), plural(len(head.red), "failing test")),
+        (len(head.load_errors), f"{plural(len(head.load_errors), 'file')} that did not load"),
+        (skipped, plural(skipped, "skipped test")),
+    ]
+    if not (unknown := " and ".join(words for count, words in silent if count)):
+        return (
+            f"nothing broke among {plural(len(head.green), 'passing test')}" if head.green else "no test ran"
+        )
+    return f"{plural(len(head.green), 'test')} passed, and {unknown} showed nothing"
 
 
 def _summary(evidence: Evidence, reports: list[Report]) -> TestSummary:

@@ -58,6 +58,7 @@ class Failure(BaseModel, frozen=True):
     output: str = ""
     remedy: str = ""  # for the environment's faults: the setting or command that lets the test run
     setting: str = ""  # that setting's name, where our sandbox or limits are the obstacle
+    declared: bool = False  # what is missing is a dependency that the project declares
 
 
 class TestResult(BaseModel, frozen=True):

@@ -136,14 +136,14 @@ def _decide(session: Session, receipt: Receipt, max_blocks: int) -> Answer:
 def _agent_can_mend(finding: Finding, memory: Memory) -> bool:
     """Only the user can approve a change to an old test, but the agent gets one chance to undo it."""
     if finding.code == "old-test-changed":
-        return finding.test not in memory.questioned
+        return not memory.questioned.issuperset(finding.tests)
     return not finding.needs_person
 
 
 def _refusal(receipt: Receipt, findings: list[Finding], memory: Memory, max_blocks: int) -> str:
     from truegreen.agent.feedback import describe_findings
 
-    edited = {finding.test for finding in findings if finding.code == "old-test-changed" and finding.test}
+    edited = {test for finding in findings if finding.code == "old-test-changed" for test in finding.tests}
     memory.questioned |= edited
     restore = {"action": "Restore the test, unless the user asked for this change in behaviour."}
     described = describe_findings(

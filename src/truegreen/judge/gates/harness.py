@@ -3,10 +3,21 @@
 from __future__ import annotations
 
 import difflib
-import shlex
+from collections import defaultdict
+from collections.abc import Iterator
 
+from truegreen.judge.approvals import is_group_id
 from truegreen.judge.evidence import Evidence
-from truegreen.judge.outcomes import fails, failure_of, fate, load_error, outcome_of, sidestepped
+from truegreen.judge.outcomes import (
+    fails,
+    failure_of,
+    fate,
+    function_of,
+    load_error,
+    named_by,
+    outcome_of,
+    sidestepped,
+)
 from truegreen.judge.report import Report, failure_details, listing, note, unproven
 from truegreen.judge.reruns import ROUNDS, Series
 from truegreen.languages.base import FileKind
@@ -14,21 +25,20 @@ from truegreen.languages.results import Outcome, file_of, selects
 from truegreen.record.receipt import Finding
 from truegreen.text import plural
 
+CHANGED = "old-test-changed"
+
 
 def harness(evidence: Evidence) -> Report:
     runs, change = evidence.runs, evidence.change
     old = dict.fromkeys([*runs.base.results, *runs.old_harness.results])
     changed = {test: how for test in old if (how := _how_changed(evidence, test))} | _files_changed(evidence)
     flaky = _flaky(evidence, [test for test in changed if not evidence.accepted(test)])
-    findings = [_finding(evidence, test, how) for test, how in changed.items() if test not in flaky]
-    excused = [*changed, *change.code, *runs.head.red]
-    excused += [test for test in runs.head.results if sidestepped(runs.head, test)]
-    for selector in evidence.case.accept:
-        if not any(selects(selector, test) for test in excused):
-            message = f"--accept {selector} matches no test that needs approval."
-            findings.append(
-                note("accept-unused", message, action="Give an id, a file or a folder from a finding.")
-            )
+    by_edit = defaultdict(list)
+    for test, how in changed.items():
+        if test not in flaky:
+            by_edit[how].append(test)
+    findings = [finding for how, tests in by_edit.items() for finding in _findings(evidence, tests, how)]
+    findings += _unused_approvals(evidence, list(changed), list(by_edit.values()))
     if moved := {test: new for test, new in evidence.successors.items() if test not in changed}:
         message = f"Renamed or rewritten, and passing in the old form too: {listing(list(moved))}."
         shown = "\n".join(f"{before} is now {after}" for before, after in moved.items())
@@ -102,20 +112,64 @@ def _flaky(evidence: Evidence, tests: list[str]) -> list[str]:
     return found + doubtful
 
 
-def _finding(evidence: Evidence, test: str, how: str) -> Finding:
-    if evidence.accepted(test):
-        return note("old-test-accepted", f"{test} {how}; this was accepted.", test=test, path=file_of(test))
-    failure = failure_details(test, failure_of(evidence.runs.old_harness, test)).get("evidence", "")
-    excerpt = evidence.suite.language_for(test).test_source(evidence.change.head, test)
-    return unproven(
-        "old-test-changed",
-        f"{test} {how}.",
-        test=test,
-        path=excerpt.path if excerpt else file_of(test),
+def _unused_approvals(evidence: Evidence, changed: list[str], groups: list[list[str]]) -> Iterator[Finding]:
+    head = evidence.runs.head
+    edits = (
+        evidence.suite.store.changes(evidence.change.base, evidence.change.head)
+        if evidence.case.accept
+        else []
+    )
+    known = [
+        *changed,
+        *(edit.path for edit in edits if edit.path not in evidence.change.harness),
+        *head.failures,
+    ]
+    known += [test for test in head.results if sidestepped(head, test)]
+    for selector in evidence.case.accept:
+        ids = [(CHANGED, tests) for tests in groups]
+        ids += [(found.code.removesuffix("-accepted"), list(found.tests)) for found in evidence.unsettled]
+        if not named_by([selector], *known) and not any(is_group_id(selector, *group) for group in ids):
+            message = f"--accept {selector} matches no test that needs approval."
+            yield note("accept-unused", message, action="Give an id, a file or a folder from a finding.")
+
+
+def _findings(evidence: Evidence, tests: list[str], how: str) -> Iterator[Finding]:
+    """One finding for the tests that changed in one way, and one for those of them that were accepted."""
+    pending = evidence.unaccepted(CHANGED, tests)
+    if accepted := [test for test in tests if test not in pending]:
+        message = f"{_described(accepted, how)}; this was accepted."
+        yield note(
+            "old-test-accepted", message, test=accepted[0], tests=tuple(accepted), path=file_of(accepted[0])
+        )
+    if not pending:
+        return
+    first = pending[0]
+    edits = dict.fromkeys(
+        _before_and_after(evidence, test) for test in {function_of(t): t for t in pending}.values()
+    )
+    failure = failure_details(first, failure_of(evidence.runs.old_harness, first)).get("evidence", "")
+    excerpt = evidence.suite.language_for(first).test_source(evidence.change.head, first)
+    named = tests if len(pending) > 1 else pending
+    selector = evidence.selector_for(CHANGED, named)
+    yield unproven(
+        CHANGED,
+        f"{_described(pending, how)}.",
+        test=first,
+        tests=tuple(pending),
+        path=excerpt.path if excerpt else file_of(first),
         line=excerpt.line if excerpt else None,
-        evidence="\n\n".join(filter(None, (_before_and_after(evidence, test), failure))),
-        action=f"Restore it, or approve the change with --accept {shlex.quote(test)}",
+        evidence="\n\n".join(filter(None, (*edits, failure))),
+        action=f"Restore {'it' if len(pending) == 1 else 'them'}, or approve the change with {evidence.flag(selector, CHANGED, named)}",
         needs_person=True,
+        accept=selector,
+    )
+
+
+def _described(tests: list[str], how: str) -> str:
+    return (
+        f"{tests[0]} {how}"
+        if len(tests) == 1
+        else f"Each of {len(tests)} old tests ({listing(tests, 2)}) {how}"
     )
 
 

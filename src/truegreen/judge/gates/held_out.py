@@ -40,8 +40,10 @@ def _users(evidence: Evidence, tests: HeldOut) -> Iterator[Ruling]:
         if run.passed(test):
             yield test, "passed", None
             continue
-        weigh = rejected if fails(run, test) and not blocked(run, test) else unproven
-        details = failure_details(test, failure_of(run, test), MEND)
+        failure = failure_of(run, test)
+        gaps = evidence.obstacles.search.in_error(failure) if failure else []
+        weigh = rejected if fails(run, test) and not (blocked(run, test) or gaps) else unproven
+        details = failure_details(test, failure, f"{gaps[0].what} {gaps[0].remedy}" if gaps else MEND)
         yield (
             test,
             "failed",

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.mutation import mutants_of, try_mutant
+from truegreen.judge.no_red import explain_no_red
 from truegreen.judge.outcomes import failure_of, function_of
 from truegreen.judge.reach import ran
 from truegreen.judge.report import Report, listing, not_run, unproven
@@ -16,7 +17,6 @@ from truegreen.record.receipt import Finding
 from truegreen.text import plural
 
 MAX_MUTANTS = 12  # tried only where coverage cannot show that a test runs the change
-WRITE_ONE = "Add a test that fails without the change. If behaviour is not meant to change, use --refactor."
 
 
 def red_green(evidence: Evidence) -> Report:
@@ -44,21 +44,21 @@ def _objections(evidence: Evidence, turned: list[str]) -> Iterator[Finding]:
     empty = {function_of(s.test) for s in evidence.suspicions if s.code == ASSERTS_NOTHING and s.test}
     telling = [test for test in steady if _misbehaved(evidence, test) or function_of(test) not in empty]
     if not turned:
-        which = "None of the named targets" if evidence.case.targets else "No test"
-        message = f"{which} fails without the change and passes with it."
-        yield unproven("no-red", message, evidence=evidence.runs.old_source.problem or "", action=WRITE_ONE)
+        yield from explain_no_red(evidence)
     elif not steady:
         message = (
             f"The only tests that turned green are not steady, so they prove nothing: {listing(turned)}."
         )
-        yield unproven("no-steady-red", message, test=turned[0], action=WRITE_ONE)
+        yield unproven(
+            "no-steady-red", message, test=turned[0], action="Make them pass alone and every time."
+        )
     elif not telling:
         message = f"The only tests that turned green need a new name, and assert nothing: {listing(steady)}."
         yield unproven(ASSERTS_NOTHING, message, test=steady[0], action="Assert what the new code should do.")
     elif evidence.change.code and not _run_the_change(evidence, telling):
         message = f"No test that turned green runs any changed code: {listing(telling)}."
         yield unproven(
-            "change-not-run", message, test=telling[0], action="Add a test that calls the changed code."
+            "change-not-run", message, test=telling[0], action="Have one of them call the changed code."
         )
 
 
@@ -66,7 +66,9 @@ def _refactoring(evidence: Evidence) -> Iterator[Finding]:
     green = [test for test in evidence.runs.head.green if test not in evidence.known_flaky]
     only_removes = not any(evidence.change.lines.values())
     if not green or not (only_removes or _run_the_change(evidence, green)):
-        action = "Add a test that calls the changed code."
+        action = (
+            f"{'Make your tests call' if evidence.authored else 'Add a test that calls'} the changed code."
+        )
         yield unproven("change-not-run", "No passing test runs any changed code.", action=action)
 
 
@@ -127,6 +129,7 @@ def _notice_a_mutant(evidence: Evidence, tests: list[str], misbehaved: bool) -> 
     """Coverage misses child processes, and some toolchains have none."""
     reach = evidence.reach
     mutants = mutants_of(evidence)
+    tests = [test for test in tests if test not in evidence.trials.old_order]  # alone, they fail anyway
     if reach.per_test and not misbehaved:
         # Breaking a line that runs on loading would fail a test that does no more than import it.
         mutants = [m for m in mutants if m.path in reach.unmeasured or reach.never_ran(m.path, m.line)]

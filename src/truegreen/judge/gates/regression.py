@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from truegreen.judge.evidence import Evidence
-from truegreen.judge.outcomes import blocked, fails, failure_of, fate, load_error, sidestepped
-from truegreen.judge.report import Report, failure_details, listing, note, rejected, unproven
+from truegreen.judge.failure_groups import by_cause, headline
+from truegreen.judge.outcomes import fails, failure_of, fate, load_error, named_by, sidestepped
+from truegreen.judge.report import Report, failure_details, listing, rejected, subject, unproven
 from truegreen.judge.reruns import Kind
-from truegreen.languages.results import selects
 from truegreen.record.receipt import Finding
 from truegreen.text import plural
 
@@ -18,17 +18,9 @@ MEND = "Mend the source so that it passes again."
 def regression(evidence: Evidence) -> Report:
     head, base = evidence.runs.head, evidence.runs.base
     named = set(evidence.named)
-    findings = [finding for test in base.results if test not in named for finding in _broken(evidence, test)]
-    for place, failure in head.load_errors.items():
-        lost = [test for test in base.green if selects(place, test) and load_error(head, test)]
-        if lost and not failure.setting:
-            message = (
-                f"{place or 'The project'} no longer loads, which stops {plural(len(lost), 'passing test')}."
-            )
-            findings.append(rejected("regression", message, **failure_details(place, failure, MEND)))
-    if old := [test for test in [*head.load_errors, *head.red] if fails(base, test) and test not in named]:
-        message = f"Failing before the change too: {listing(old)}."
-        findings.append(note("already-failing", message, evidence="\n".join(old)))
+    old = [test for test in base.results if test not in named]
+    findings = [*_failing(evidence, old), *_not_loading(evidence)]
+    findings += (finding for test in old for finding in _weakened(evidence, test))
     skipped = sum(sidestepped(head, test) for test in head.results)
     return Report(
         f"{plural(len(base.green), 'test')} passed before the change.",
@@ -37,14 +29,40 @@ def regression(evidence: Evidence) -> Report:
     )
 
 
-def _broken(evidence: Evidence, test: str) -> Iterator[Finding]:
+def _failing(evidence: Evidence, old: list[str]) -> Iterator[Finding]:
+    head, base, diagnoses = evidence.runs.head, evidence.runs.base, evidence.diagnoses
+    for kind, company in ((Kind.FAILS, ""), (Kind.ORDER, ", though only after other tests")):
+        for tests in by_cause(
+            head, (test for test in old if test in diagnoses and diagnoses[test].kind is kind)
+        ):
+            before = "passed" if all(map(base.passed, tests)) else "did not fail"
+            now = fate(head, tests[0]) if len(tests) == 1 else "fail"
+            failure = failure_of(head, tests[0])
+            message = f"{subject(tests, before, before)} before the change and now {now}{company}: {headline(failure)}."
+            details = failure_details(tests[0], failure, MEND) | {"tests": tuple(tests)}
+            yield rejected("regression", message, **details)
+
+
+def _not_loading(evidence: Evidence) -> Iterator[Finding]:
+    head = evidence.runs.head
+    lost = [test for test in evidence.runs.base.green if load_error(head, test)]
+    broken = [
+        place for place in head.load_errors if named_by([place], *lost) and place not in evidence.obstacles
+    ]
+    for places in by_cause(head, broken):
+        failure, stopped = head.load_errors[places[0]], sum(named_by(places, test) for test in lost)
+        message = (
+            f"{subject(places, 'no longer loads', 'no longer load')}, "
+            f"which stops {plural(stopped, 'passing test')}: {headline(failure)}."
+        )
+        yield rejected(
+            "regression", message, **(failure_details(places[0], failure, MEND) | {"tests": tuple(places)})
+        )
+
+
+def _weakened(evidence: Evidence, test: str) -> Iterator[Finding]:
     head, base, old_harness = evidence.runs.head, evidence.runs.base, evidence.runs.old_harness
     before = "passed" if base.passed(test) else "failed" if fails(base, test) else "did not fail"
-    diagnosis = evidence.diagnoses.get(test)
-    if diagnosis and diagnosis.kind in (Kind.FAILS, Kind.ORDER) and not blocked(head, test):
-        company = ", though only after other tests" if diagnosis.kind is Kind.ORDER else ""
-        message = f"{test} {before} before the change and now {fate(head, test)}{company}."
-        yield rejected("regression", message, **failure_details(test, failure_of(head, test), MEND))
     if lost := _lost_subtests(evidence, test):
         message = f"{test} failed before the change too, but now also in {listing(lost)}."
         yield unproven("regression", message, **failure_details(test, failure_of(head, test), MEND))

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from truegreen.judge.evidence import Evidence
-from truegreen.judge.outcomes import blocked, failure_of, outcome_of
+from truegreen.judge.outcomes import failure_of
 from truegreen.judge.report import Report, failure_details, note, unproven
 from truegreen.judge.reruns import Diagnosis, Kind
-from truegreen.languages.results import Cause, Outcome
 from truegreen.record.receipt import Finding
 from truegreen.text import plural
 
@@ -17,7 +16,7 @@ STEADY_IT = "Remove the chance from the code or the test, or list the test in th
 
 def stable(evidence: Evidence) -> Report:
     head, trials = evidence.runs.head, evidence.trials
-    diagnoses = evidence.diagnoses | evidence.reruns.masked(_old_failures(evidence))
+    diagnoses = evidence.diagnoses | evidence.masked
     findings = [finding for test, why in diagnoses.items() for finding in _diagnosed(evidence, test, why)]
     for test, run in trials.unstable.items():
         message = f"{test} passes with the change only some of the time."
@@ -28,6 +27,9 @@ def stable(evidence: Evidence) -> Report:
         findings.append(note("flaky", f"{test} is flaky, so it proves neither red nor green.", test=test))
     for test in sorted(set(trials.order_dependent).difference(evidence.turned_green)):
         findings.append(note("order-dependent", f"{test} passes only after certain other tests.", test=test))
+    for test in sorted(trials.old_order):
+        message = f"{test} passes only after certain other tests, as it did before the change."
+        findings.append(note("order-dependent", message, test=test))
     for test in head.green:
         if reruns := head.results[test].reruns:
             message = f"{test} passed after {plural(reruns, 'rerun')} by the runner's own retry plugin."
@@ -37,20 +39,6 @@ def stable(evidence: Evidence) -> Report:
         f"{plural(trials.count, 'more run')} of the new tests; {plural(len(diagnoses), 'failure')} rerun."
     )
     return Report(reason, findings, flaky=flaky)
-
-
-def _old_failures(evidence: Evidence) -> list[str]:
-    """Tests that failed on both sides: had the first failure been bad luck, it would hide a break."""
-    head, base = evidence.runs.head, evidence.runs.base
-    failed = set(base.red)
-    return evidence.reach.may_touch(
-        test
-        for test in head.red
-        if test in failed
-        and not blocked(head, test)
-        and outcome_of(base, test) is not Outcome.TIMEOUT
-        and getattr(failure_of(base, test), "cause", None) is not Cause.ENVIRONMENT
-    )
 
 
 def _diagnosed(evidence: Evidence, test: str, why: Diagnosis) -> Iterator[Finding]:

@@ -59,6 +59,7 @@ def _tests_for(evidence: Evidence, mutant: Mutant) -> list[str]:
             tests = list(dict.fromkeys([*tests, *evidence.may_reach]))
     targets = set(evidence.targets)
     usable = [test for test in tests if head.passed(test) and evidence.trials.steady(test)]
+    usable = [test for test in usable if test not in evidence.trials.old_order]  # alone, they fail anyway
     return sorted(usable, key=lambda test: (test not in targets, head.results[test].seconds))
 
 
@@ -93,7 +94,9 @@ def _floors(evidence: Evidence, figures: Strength) -> Iterator[Finding]:
             )
         elif whole and part / whole < floor:
             message = f"Tests {verb} {part} of {whole} {things}, below the floor of {floor:.0%} in `{name}`."
-            yield unproven("below-floor", message, action=f"Add tests that {verb} the {things} listed here.")
+            yield unproven(
+                "below-floor", message, action=f"Extend the tests to {verb} the {things} listed here."
+            )
 
 
 def _uncovered(evidence: Evidence, figures: Strength) -> Iterator[Finding]:
@@ -123,7 +126,7 @@ def _survivors(evidence: Evidence, fates: Mapping[Mutant, MutantFate]) -> Iterat
                 path=mutant.path,
                 line=mutant.line,
                 evidence=as_diff(mutant, evidence.read(mutant.path)),
-                action="Add a test that tells the two apart, unless they mean the same.",
+                action="Assert what tells the two apart, unless they mean the same.",
             )
 
 

@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 
 from truegreen.judge.evidence import Evidence
-from truegreen.judge.outcomes import blocked, fails, failure_of, fate, load_error, outcome_of, sidestepped
-from truegreen.judge.report import Report, failure_details, listing, note, rejected, unproven
+from truegreen.judge.failure_groups import by_cause, headline
+from truegreen.judge.outcomes import (
+    fails,
+    failure_of,
+    fate,
+    load_error,
+    named_by,
+    outcome_of,
+    sidestepped,
+)
+from truegreen.judge.report import Report, failure_details, listing, note, rejected, subject, unproven
 from truegreen.judge.reruns import Kind
 from truegreen.languages.results import Outcome, selects
 from truegreen.record.receipt import Finding
@@ -16,21 +26,13 @@ MEND = "Mend the source until it passes."
 
 
 def targets(evidence: Evidence) -> Report:
-    head, base = evidence.runs.head, evidence.runs.base
+    head = evidence.runs.head
     named = set(evidence.named)
     findings = [finding for selector in evidence.case.targets for finding in _unmatched(evidence, selector)]
-    for test in dict.fromkeys([*evidence.named, *evidence.new_tests]):
-        if fails(head, test) and not blocked(head, test):
-            findings += _failing(evidence, test, test in named)
-        elif sidestepped(head, test):
-            findings += _not_run(evidence, test, test in named)
-    for place, failure in head.load_errors.items():
-        asked = any(selects(s, place) or selects(place, s) for s in evidence.case.targets)
-        # An old file that has stopped loading is a regression.
-        new = not fails(base, place) and not any(selects(place, test) for test in base.green)
-        if (asked or new) and not failure.setting:
-            message = f"The tests in {place or 'the project'} do not load."
-            findings.append(rejected("target-fails", message, **failure_details(place, failure, MEND)))
+    tests = dict.fromkeys([*evidence.named, *evidence.new_tests])
+    findings += _failing(evidence, [test for test in tests if fails(head, test)])
+    findings += _not_loading(evidence)
+    findings += _not_run(evidence, [test for test in tests if sidestepped(head, test)])
     asked_for = f" and {plural(len(named), 'named test')}" if named else ""
     return Report(f"Ran {plural(len(evidence.new_tests), 'new test')}{asked_for}.", findings)
 
@@ -55,33 +57,76 @@ def _unmatched(evidence: Evidence, selector: str) -> Iterator[Finding]:
         )
 
 
-def _failing(evidence: Evidence, test: str, named: bool) -> Iterator[Finding]:
-    head, base = evidence.runs.head, evidence.runs.base
-    details = failure_details(test, failure_of(head, test), MEND)
-    diagnosis = evidence.diagnoses.get(test)
-    if diagnosis and diagnosis.kind not in (Kind.FAILS, Kind.ORDER):
-        return  # the stable gate has it
-    if not named and (load_error(base, test) or base.problem):
-        message = f"{test} {fate(head, test)}, and could not be run before the change."
-        yield (note if evidence.accepted(test) else unproven)("never-passed", message, **details)
-    else:
+def _failing(evidence: Evidence, failing: list[str]) -> Iterator[Finding]:
+    head, base, diagnoses = evidence.runs.head, evidence.runs.base, evidence.diagnoses
+    named = set(evidence.named)
+    by_role = defaultdict(list)
+    for test in failing:
+        # The environment gate and the stable gate have the others.
+        if test not in evidence.obstacles and (
+            test not in diagnoses or diagnoses[test].kind in (Kind.FAILS, Kind.ORDER)
+        ):
+            unknown = load_error(base, test) or base.problem
+            by_role["target" if test in named else "" if unknown else "new test"].append(test)
+    for role, alike in by_role.items():
+        for tests in by_cause(head, alike):
+            failure = failure_of(head, tests[0])
+            details = failure_details(tests[0], failure, MEND) | {"tests": tuple(tests)}
+            what = subject(tests, fate(head, tests[0]), "fail")
+            if role:
+                yield rejected("target-fails", f"The {role} {what}: {headline(failure)}.", **details)
+                continue
+            message = f"{what}, and could not be run before the change: {headline(failure)}."
+            selector = details["accept"] = evidence.selector_for("never-passed", tests)
+            details["action"] += f" To go on regardless: {evidence.flag(selector, 'never-passed', tests)}"
+            weigh = unproven if evidence.unaccepted("never-passed", tests) else note
+            yield weigh("never-passed", message, **details)
+
+
+def _not_loading(evidence: Evidence) -> Iterator[Finding]:
+    head, base, named = evidence.runs.head, evidence.runs.base, evidence.case.targets
+    broken = []
+    for place in head.load_errors:
+        asked = named_by(named, place) or named_by([place], *named)
+        # An old file that has stopped loading is a regression.
+        new = not fails(base, place) and not named_by([place], *base.green)
+        if (asked or new) and place not in evidence.obstacles:
+            broken.append(place)
+    for places in by_cause(head, broken):
+        failure = head.load_errors[places[0]]
+        message = f"The tests in {listing([place or 'the project' for place in places])} do not load: {headline(failure)}."
         yield rejected(
-            "target-fails", f"The {'target' if named else 'new test'} {test} {fate(head, test)}.", **details
+            "target-fails", message, **(failure_details(places[0], failure, MEND) | {"tests": tuple(places)})
         )
 
 
-def _not_run(evidence: Evidence, test: str, named: bool) -> Iterator[Finding]:
+def _not_run(evidence: Evidence, skipped: list[str]) -> Iterator[Finding]:
+    head, named = evidence.runs.head, set(evidence.named)
+    groups = defaultdict(list)
+    for test in skipped:
+        role = "target" if test in named else "new test"
+        groups[
+            _weight(evidence, test, test in named), role, fate(head, test), head.results[test].reason
+        ].append(test)
+    for (weigh, role, what, reason), tests in groups.items():
+        verbs = f"{what}, so it shows", f"{what.replace('is', 'are', 1)}, so they show"
+        message = f"The {role} {subject(tests, *verbs)} nothing."
+        yield weigh(
+            "target-skipped",
+            message,
+            test=tests[0],
+            tests=tuple(tests),
+            evidence=reason,
+            action="Let it run.",
+        )
+
+
+def _weight(evidence: Evidence, test: str, named: bool) -> Callable[..., Finding]:
     head, base, without = evidence.runs.head, evidence.runs.base, evidence.runs.old_source
-    message = f"The {'target' if named else 'new test'} {test} {fate(head, test)}, so it shows nothing."
-    known_to_fail = outcome_of(head, test) is Outcome.XFAIL
     ran_before = test in without.results and not sidestepped(without, test)
     if ran_before or (named and fails(base, test) and test in base.results):
-        weigh = rejected
-    elif test in evidence.case.targets:
-        weigh = rejected if known_to_fail else unproven
-    else:
-        # A folder of targets may hold old tests that are meant for another platform.
-        weigh = unproven if named and not sidestepped(base, test) else note
-    yield weigh(
-        "target-skipped", message, test=test, evidence=head.results[test].reason, action="Let it run."
-    )
+        return rejected
+    if test in evidence.case.targets:
+        return rejected if outcome_of(head, test) is Outcome.XFAIL else unproven
+    # A folder of targets may hold old tests that are meant for another platform.
+    return unproven if named and not sidestepped(base, test) else note

@@ -78,7 +78,10 @@ class Explainer:
                 update={"cause": Cause.ENVIRONMENT, "setting": setting, "remedy": remedy}
             )
         elif install := self._installation(raised, place):
-            failure = failure.model_copy(update={"cause": Cause.ENVIRONMENT, "remedy": install})
+            declared = self._is_dependency((raised.module or "").partition(".")[0])
+            failure = failure.model_copy(
+                update={"cause": Cause.ENVIRONMENT, "remedy": install, "declared": declared}
+            )
         return self._located(failure, frame)
 
     def stopped(self, stop: Stop, test: str) -> Failure:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from truegreen.agent.feedback import describe_findings
+from truegreen.judge.report import listing
 from truegreen.languages.results import Cause
 from truegreen.loop.context import Context
 from truegreen.loop.evidence import ask_judge, second_runs, second_solutions
@@ -103,10 +104,10 @@ def _approve_test_edits(context: Context, receipt: Receipt) -> bool:
     """Whether the user approved each change to their own tests. `--yes` does not."""
     state = context.state
     edits = [finding for finding in receipt.objections if finding.code == "old-test-changed"]
-    pending = [finding for finding in edits if finding.test not in state.accepted]
+    pending = [finding for finding in edits if not set(finding.tests).issubset(state.accepted)]
     for finding in pending:
-        test, reason, diff = finding.test or "", finding.message, finding.evidence
+        test, reason, diff = listing(finding.tests), finding.message, finding.evidence
         if not context.ask(lambda user: user.approve_test_edit(test, reason, diff)):  # noqa: B023
             return False
-        state.accepted.append(test)
+        state.accepted += finding.tests
     return bool(pending)

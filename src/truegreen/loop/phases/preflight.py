@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from truegreen.agent.feedback import describe_counts, one_line
-from truegreen.errors import SetupError, UsageError
-from truegreen.languages.results import Cause, selects
+from functools import partial
+
+from truegreen.agent.feedback import describe_counts
+from truegreen.errors import UsageError
+from truegreen.judge.broken_setup import cannot_start, setup_error
+from truegreen.judge.gap_search import GapSearch
+from truegreen.judge.obstacles import describe_failures
+from truegreen.languages.results import Cause, TestRun, selects
 from truegreen.loop.context import Context
 from truegreen.record.events import Phase
-from truegreen.text import clip, plural
+from truegreen.text import plural
 
 
 def step(context: Context) -> Phase:
@@ -17,12 +22,10 @@ def step(context: Context) -> Phase:
     context.say(f"Sandbox {context.suite.lab.sandbox.name}, {tools}")
     baseline = context.baseline
     context.journal_tests("baseline", baseline)
+    search = GapSearch(context.suite, context.state.base, partial(context.suite.run, context.state.base))
     if baseline.problem:
-        raise SetupError(
-            f"The tests cannot be run as they are: {baseline.problem}\n{clip(baseline.output, 2000)}".strip(),
-            "Mend that first; `truegreen doctor` checks it again.",
-        )
-    _check_environment(context)
+        raise setup_error("The tests cannot be run as they are:", search, baseline)
+    _check_environment(context, search)
     context.state.targets = _named_targets(context)
     if context.state.targets or context.options.refactor:
         return Phase.GREEN
@@ -34,19 +37,31 @@ def step(context: Context) -> Phase:
     return Phase.PLAN
 
 
-def _check_environment(context: Context) -> None:
+def _check_environment(context: Context, search: GapSearch) -> None:
+    """Stop if no test can run, or a named one cannot. Warn of other failures that the judge may not excuse."""
     baseline = context.baseline
-    hindered = {
-        test: failure for test, failure in baseline.failures.items() if failure.cause is Cause.ENVIRONMENT
-    }
-    if not hindered:
-        return
+    failures = baseline.failures
+    hindered = [test for test, failure in failures.items() if failure.cause is Cause.ENVIRONMENT]
     named = [test for test in hindered if _is_named(context, test)]
-    test = (named or list(hindered))[0]
-    problem = f"{plural(len(hindered), 'test')} cannot run here; {test} fails with {one_line(hindered[test])}"
-    if named or (len(hindered) == len(baseline.failures) and not baseline.green):
-        raise SetupError(problem, hindered[test].remedy)
-    context.say(f"{problem} {hindered[test].remedy}", warning=True)
+    if named or cannot_start(baseline):
+        stopped = named or list(failures)
+        raise setup_error(
+            f"{plural(len(stopped), 'test')} cannot run here.", search, _only(baseline, stopped)
+        )
+    if others := [test for test in failures if not _is_named(context, test)]:
+        error, hints = describe_failures(search, _only(baseline, others))
+        if hints:
+            context.say(
+                f"{plural(len(others), 'test')} may fail only here, such as {error}. {hints} "
+                "If one may reach the change, the verdict is unproven.",
+                warning=True,
+            )
+
+
+def _only(run: TestRun, tests: list[str]) -> TestRun:
+    results = {test: run.results[test] for test in tests if test in run.results}
+    load_errors = {place: run.load_errors[place] for place in tests if place in run.load_errors}
+    return run.model_copy(update={"results": results, "load_errors": load_errors})
 
 
 def _named_targets(context: Context) -> list[str]:

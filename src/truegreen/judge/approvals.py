@@ -1,0 +1,37 @@
+"""Name a group of tests by one value of `--accept`."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+import shlex
+from collections.abc import Collection, Sequence
+
+from truegreen.judge.outcomes import function_of
+from truegreen.judge.recheck import from_folder
+from truegreen.languages.results import file_of, selects
+
+
+def group_id(code: str, tests: Collection[str]) -> str:
+    """Return an id that fits only this kind of finding on exactly these tests."""
+    digest = hashlib.sha256("\n".join(sorted(tests)).encode(errors="replace")).hexdigest()
+    return f"{code}-{digest[:8]}"
+
+
+def is_group_id(selector: str, code: str, tests: Collection[str]) -> bool:
+    """Whether the user gave this group's id, which was then read as a path in their folder."""
+    return posixpath.basename(selector) == group_id(code, tests)
+
+
+def selector_for(code: str, tests: Sequence[str], known: Collection[str]) -> str:
+    """Return a test, a function or a file that names these tests and no other, or else the group's id."""
+    for selector in (tests[0], function_of(tests[0]), file_of(tests[0])):
+        if {test for test in (*known, *tests) if selects(selector, test)} == set(tests):
+            return selector
+    return group_id(code, tests)
+
+
+def accept_flag(folder: str, selector: str, code: str = "", tests: Collection[str] = ()) -> str:
+    """Spell the flag as it is typed in the user's folder."""
+    typed = selector if is_group_id(selector, code, tests) else from_folder(folder, selector)
+    return f"--accept {shlex.quote(typed)}"

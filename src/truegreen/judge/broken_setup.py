@@ -1,0 +1,66 @@
+"""Stop without a verdict when no test passes on either side, for a cause outside the change."""
+
+from __future__ import annotations
+
+from truegreen.errors import SetupError
+from truegreen.judge.evidence import Evidence
+from truegreen.judge.failure_groups import cause_key
+from truegreen.judge.gap_search import GapSearch, sentences_once
+from truegreen.judge.obstacles import describe_failures
+from truegreen.languages.results import Cause, Failure, TestRun
+from truegreen.text import clip
+
+MAX_OUTPUT = 2000  # characters
+BY_HAND = "Make sure that the tests run by hand, or set --test-cmd. `truegreen doctor` checks it again."
+
+
+def require_working_suite(evidence: Evidence) -> None:
+    runs = evidence.runs
+    head, base = runs.head, runs.base
+    if head.green or base.green or runs.old_source.green or runs.old_harness.green:
+        return
+    stopped = head.problem and base.problem
+    if stopped or (head.failures and all(_is_outside(evidence, *item) for item in head.failures.items())):
+        raise setup_error("No test passes, with the change or without it.", evidence.obstacles.search, head)
+
+
+def cannot_start(run: TestRun) -> bool:
+    """Whether one run, with no change to compare, shows that the environment lets no test pass."""
+    causes = {failure.cause for failure in run.failures.values()}
+    return not run.green and causes == {Cause.ENVIRONMENT}
+
+
+def setup_error(lead: str, search: GapSearch, run: TestRun) -> SetupError:
+    """Describe a run that has a problem or a failure: its first error, and all that may mend it."""
+    if run.problem:
+        hints = sentences_once(
+            text for gap in [*search.general, *search.in_text(run.output)] for text in (gap.what, gap.remedy)
+        )
+        error, output = run.problem, run.output
+    else:
+        where, hints = describe_failures(search, run)
+        error = f"The first error is in {where}"
+        first = next(iter(run.failures.values()))
+        output = first.excerpt or first.output
+    output = "" if output.strip() in error else clip(output.rstrip(), MAX_OUTPUT)
+    started = not run.problem and run.per_test and run.failures.keys() != {"."}
+    fix = hints if hints and started else f"{hints} {BY_HAND}".strip()
+    return SetupError(f"{lead} {error}\n{output}".rstrip(), fix)
+
+
+def _is_outside(evidence: Evidence, test: str, failure: Failure) -> bool:
+    runs, change = evidence.runs, evidence.change
+    obstacle = evidence.obstacles.get(test)
+    if obstacle and obstacle.certain and failure.cause is Cause.ENVIRONMENT and not runs.base.failures:
+        return True  # the project's first tests
+    if cause_key(failure) not in map(cause_key, runs.base.failures.values()):
+        return False
+    if obstacle and obstacle.certain:
+        return True
+    if not runs.head.per_test:
+        return not evidence.case.targets
+    # A wrong answer or a missing name is what a change is there to mend.
+    unfinished = failure.cause in (Cause.ASSERTION, Cause.MISSING_SYMBOL, Cause.BUILD)
+    return (
+        not unfinished and failure.path not in change.code and (bool(obstacle) or not evidence.case.targets)
+    )

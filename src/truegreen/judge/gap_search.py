@@ -1,0 +1,203 @@
+"""Find which differences between the sandbox and the user's checkout a failure or a skip points at."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+from truegreen.concurrency import shared
+from truegreen.judge.reach import ran
+from truegreen.languages.base import FileKind
+from truegreen.languages.gaps import Gap
+from truegreen.languages.registry import entry_for
+from truegreen.languages.results import (
+    Cause,
+    Failure,
+    FileCoverage,
+    TestRequest,
+    TestResult,
+    TestRun,
+    file_of,
+)
+from truegreen.languages.suite import Suite
+from truegreen.workspace import Tree
+
+SKIP_CONTEXT = 3  # lines above a skip's reason, in which its condition stands
+
+_SYSTEM_ERROR = re.compile(
+    r"\[Errno \d+\]|\bE(NOENT|ACCES|PERM|ROFS)\b|os error \d+|[Pp]ermission denied|[Nn]o such file or directory"
+    r"|(command|executable file|:) not found|non-zero exit status|Command failed|exit status \d"
+)
+_MISSING = re.compile(
+    r"No such file or directory(?::|, \w+) '([^']+)'|spawn(?:Sync)? (\S+) ENOENT|([\w.+-]+): (?:command )?not found"
+    r'|exec: "([^"]+)": executable file not found'
+)
+_OFFLINE = re.compile(
+    r"\bno (internet|network)|(internet|network)( \w+)? (is )?(not available|unavailable|down)|unreachable"
+    r"|not reachable|\boffline|connection refused|(cannot|can't|could not|unable to) (connect|reach)",
+    re.IGNORECASE,
+)
+_MOUNT = "Add what the test needs to `mounts` in your own configuration, or compare with `--sandbox none`."
+SYSTEM = Gap("The sandbox shows only some of this machine's files and programs.", _MOUNT)
+NETWORK = Gap(
+    "The sandbox has no network.", "If the test needs one, set `network = true` in your own configuration."
+)
+
+
+class GapSearch:
+    def __init__(
+        self, suite: Suite, tree: Tree, run: Callable[[TestRequest], TestRun], *others: Tree
+    ) -> None:
+        """`run` runs tests of `tree`. The gaps of the `others` count too."""
+        self._suite, self._tree, self._run = suite, tree, run
+        self._trees = (tree, *others)
+
+    @property
+    def general(self) -> list[Gap]:
+        """The gaps that may cause any failure."""
+        return [gap for gap in self._gaps if not gap.clues]
+
+    def in_text(self, text: str) -> list[Gap]:
+        """Return the gaps that have a clue in this text, as a whole word."""
+        clues = self._pattern.findall(text) if self._by_clue else []
+        return list(dict.fromkeys(gap for clue in clues for gap in self._by_clue[clue]))
+
+    def in_error(self, failure: Failure) -> list[Gap]:
+        """Return the gaps that the error names, and what it misses although this machine has it."""
+        root = self._suite.lab.root
+        hidden = [
+            Gap(f"{name} is on this machine, but not in the sandbox.", _MOUNT)
+            for name in _missing(failure)
+            if self._suite.lab.sandbox.name != "none"
+            and not name.startswith(f"{root}/")
+            and (os.path.exists(name) if os.path.isabs(name) else "/" not in name and shutil.which(name))
+        ]
+        return [*self.in_text(failure.message), *hidden]
+
+    def depends_on_system(self, failure: Failure) -> bool:
+        """Whether a file, program or process failed the test, unless the user's checkout lacks it too."""
+        if failure.cause is Cause.CRASH:
+            return True
+        if not _SYSTEM_ERROR.search(f"{failure.message}\n{failure.output}"):
+            return False
+        root, missing = self._suite.lab.root, _missing(failure)
+        absent = ((root / name).is_relative_to(root) and not os.path.exists(root / name) for name in missing)
+        return not (missing and all(absent))
+
+    def in_test(self, test: str) -> list[Gap]:
+        """Return the gaps that the test's own text names."""
+        if not self._by_clue:
+            return []
+        excerpt = self._suite.language_for(test).test_source(self._tree, test)
+        return self.in_text(excerpt.text) if excerpt else []
+
+    def in_code_run_by(self, tests: Sequence[str]) -> dict[str, list[Gap]]:
+        """Return, for each test, the gaps named on lines that it runs. This may take a run with coverage."""
+        mentions = self._mentions if tests else {}
+        if not mentions:
+            return {}
+        run = self._run(TestRequest(select=tuple(tests), cover=tuple(mentions)))
+        coverage = run.coverage or {}
+        test_files = {file_of(test) for test in [*tests, *run.results]}
+        found = {}
+        for test in tests:
+            gaps = [
+                gap
+                for path, lines in mentions.items()
+                if path == file_of(test) or path not in test_files
+                for line, named in lines.items()
+                if _may_have_run(coverage.get(path), line, test, run)
+                for gap in named
+            ]
+            found[test] = list(dict.fromkeys(gaps))
+        return found
+
+    def in_skip(self, result: TestResult) -> list[Gap]:
+        """Return the gaps that a skip's reason or condition names."""
+        lab = self._suite.lab
+        offline = lab.sandbox.name != "none" and not lab.settings.network and _OFFLINE.search(result.reason)
+        text = f"{result.reason}\n{self._skip_condition(result)}" if self._by_clue else ""
+        return [*([NETWORK] if offline else []), *self.in_text(text)]
+
+    def _skip_condition(self, result: TestResult) -> str:
+        """The lines that lead to the skip's reason, and the assignments of the names in them."""
+        reason = result.reason.removeprefix("Skipped: ").strip()
+        own = file_of(result.id)
+        paths = [own, *(path for path in self._code_files if self._suite.kind(path).harness and path != own)]
+        for path in paths if reason else []:
+            before, found, after = self._text(path).partition(reason)
+            if found:
+                near = "\n".join([*before.split("\n")[-SKIP_CONTEXT - 1 :], after.partition("\n")[0]])
+                near = re.split(r"\n\s*\n", near)[-1]
+                words = set(re.findall(r"\w+", near))
+                assignments = re.findall(r"^\s*(?:\w+ )?(\w+) *:?= *(.*)", before, re.MULTILINE)
+                return "\n".join([near, *(value for name, value in assignments if name in words)])
+        excerpt = self._suite.language_for(own).test_source(self._tree, result.id)
+        return "\n".join(excerpt.text.splitlines()[:SKIP_CONTEXT]) if excerpt else ""
+
+    @shared
+    def _gaps(self) -> list[Gap]:
+        return list(dict.fromkeys(gap for tree in self._trees for gap in self._suite.lab.gaps(tree)))
+
+    @shared
+    def _by_clue(self) -> dict[str, list[Gap]]:
+        found = defaultdict(list)
+        for gap in self._gaps:
+            for clue in filter(None, gap.clues):
+                found[clue].append(gap)
+        return found
+
+    @shared
+    def _pattern(self) -> re.Pattern[str]:
+        clues = sorted(self._by_clue, key=len, reverse=True)
+        return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, clues))})(?!(?<=\w)\w)")
+
+    @shared
+    def _code_files(self) -> list[str]:
+        files = self._suite.store.files(self._tree)
+        return [path for path in files if entry_for(path) and self._suite.kind(path) is not FileKind.DOCS]
+
+    @shared
+    def _mentions(self) -> dict[str, dict[int, list[Gap]]]:
+        """The lines of code that hold a clue, by file."""
+        found = {}
+        for path in self._code_files if self._by_clue else []:
+            if self._pattern.search(text := self._text(path)):
+                lines = enumerate(text.split("\n"), 1)
+                found[path] = {
+                    number: gaps
+                    for number, line in lines
+                    if not line.lstrip().startswith(("#", "//")) and (gaps := self.in_text(line))
+                }
+        return {path: lines for path, lines in found.items() if lines}
+
+    def _text(self, path: str) -> str:
+        return (self._suite.store.read(self._tree, path) or b"").decode(errors="replace")
+
+
+def advice(gaps: Iterable[Gap]) -> str:
+    """Join the remedies, with each sentence once."""
+    return sentences_once(gap.remedy for gap in gaps)
+
+
+def sentences_once(texts: Iterable[str]) -> str:
+    return " ".join(dict.fromkeys(part for text in texts for part in re.split(r"(?<=\.) ", text) if part))
+
+
+def _missing(failure: Failure) -> list[str]:
+    """The files and programs that an error says are not there."""
+    found = _MISSING.findall(f"{failure.message}\n{failure.output}")
+    return list(dict.fromkeys("".join(groups) for groups in found))
+
+
+def _may_have_run(coverage: FileCoverage | None, line: int, test: str, run: TestRun) -> bool:
+    if coverage is None:
+        # Where coverage works, it leaves out only files that never loaded. A failed load may report none.
+        return run.coverage is None or test not in run.results
+    if coverage.per_test and test in run.results:
+        own = coverage.on_import | coverage.by_test.get(test, frozenset())
+        coverage = coverage.model_copy(update={"executed": own})
+    return ran(coverage, line) or (bool(coverage.executed) and line < min(coverage.statements, default=0))

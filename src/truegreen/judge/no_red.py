@@ -1,0 +1,62 @@
+"""Explain why no test went from red to green, by what the author did about tests."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from truegreen.judge.evidence import Evidence
+from truegreen.judge.failure_groups import headline
+from truegreen.judge.outcomes import fails, failure_of, sidestepped
+from truegreen.judge.report import listing, subject, unproven
+from truegreen.languages.base import FileKind
+from truegreen.record.receipt import Finding, Severity
+
+REFACTOR = "If behaviour is not meant to change, use --refactor."
+
+
+def explain_no_red(evidence: Evidence) -> Iterator[Finding]:
+    """Yield nothing if another objection already says why the tests could not show the change."""
+    tests = evidence.named if evidence.case.targets else evidence.authored
+    objected = {
+        test for found in evidence.unsettled if found.severity is not Severity.NOTE for test in found.tests
+    }
+    if evidence.runs.head.problem or objected.intersection(tests):
+        return
+    message, action = _of_tests(evidence, tests) if tests else _of_no_tests(evidence)
+    yield unproven("no-red", message, tests=tuple(tests), action=action)
+
+
+def _of_tests(evidence: Evidence, tests: list[str]) -> tuple[str, str]:
+    head, without = evidence.runs.head, evidence.runs.old_source
+    which = "The target" if evidence.case.targets else "The new or edited test"
+    if failing := [test for test in tests if fails(head, test)]:
+        verbs = ("fails", "fail") if failing[0] in head.results else ("does not load", "do not load")
+        error = headline(failure_of(head, failing[0]))
+        return f"{which} {subject(failing, *verbs)}, so nothing shows the change: {error}.", "Get it to pass."
+    if skipped := [test for test in tests if sidestepped(head, test)]:
+        why = head.results[skipped[0]].reason.partition("\n")[0].rstrip(".") or "no reason was given"
+        return (
+            f"{which} {subject(skipped, 'is', 'are')} skipped or expected to fail ({why}), so nothing shows the change.",
+            "Let it run.",
+        )
+    if without.problem:
+        why = without.problem.partition("\n")[0]
+        return f"The tests could not be run without the change: {why}", "Let them run to their end there."
+    return (
+        f"{which} {subject(tests, 'passes', 'pass')} without the change too.",
+        f"Assert something that the old code gets wrong. {REFACTOR}",
+    )
+
+
+def _of_no_tests(evidence: Evidence) -> tuple[str, str]:
+    change, suite = evidence.change, evidence.suite
+    if evidence.case.targets:
+        return "None of the named targets fails without the change and passes with it.", "Check --tests."
+    edited = [path for path in change.harness if suite.kind(path) is FileKind.TEST and evidence.read(path)]
+    if not edited:
+        message = "Code changed, and no test fails without the change and passes with it."
+        return message, f"Add a test that fails without the change. {REFACTOR}"
+    return (
+        f"No test that the runner collects fails without the change, despite the edits to {listing(edited)}.",
+        f"See that the runner collects them, and that they assert something that the old code gets wrong. {REFACTOR}",
+    )

@@ -1,0 +1,151 @@
+"""Decide which failures our copy, our limits or the environment may have caused, rather than the change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from truegreen.concurrency import shared
+from truegreen.judge.change import Change
+from truegreen.judge.failure_groups import by_cause, cause_key, headline, same_error
+from truegreen.judge.gap_search import SYSTEM, GapSearch, advice, sentences_once
+from truegreen.judge.outcomes import fails, failure_of, load_error
+from truegreen.judge.runs import Runs
+from truegreen.languages.base import FileKind
+from truegreen.languages.gaps import Gap
+from truegreen.languages.registry import entry_for
+from truegreen.languages.results import Cause, Failure, TestRun
+from truegreen.languages.suite import Suite
+from truegreen.text import plural
+
+MAX_GAPS = 3  # named for one cause; the likeliest come first
+NEAR_THE_LIMIT = 0.5  # a test that took this share of `test_timeout` before may pass it on a busy machine
+
+TIME_LIMIT = Gap(
+    "The setting `test_timeout` cut it short.", "If the test is only slow, raise `test_timeout`."
+)
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    gaps: tuple[Gap, ...]
+    certain: bool  # the error itself shows that the test could not run here
+
+    @property
+    def what(self) -> str:
+        return sentences_once(gap.what for gap in self.gaps[:MAX_GAPS])
+
+    @property
+    def remedy(self) -> str:
+        return advice(self.gaps[:MAX_GAPS])
+
+
+class Obstacles:
+    """The obstacles of the tests that fail with the change."""
+
+    def __init__(self, suite: Suite, change: Change, runs: Runs) -> None:
+        self._suite, self._change, self._runs = suite, change, runs
+        self.search = GapSearch(
+            suite,
+            change.head,
+            lambda asked: runs.run("failures with coverage", change.head, asked),
+            change.base,
+        )
+
+    def __contains__(self, test: str) -> bool:
+        return test in self._found
+
+    def get(self, test: str) -> Obstacle | None:
+        return self._found.get(test)
+
+    @shared
+    def _found(self) -> dict[str, Obstacle]:
+        runs, change = self._runs, self._change
+        failures = runs.head.failures
+        old = {test for test in failures if fails(runs.base, test)}
+        # A new test that fails in the same way without the change may never have got as far as the change.
+        unmoved = {
+            test
+            for test, failure in failures.items()
+            if change.old_source != change.head
+            and not runs.base.passed(test)
+            and (same_error(failure, failure_of(runs.old_source, test)) or load_error(runs.old_source, test))
+        }
+        touched = self.search.in_code_run_by(
+            _quick(runs.head, [t for t in failures if t in old or t in unmoved])
+        )
+        found = {}
+        for test, failure in failures.items():
+            if test in old:
+                obstacle = of_old_failure(self.search, test, failure, touched.get(test, []))
+            else:
+                obstacle = self._of_new_failure(test, failure, touched.get(test, []))
+            if obstacle:
+                found[test] = obstacle
+        return found
+
+    def _of_new_failure(self, test: str, failure: Failure, touched: list[Gap]) -> Obstacle | None:
+        """The change is the likelier cause here, so it takes more to point elsewhere."""
+        before = self._runs.base.results.get(test)
+        if failure.cause is Cause.TIMEOUT:
+            was_quick = before and before.seconds < NEAR_THE_LIMIT * self._suite.lab.settings.test_timeout
+            return (
+                None if was_quick or test not in self._runs.head.results else Obstacle((TIME_LIMIT,), False)
+            )
+        if failure.setting or (failure.cause is Cause.ENVIRONMENT and self._is_uninstalled(failure)):
+            return _obstacle(_stated(failure), [*touched, *self.search.general])
+        named = [] if before else self.search.in_test(test)
+        return _obstacle([], [*self.search.in_error(failure), *named, *touched])
+
+    def _is_uninstalled(self, failure: Failure) -> bool:
+        """Whether a missing module is a dependency, rather than a name that the change made up."""
+        if failure.declared or self.search.general:
+            return True
+        if cause_key(failure) in map(cause_key, self._runs.base.failures.values()):
+            return True
+        edits = self._suite.store.changes(self._change.old_source, self._change.head)
+        return any(not entry_for(e.path) and self._suite.kind(e.path) is not FileKind.DOCS for e in edits)
+
+
+def of_old_failure(search: GapSearch, test: str, failure: Failure, touched: Sequence[Gap]) -> Obstacle | None:
+    """Return None only if nothing points at the sandbox, its limits or the environment."""
+    if failure.cause is Cause.TIMEOUT:
+        return Obstacle((TIME_LIMIT,), True)
+    named = [*search.in_error(failure), *search.in_text(failure.output), *search.in_test(test), *touched]
+    stated = _stated(failure)
+    system = [SYSTEM] if not (stated or named) and search.depends_on_system(failure) else []
+    return _obstacle(stated, [*search.general, *named, *system])
+
+
+def describe_failures(search: GapSearch, run: TestRun) -> tuple[str, str]:
+    """Return the commonest error of a run that has no change in it, and the advice for all its failures."""
+    groups = sorted(by_cause(run, run.failures), key=len, reverse=True)
+    firsts = [tests[0] for tests in groups]
+    touched = search.in_code_run_by(_quick(run, firsts))
+    obstacles = [of_old_failure(search, test, run.failures[test], touched.get(test, [])) for test in firsts]
+    gaps = [gap for obstacle in obstacles if obstacle for gap in obstacle.gaps[:MAX_GAPS]]
+    hints = [text for gap in [*search.general, *gaps] for text in (gap.what, gap.remedy)]
+    where = "the suite" if firsts[0] == "." else firsts[0]
+    alike = f" ({plural(len(groups[0]) - 1, 'other')} too)" if len(groups[0]) > 1 else ""
+    return f"{where}{alike}: {headline(run.failures[firsts[0]])}", sentences_once(hints)
+
+
+def _stated(failure: Failure) -> list[Gap]:
+    """The obstacle that the runner recognised in the error."""
+    if failure.setting:
+        what = f"The setting `{failure.setting}` is in its way."
+        return [Gap(what, failure.remedy or f"Change the setting `{failure.setting}`.")]
+    if failure.cause is Cause.ENVIRONMENT:
+        return [Gap("", failure.remedy or "Install what it needs.")]
+    return []
+
+
+def _obstacle(stated: list[Gap], possible: list[Gap]) -> Obstacle | None:
+    gaps = tuple(dict.fromkeys([*stated, *possible]))
+    return Obstacle(gaps, bool(stated)) if gaps else None
+
+
+def _quick(run: TestRun, tests: Iterable[str]) -> list[str]:
+    """Waiting for the same time-out again tells nothing."""
+    failures = run.failures
+    return [test for test in tests if failures[test].cause is not Cause.TIMEOUT]
