@@ -18,7 +18,7 @@ from truegreen.judge.runs import Runs
 from truegreen.judge.seconds import Seconds
 from truegreen.judge.trials import Trials, run_trials
 from truegreen.judge.unsettled import unsettled_findings
-from truegreen.languages.base import FileKind, Language, Prober, Probing
+from truegreen.languages.base import EditKind, FileKind, Language, Prober, Probing
 from truegreen.languages.results import Cause, Outcome, Suspicion, TestRequest, file_of
 from truegreen.languages.suite import Suite
 from truegreen.record.receipt import Finding
@@ -58,7 +58,7 @@ class Evidence:
 
     def may_meet(self, tests: Iterable[str]) -> list[str]:
         """Return those of these tests whose result the change could alter."""
-        return self.reach.may_touch(tests)
+        return list(tests) if EditKind.DEPENDENCIES in self.change.edits else self.reach.may_touch(tests)
 
     def by_language(self, tests: list[str]) -> list[tuple[Language, list[str]]]:
         owner = self.suite.language_for

@@ -28,11 +28,13 @@ from truegreen.workspace import Tree
 SKIP_CONTEXT = 3  # lines above a skip's reason, in which its condition stands
 
 _SYSTEM_ERROR = re.compile(
-    r"\[Errno \d+\]|\bE(NOENT|ACCES|PERM|ROFS)\b|os error \d+|[Pp]ermission denied|[Nn]o such file or directory"
-    r"|(command|executable file|:) not found|non-zero exit status|Command failed|exit status \d"
+    r"\[Errno \d+\]|\bE(NOENT|ACCES|PERM|ROFS)\b|os error \d+|[Pp]ermission denied"
+    r"|[Nn]o such file or directory|(command|executable file|:) not found"
+    r"|non-zero exit status|Command failed|exit status \d"
 )
 _MISSING = re.compile(
-    r"No such file or directory(?::|, \w+) '([^']+)'|spawn(?:Sync)? (\S+) ENOENT|([\w.+-]+): (?:command )?not found"
+    r"No such file or directory(?::|, \w+) '([^']+)'|spawn(?:Sync)? (\S+) ENOENT"
+    r"|([\w.+-]+): (?:command )?not found"
     r'|exec: "([^"]+)": executable file not found'
 )
 _OFFLINE = re.compile(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.failure_groups import headline
-from truegreen.judge.outcomes import fails, failure_of, sidestepped
+from truegreen.judge.outcomes import fails, failure_of, fate, sidestepped
 from truegreen.judge.report import listing, subject, unproven
 from truegreen.languages.base import FileKind
 from truegreen.record.receipt import Finding, Severity
@@ -22,7 +22,11 @@ def explain_no_red(evidence: Evidence) -> Iterator[Finding]:
     }
     if evidence.runs.head.problem or objected.intersection(tests):
         return
-    message, action = _of_tests(evidence, tests) if tests else _of_no_tests(evidence)
+    if evidence.change.only_annotations and not evidence.case.targets:
+        message = f"Only type annotations changed in {listing(evidence.change.code)}, and code may read them."
+        action = REFACTOR
+    else:
+        message, action = _of_tests(evidence, tests) if tests else _of_no_tests(evidence)
     yield unproven("no-red", message, tests=tuple(tests), action=action)
 
 
@@ -34,9 +38,10 @@ def _of_tests(evidence: Evidence, tests: list[str]) -> tuple[str, str]:
         error = headline(failure_of(head, failing[0]))
         return f"{which} {subject(failing, *verbs)}, so nothing shows the change: {error}.", "Get it to pass."
     if skipped := [test for test in tests if sidestepped(head, test)]:
+        how = fate(head, skipped[0]).removeprefix("is ")
         why = head.results[skipped[0]].reason.partition("\n")[0].rstrip(".") or "no reason was given"
         return (
-            f"{which} {subject(skipped, 'is', 'are')} skipped or expected to fail ({why}), so nothing shows the change.",
+            f"{which} {subject(skipped, 'is', 'are')} {how} ({why}), so nothing shows the change.",
             "Let it run.",
         )
     if without.problem:
@@ -54,9 +59,9 @@ def _of_no_tests(evidence: Evidence) -> tuple[str, str]:
         return "None of the named targets fails without the change and passes with it.", "Check --tests."
     edited = [path for path in change.harness if suite.kind(path) is FileKind.TEST and evidence.read(path)]
     if not edited:
-        message = "Code changed, and no test fails without the change and passes with it."
+        message = f"Code changed in {listing(change.code)}, and no test fails without the change."
         return message, f"Add a test that fails without the change. {REFACTOR}"
     return (
         f"No test that the runner collects fails without the change, despite the edits to {listing(edited)}.",
-        f"See that the runner collects them, and that they assert something that the old code gets wrong. {REFACTOR}",
+        f"See that they are collected, and assert something that the old code gets wrong. {REFACTOR}",
     )

@@ -11,9 +11,8 @@ from truegreen.judge.failure_groups import by_cause, cause_key, headline, same_e
 from truegreen.judge.gap_search import SYSTEM, GapSearch, advice, sentences_once
 from truegreen.judge.outcomes import fails, failure_of, load_error
 from truegreen.judge.runs import Runs
-from truegreen.languages.base import FileKind
+from truegreen.languages.base import EditKind
 from truegreen.languages.gaps import Gap
-from truegreen.languages.registry import entry_for
 from truegreen.languages.results import Cause, Failure, TestRun
 from truegreen.languages.suite import Suite
 from truegreen.text import plural
@@ -103,8 +102,7 @@ class Obstacles:
             return True
         if cause_key(failure) in map(cause_key, self._runs.base.failures.values()):
             return True
-        edits = self._suite.store.changes(self._change.old_source, self._change.head)
-        return any(not entry_for(e.path) and self._suite.kind(e.path) is not FileKind.DOCS for e in edits)
+        return EditKind.DEPENDENCIES in self._change.edits
 
 
 def of_old_failure(search: GapSearch, test: str, failure: Failure, touched: Sequence[Gap]) -> Obstacle | None:

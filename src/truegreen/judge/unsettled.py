@@ -1,4 +1,4 @@
-"""Report the tests that say nothing about the change: old failures, and those that our sandbox stops or skips."""
+"""Report old failures, and the tests that our sandbox stops or skips."""
 
 from __future__ import annotations
 
@@ -31,7 +31,8 @@ def _new_failures(evidence: Evidence) -> Iterator[Finding]:
         if obstacle.certain:
             message = f"{subject(tests, 'cannot run', 'cannot run')} here: {_error(evidence, tests)}"
         else:
-            message = f"{subject(tests, 'fails', 'fail')}, and our sandbox may be the cause: {_error(evidence, tests)}"
+            lead = f"{subject(tests, 'fails', 'fail')}, and our sandbox may be the cause"
+            message = f"{lead}: {_error(evidence, tests)}"
             details["action"] = f"If it fails outside truegreen too, mend the source. {obstacle.remedy}"
         message = f"{message} {obstacle.what}".strip()
         # What passed before, or was asked for, has to pass.

@@ -87,9 +87,7 @@ def _why_verified(evidence: Evidence, gates: Iterable[GateResult]) -> str:
 def _what_was_shown(evidence: Evidence) -> str:
     change = evidence.change
     if not change.code:
-        what = (
-            "tests or their configuration" if change.harness else "docs, comments, layout or version numbers"
-        )
+        what = ", ".join(change.besides_code)
         return f"No code changed, only {what}; {_what_held(evidence)}."
     if turned := [test for test in evidence.turned_green if evidence.trials.steady(test)]:
         return f"{plural(len(turned), 'test')} went from red to green; {_what_held(evidence)}."

@@ -159,7 +159,7 @@ def _findings(evidence: Evidence, tests: list[str], how: str) -> Iterator[Findin
         path=excerpt.path if excerpt else file_of(first),
         line=excerpt.line if excerpt else None,
         evidence="\n\n".join(filter(None, (*edits, failure))),
-        action=f"Restore {'it' if len(pending) == 1 else 'them'}, or approve the change with {evidence.flag(selector, CHANGED, named)}",
+        action=f"Restore the old form, or approve the change with {evidence.flag(selector, CHANGED, named)}",
         needs_person=True,
         accept=selector,
     )

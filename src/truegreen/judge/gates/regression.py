@@ -38,7 +38,8 @@ def _failing(evidence: Evidence, old: list[str]) -> Iterator[Finding]:
             before = "passed" if all(map(base.passed, tests)) else "did not fail"
             now = fate(head, tests[0]) if len(tests) == 1 else "fail"
             failure = failure_of(head, tests[0])
-            message = f"{subject(tests, before, before)} before the change and now {now}{company}: {headline(failure)}."
+            what = f"{subject(tests, before, before)} before the change and now {now}{company}"
+            message = f"{what}: {headline(failure)}."
             details = failure_details(tests[0], failure, MEND) | {"tests": tuple(tests)}
             yield rejected("regression", message, **details)
 

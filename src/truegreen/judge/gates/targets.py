@@ -94,7 +94,8 @@ def _not_loading(evidence: Evidence) -> Iterator[Finding]:
             broken.append(place)
     for places in by_cause(head, broken):
         failure = head.load_errors[places[0]]
-        message = f"The tests in {listing([place or 'the project' for place in places])} do not load: {headline(failure)}."
+        where = listing(["the project" if place in ("", ".") else place for place in places])
+        message = f"The tests in {where} do not load: {headline(failure)}."
         yield rejected(
             "target-fails", message, **(failure_details(places[0], failure, MEND) | {"tests": tuple(places)})
         )

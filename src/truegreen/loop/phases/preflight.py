@@ -38,7 +38,7 @@ def step(context: Context) -> Phase:
 
 
 def _check_environment(context: Context, search: GapSearch) -> None:
-    """Stop if no test can run, or a named one cannot. Warn of other failures that the judge may not excuse."""
+    """Stop if no test can run, or a named one cannot. Warn of failures that the judge may not excuse."""
     baseline = context.baseline
     failures = baseline.failures
     hindered = [test for test, failure in failures.items() if failure.cause is Cause.ENVIRONMENT]
