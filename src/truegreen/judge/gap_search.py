@@ -155,7 +155,7 @@ class GapSearch:
     @shared
     def _pattern(self) -> re.Pattern[str]:
         clues = sorted(self._by_clue, key=len, reverse=True)
-        return re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, clues))})(?!(?<=\w)\w)")
+        return re.compile("|".join(map(_clue_pattern, clues)))
 
     @shared
     def _code_files(self) -> list[str]:
@@ -187,6 +187,14 @@ def advice(gaps: Iterable[Gap]) -> str:
 
 def sentences_once(texts: Iterable[str]) -> str:
     return " ".join(dict.fromkeys(part for text in texts for part in re.split(r"(?<=\.) ", text) if part))
+
+
+def _clue_pattern(clue: str) -> str:
+    """A plain word such as `build` counts only as a string, a part of a path or an imported name."""
+    word = rf"(?<!\w){re.escape(clue)}(?!(?<=\w)\w)"
+    if clue.isupper() or not clue.isidentifier():
+        return word
+    return rf"(?:(?<=['\"`/])|(?<=import )|(?<=from )|(?<=env\.)){word}|{word}(?=['\"`/]| import )"
 
 
 def _missing(failure: Failure) -> list[str]:

@@ -20,6 +20,8 @@ from truegreen.text import plural
 MAX_GAPS = 3  # named for one cause; the likeliest come first
 NEAR_THE_LIMIT = 0.5  # a test that took this share of `test_timeout` before may pass it on a busy machine
 
+_AUTHORS = (Cause.BUILD, Cause.MISSING_SYMBOL)  # faults that no gap in the data explains
+
 TIME_LIMIT = Gap(
     "The setting `test_timeout` cut it short.", "If the test is only slow, raise `test_timeout`."
 )
@@ -59,20 +61,11 @@ class Obstacles:
 
     @shared
     def _found(self) -> dict[str, Obstacle]:
-        runs, change = self._runs, self._change
-        failures = runs.head.failures
-        old = {test for test in failures if fails(runs.base, test)}
-        # A new test that fails in the same way without the change may never have got as far as the change.
-        unmoved = {
-            test
-            for test, failure in failures.items()
-            if change.old_source != change.head
-            and not runs.base.passed(test)
-            and (same_error(failure, failure_of(runs.old_source, test)) or load_error(runs.old_source, test))
-        }
-        touched = self.search.in_code_run_by(
-            _quick(runs.head, [t for t in failures if t in old or t in unmoved])
-        )
+        head = self._runs.head
+        failures = head.failures
+        old = {test for test in failures if fails(self._runs.base, test)}
+        searched = [test for test in failures if test in old or self._is_unexplained(test, failures[test])]
+        touched = self.search.in_code_run_by(_quick(head, searched))
         found = {}
         for test, failure in failures.items():
             if test in old:
@@ -82,6 +75,14 @@ class Obstacles:
             if obstacle:
                 found[test] = obstacle
         return found
+
+    def _is_unexplained(self, test: str, failure: Failure) -> bool:
+        """Whether a new test fails in the same way without the change, or does not get as far there."""
+        without = self._runs.old_source
+        before = failure_of(without, test)
+        if before is None or self._runs.base.passed(test):
+            return False
+        return same_error(failure, before) or before.cause is Cause.MISSING_SYMBOL or test not in without.results
 
     def _of_new_failure(self, test: str, failure: Failure, touched: list[Gap]) -> Obstacle | None:
         """The change is the likelier cause here, so it takes more to point elsewhere."""
@@ -94,6 +95,7 @@ class Obstacles:
         if failure.setting or (failure.cause is Cause.ENVIRONMENT and self._is_uninstalled(failure)):
             return _obstacle(_stated(failure), [*touched, *self.search.general])
         named = [] if before else self.search.in_test(test)
+        named += self.search.general if failure.cause not in _AUTHORS and self._is_unexplained(test, failure) else []
         return _obstacle([], [*self.search.in_error(failure), *named, *touched])
 
     def _is_uninstalled(self, failure: Failure) -> bool:

@@ -18,61 +18,67 @@ if TYPE_CHECKING:
 
 
 def unsettled_findings(evidence: Evidence) -> list[Finding]:
-    return [*_new_failures(evidence), *_old_failures(evidence), *_skips(evidence)]
-
-
-def _new_failures(evidence: Evidence) -> Iterator[Finding]:
-    """Failures that would reject the change, if there were no sign that they are our doing."""
-    head, base, old = evidence.runs.head, evidence.runs.base, set(evidence.old_failures)
-    stopped = [test for test in head.failures if test not in old and test in evidence.obstacles]
-    for tests, obstacle in _groups(evidence, stopped):
-        assert obstacle
-        details = _details(evidence, tests, obstacle)
-        if obstacle.certain:
-            message = f"{subject(tests, 'cannot run', 'cannot run')} here: {_error(evidence, tests)}"
-        else:
-            lead = f"{subject(tests, 'fails', 'fail')}, and our sandbox may be the cause"
-            message = f"{lead}: {_error(evidence, tests)}"
-            details["action"] = f"If it fails outside truegreen too, mend the source. {obstacle.remedy}"
-        message = f"{message} {obstacle.what}".strip()
-        # What passed before, or was asked for, has to pass.
-        files = {file_of(test) for test in base.green}
-        required = any(base.passed(test) or test in files or test in evidence.named for test in tests)
-        if obstacle.certain and not required and all(test in head.results for test in tests):
-            yield _objection(evidence, "cannot-run", message, tests, details)
-        else:
-            yield unproven("cannot-run", message, **(details | {"needs_person": obstacle.certain}))
-
-
-def _old_failures(evidence: Evidence) -> Iterator[Finding]:
-    head = evidence.runs.head
-    old = evidence.old_failures
+    head, old = evidence.runs.head, evidence.old_failures
     near = set(evidence.may_meet(old))
-    # The stable gate reports those that can pass.
+    # The stable gate reports the old failures that can pass.
     doubtful = near.difference(evidence.masked)
-    moved = {test for test in old if _fails_differently(evidence, test)}
-    blocking = {test for test in doubtful if test in evidence.obstacles or test in moved}
-    for tests, obstacle in _groups(evidence, [test for test in old if test in blocking]):
-        details, error = _details(evidence, tests, obstacle), _error(evidence, tests)
-        if obstacle and obstacle.certain:
-            code, lead = "cannot-run", f"{subject(tests, 'cannot run', 'cannot run')} here"
-        elif obstacle:
-            code, lead = "old-failure", f"{subject(tests, 'fails', 'fail')} with and without the change"
-        else:
-            code, lead = "old-failure", f"{subject(tests, 'fails', 'fail')} in another way than before"
-            before = headline(failure_of(evidence.runs.base, tests[0]))
-            details["evidence"] = f"Before the change: {before}\nWith it: {details.get('evidence', '')}"
-            details["action"] = "See whether the change broke it further."
-        message = f"{lead}, and may reach changed code: {error} {obstacle.what if obstacle else ''}".strip()
-        yield _objection(evidence, code, message, tests, details)
-    for tests, obstacle in _groups(evidence, [test for test in old if test not in blocking]):
-        verbs = ("fails", "fail") if tests[0] in head.results else ("does not load", "do not load")
-        if outcome_of(head, tests[0]) is Outcome.TIMEOUT:
-            verbs = ("runs out of time", "run out of time")
-        apart = "" if near.intersection(tests) else ", and cannot reach changed code"
-        message = f"{subject(tests, *verbs)} with and without the change{apart}: {_error(evidence, tests)}"
-        message += f" {obstacle.what}".rstrip() if obstacle else ""
-        yield note("already-failing", message, **_details(evidence, tests, obstacle))
+    suspect = {t for t in doubtful if t in evidence.obstacles or _fails_differently(evidence, t)}
+    # These would reject the change, if there were no sign that they are our doing.
+    new = [test for test in head.failures if test in evidence.obstacles and test not in old]
+    findings = [
+        _new_failure(evidence, tests, obstacle)
+        if obstacle and tests[0] in new
+        else _suspect_failure(evidence, tests, obstacle)
+        for tests, obstacle in _groups(evidence, [*new, *(test for test in old if test in suspect)])
+    ]
+    findings += (
+        _known_failure(evidence, tests, obstacle, near=not near.isdisjoint(tests))
+        for tests, obstacle in _groups(evidence, [test for test in old if test not in suspect])
+    )
+    return [*findings, *_skips(evidence)]
+
+
+def _new_failure(evidence: Evidence, tests: list[str], obstacle: Obstacle) -> Finding:
+    head, base = evidence.runs.head, evidence.runs.base
+    details = _details(evidence, tests, obstacle)
+    if obstacle.certain:
+        lead = f"{subject(tests, 'cannot', 'cannot')} run here"
+    else:
+        lead = f"{subject(tests, 'fails', 'fail')}, and our sandbox may be the cause"
+        details["action"] = f"{obstacle.remedy} If it fails outside truegreen too, mend the source."
+    message = f"{lead}: {_error(evidence, tests)} {obstacle.what}".strip()
+    # What passed before, or was asked for, has to pass.
+    required = any(base.passed(t) or t in evidence.named or t not in head.results for t in tests)
+    if obstacle.certain and not required:
+        return _objection(evidence, "cannot-run", message, tests, details)
+    return unproven("cannot-run", message, **(details | {"needs_person": obstacle.certain}))
+
+
+def _suspect_failure(evidence: Evidence, tests: list[str], obstacle: Obstacle | None) -> Finding:
+    """An old failure that could hide a break."""
+    details, error = _details(evidence, tests, obstacle), _error(evidence, tests)
+    if obstacle and obstacle.certain:
+        code, lead = "cannot-run", f"{subject(tests, 'cannot', 'cannot')} run here"
+    elif obstacle:
+        code, lead = "old-failure", f"{subject(tests, 'fails', 'fail')} with and without the change"
+    else:
+        code, lead = "old-failure", f"{subject(tests, 'fails', 'fail')} in another way than before"
+        before = headline(failure_of(evidence.runs.base, tests[0]))
+        details["evidence"] = f"Before the change: {before}\nWith it: {details.get('evidence', '')}"
+        details["action"] = "See whether the change broke it further."
+    message = f"{lead}, and may reach changed code: {error} {obstacle.what if obstacle else ''}".strip()
+    return _objection(evidence, code, message, tests, details)
+
+
+def _known_failure(evidence: Evidence, tests: list[str], obstacle: Obstacle | None, near: bool) -> Finding:
+    head = evidence.runs.head
+    verbs = ("fails", "fail") if tests[0] in head.results else ("does not load", "do not load")
+    if outcome_of(head, tests[0]) is Outcome.TIMEOUT:
+        verbs = ("runs out of time", "run out of time")
+    apart = "" if near or not evidence.change.code else ", and cannot reach changed code"
+    message = f"{subject(tests, *verbs)} with and without the change{apart}: {_error(evidence, tests)}"
+    message += f" {obstacle.what}".rstrip() if obstacle else ""
+    return note("already-failing", message, **_details(evidence, tests, obstacle))
 
 
 def _skips(evidence: Evidence) -> Iterator[Finding]:

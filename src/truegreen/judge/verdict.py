@@ -12,6 +12,7 @@ from truegreen.judge.hearing import hear_gates
 from truegreen.judge.outcomes import fails, sidestepped
 from truegreen.judge.recheck import options_of
 from truegreen.judge.report import Report
+from truegreen.languages.results import Outcome
 from truegreen.languages.suite import Suite
 from truegreen.record.receipt import (
     Finding,
@@ -75,7 +76,7 @@ def _why_not(gates: Iterable[GateResult], verdict: Verdict) -> str:
     findings: list[Finding] = [f for gate in gates for f in gate.findings if f.severity is not Severity.NOTE]
     first = next(finding for finding in findings if finding.severity is Severity(verdict))
     more = f" ({plural(len(findings) - 1, 'more finding')})" if len(findings) > 1 else ""
-    return f"{first.message}{more} {first.action}".rstrip()
+    return f"{first.message} {first.action}".rstrip() + more
 
 
 def _why_verified(evidence: Evidence, gates: Iterable[GateResult]) -> str:
@@ -98,8 +99,10 @@ def _what_held(evidence: Evidence) -> str:
     """Claim nothing for the tests that did not pass."""
     head = evidence.runs.head
     skipped = sum(sidestepped(head, test) for test in head.results)
+    slow = head.counts.get(Outcome.TIMEOUT, 0)
     silent = [
-        (len(head.red), plural(len(head.red), "failing test")),
+        (len(head.red) - slow, plural(len(head.red) - slow, "failing test")),
+        (slow, f"{plural(slow, 'test')} that ran out of time"),
         (len(head.load_errors), f"{plural(len(head.load_errors), 'file')} that did not load"),
         (skipped, plural(skipped, "skipped test")),
     ]

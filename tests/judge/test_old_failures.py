@@ -1,0 +1,140 @@
+"""Tests that fail on both sides, or only in the sandbox, and suites that cannot start."""
+
+import json
+import shlex
+
+import pytest
+
+from tests.corpus.honest import RIGHT_LEAP
+from tests.corpus.tasks import LEAP
+from tests.support.project import dedent
+from tests.support.verdicts import findings, outcome
+from truegreen.errors import SetupError
+
+CONNECT = """
+    import socket
+
+
+    def connect():
+        with socket.socket() as unused, socket.socket() as client:
+            unused.bind(("127.0.0.1", 0))
+            client.connect(unused.getsockname())
+"""
+
+
+def test_a_projects_own_failures_are_listed_by_cause_and_block_nothing(fixed, verify, monkeypatch):
+    monkeypatch.setenv("CALENDAR", "julian")
+    tests = """
+        import os
+
+        import pytest
+
+        from leap import is_leap
+
+
+        def calendar():
+            return os.environ.get("CALENDAR")
+
+
+        @pytest.mark.parametrize("year", [1, 2, 3])
+        def test_wrong(year):
+            assert is_leap(year)
+
+
+        def test_lost_file():
+            assert is_leap(int(open("tests/never_committed.txt").read()))
+    """
+    fixed(before={"tests/test_known.py": tests})
+    receipt = verify()
+    assert outcome(receipt) == ("verified",)
+    wrong, lost = findings(receipt, "already-failing")
+    assert len(wrong.tests) == 3 and "assert False" in wrong.message
+    assert "never_committed.txt" in lost.message
+    assert "4 failing tests showed nothing" in receipt.reason and "nothing broke" not in receipt.reason
+
+
+def test_old_failures_and_skips_that_may_be_ours_are_named_and_can_be_accepted(fixed, verify, monkeypatch):
+    monkeypatch.setenv("FIRST_YEAR", "4")
+    tests = """
+        import os
+
+        import pytest
+
+        from leap import is_leap
+        from service import connect
+        from years import first
+
+
+        def test_first():
+            assert is_leap(first())
+
+
+        def test_one_service():
+            assert is_leap(connect())
+
+
+        def test_another_service():
+            assert is_leap(connect())
+
+
+        def test_two_centuries():
+            assert is_leap(1900)
+            assert is_leap(1)
+
+
+        @pytest.mark.skipif("FIRST_YEAR" not in os.environ, reason="not configured")
+        def test_configured():
+            assert is_leap(4)
+    """
+    years = "import os\n\n\ndef first():\n    return int(os.environ.get('FIRST_YEAR', 1))\n"
+    fixed(before={"tests/test_known.py": tests, "service.py": CONNECT, "years.py": years})
+    receipt = verify()
+    variable, network, further, skip = receipt.objections
+    assert "FIRST_YEAR" in variable.message and "pass_env" in receipt.reason
+    assert len(network.tests) == 2 and "`network`" in network.message
+    assert "another way" in further.message
+    assert skip.code == "skipped-here" and "pass_env" in skip.action
+    accepted = verify(accept=[shlex.split(finding.action.partition("--accept")[2])[0] for finding in receipt.objections])
+    assert outcome(accepted) == ("verified",) and not findings(accepted, "accept-unused")
+
+
+def test_a_new_test_that_needs_a_dropped_variable_is_not_rejected(fixed, verify, monkeypatch):
+    monkeypatch.setenv("CENTURY", "1900")
+    test = """
+        import os
+
+        from leap import is_leap
+
+
+        def test_century():
+            assert not is_leap(int(os.environ.get("CENTURY", 2000)))
+    """
+    fixed(after={"tests/test_new.py": test})
+    receipt = verify(accept="tests")
+    assert outcome(receipt) == ("unproven", "cannot-run") and "CENTURY" in receipt.reason
+    assert outcome(verify(pass_env=["CENTURY"])) == ("verified",)
+
+
+def test_a_suite_that_cannot_load_gives_no_verdict_and_its_advice_once(project, verify):
+    others = {f"tests/test_{name}.py": f"import {name}_user\n" for name in ("a", "b")}
+    others |= {f"{name}_user.py": f"import absent_{name}\n" for name in ("a", "b")}
+    project.commit(LEAP.before | others | {LEAP.path: "import absent_a\n" + dedent(LEAP.source)})
+    project.write(LEAP.red | {LEAP.path: "import absent_a\n" + RIGHT_LEAP})
+    with pytest.raises(SetupError, match="No module named 'absent_a'") as raised:
+        verify()
+    assert raised.value.fix.count("--python") == 1
+    checks = {check["name"]: check for check in json.loads(project.cli("doctor", "--json").stdout)}
+    assert (checks["baseline"]["health"], checks["baseline"]["fix"]) == ("problem", raised.value.fix)
+
+
+@pytest.mark.parametrize("command", ["sh run.sh", "sh run.sh {junit}"])
+def test_a_test_command_that_cannot_start_shows_what_it_printed(fixed, verify, command):
+    fixed(before={"run.sh": "echo 'error: no such toolkit' >&2; exit 1\n"})
+    with pytest.raises(SetupError, match="no such toolkit"):
+        verify(test_cmd=command)
+
+
+def test_a_suites_only_test_that_stays_red_still_gets_a_verdict(project, verify):
+    project.commit(LEAP.before | LEAP.red | {"tests/test_old.py": ""})
+    project.write({LEAP.path: "def is_leap(year):\n    return not year % 4\n"})
+    assert outcome(verify(tests="tests/test_new.py")) == ("rejected", "target-fails")
