@@ -94,7 +94,9 @@ def test_old_failures_and_skips_that_may_be_ours_are_named_and_can_be_accepted(f
     assert len(network.tests) == 2 and "`network`" in network.message
     assert "another way" in further.message
     assert skip.code == "skipped-here" and "pass_env" in skip.action
-    accepted = verify(accept=[shlex.split(finding.action.partition("--accept")[2])[0] for finding in receipt.objections])
+    accepted = verify(
+        accept=[shlex.split(finding.action.partition("--accept")[2])[0] for finding in receipt.objections]
+    )
     assert outcome(accepted) == ("verified",) and not findings(accepted, "accept-unused")
 
 

@@ -36,11 +36,15 @@ def test_one_accept_approves_exactly_the_tests_of_its_finding(fixed, verify):
     assert finding.action.endswith(f"--accept {finding.accept}")
     assert outcome(verify(accept=finding.accept)) == ("verified",)
     project.write({"tests/test_1.py": None})
-    assert [found.tests for found in verify(accept=finding.accept).objections] == [("tests/test_1.py::test_year",)]
+    assert [found.tests for found in verify(accept=finding.accept).objections] == [
+        ("tests/test_1.py::test_year",)
+    ]
 
 
 def test_ids_that_differ_in_every_run_are_matched(fixed, verify):
-    old = f"{RANDOM}def test_key(key):\n    assert key\n\n\n{RANDOM}def test_known(key):\n    assert not key\n"
+    old = (
+        f"{RANDOM}def test_key(key):\n    assert key\n\n\n{RANDOM}def test_known(key):\n    assert not key\n"
+    )
     new = RANDOM + dedent(LEAP.red_tests).partition("\n\n\n")[2].replace("():", "(key):")
     fixed({"tests/test_keys.py": HEADER + old}, {"tests/test_new.py": HEADER + new})
     receipt = verify()
@@ -49,7 +53,11 @@ def test_ids_that_differ_in_every_run_are_matched(fixed, verify):
 
 
 def test_a_case_that_the_source_replaces_is_no_changing_id(project, verify):
-    test = "import table\n" + HEADER + '@pytest.mark.parametrize("year", table.YEARS)\ndef test_year(year):\n    assert is_leap(year)\n'
+    test = (
+        "import table\n"
+        + HEADER
+        + '@pytest.mark.parametrize("year", table.YEARS)\ndef test_year(year):\n    assert is_leap(year)\n'
+    )
     project.commit(LEAP.before | {"table.py": "YEARS = [1]\n", "tests/test_table.py": test})
     project.write({"table.py": "YEARS = [4]\n"})
     receipt = verify()

@@ -229,11 +229,15 @@ class Evidence:
 
     def _knocked_over(self, red: list[str]) -> set[str]:
         """Return the old, unedited tests that fail on the old source only in the company of new ones."""
-        old = tuple(test for test in red if self.runs.base.passed(test) and not self._is_edited(test))
-        if not old:
+        base = self.runs.base
+        files = {file_of(test) for test in red if base.passed(test) and not self._is_edited(test)}
+        if not files:
             return set()
+        # Their old neighbours run too, since they may depend on them.
+        near = [test for test in self.runs.old_source.results if file_of(test) in files]
+        old = tuple(test for test in near if base.passed(test) and not self._is_edited(test))
         run = self.runs.run("old tests without the new", self.change.old_source, TestRequest(select=old))
-        return set(run.green).intersection(old)
+        return set(run.green).intersection(old, red)
 
     def _is_edited(self, test: str) -> bool:
         change = self.change

@@ -9,7 +9,7 @@ from truegreen.concurrency import shared
 from truegreen.judge.change import Change
 from truegreen.judge.failure_groups import by_cause, cause_key, headline, same_error
 from truegreen.judge.gap_search import SYSTEM, GapSearch, advice, sentences_once
-from truegreen.judge.outcomes import fails, failure_of, load_error
+from truegreen.judge.outcomes import fails, failure_of
 from truegreen.judge.runs import Runs
 from truegreen.languages.base import EditKind
 from truegreen.languages.gaps import Gap
@@ -82,7 +82,9 @@ class Obstacles:
         before = failure_of(without, test)
         if before is None or self._runs.base.passed(test):
             return False
-        return same_error(failure, before) or before.cause is Cause.MISSING_SYMBOL or test not in without.results
+        return (
+            same_error(failure, before) or before.cause is Cause.MISSING_SYMBOL or test not in without.results
+        )
 
     def _of_new_failure(self, test: str, failure: Failure, touched: list[Gap]) -> Obstacle | None:
         """The change is the likelier cause here, so it takes more to point elsewhere."""
@@ -95,7 +97,11 @@ class Obstacles:
         if failure.setting or (failure.cause is Cause.ENVIRONMENT and self._is_uninstalled(failure)):
             return _obstacle(_stated(failure), [*touched, *self.search.general])
         named = [] if before else self.search.in_test(test)
-        named += self.search.general if failure.cause not in _AUTHORS and self._is_unexplained(test, failure) else []
+        named += (
+            self.search.general
+            if failure.cause not in _AUTHORS and self._is_unexplained(test, failure)
+            else []
+        )
         return _obstacle([], [*self.search.in_error(failure), *named, *touched])
 
     def _is_uninstalled(self, failure: Failure) -> bool:
