@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from truegreen.errors import SetupError
 from truegreen.judge.evidence import Evidence
-from truegreen.judge.failure_groups import cause_key
+from truegreen.judge.failure_groups import ERROR_WORD, cause_key
 from truegreen.judge.gap_search import GapSearch, sentences_once
 from truegreen.judge.obstacles import describe_failures
 from truegreen.languages.results import Cause, Failure, TestRun
@@ -21,7 +21,8 @@ def require_working_suite(evidence: Evidence) -> None:
         return
     stopped = head.problem and base.problem
     if stopped or (head.failures and all(_is_outside(evidence, *item) for item in head.failures.items())):
-        raise setup_error("No test passes, with the change or without it.", evidence.obstacles.search, head)
+        lead = "No test passes" if head.per_test else "The test command fails"
+        raise setup_error(f"{lead}, with the change or without it.", evidence.obstacles.search, head)
 
 
 def cannot_start(run: TestRun) -> bool:
@@ -58,7 +59,8 @@ def _is_outside(evidence: Evidence, test: str, failure: Failure) -> bool:
     if obstacle and obstacle.certain:
         return True
     if not runs.head.per_test:
-        return not evidence.case.targets
+        # A bare exit code may stand for one failing test among many.
+        return bool(ERROR_WORD.search(failure.output)) and not evidence.case.targets
     # A wrong answer or a missing name is what a change is there to mend.
     unfinished = failure.cause in (Cause.ASSERTION, Cause.MISSING_SYMBOL, Cause.BUILD)
     return (

@@ -12,6 +12,7 @@ from truegreen.text import without_colour
 
 MAX_HEADLINE = 200  # characters, since it goes into a verdict's first line
 
+ERROR_WORD = re.compile(r"error\b|\bfatal\b", re.IGNORECASE)
 # What differs between two runs of the same failure: temporary paths, addresses, ids, times and counts.
 _VOLATILE = re.compile(r"/tmp/\S+|0x[0-9a-f]+|[0-9a-f-]*\d[0-9a-f-]*", re.IGNORECASE)
 
@@ -33,7 +34,7 @@ def headline(failure: Failure | None) -> str:
 def error_line(output: str) -> str:
     """Return the first line of a command's output that speaks of an error, or else the last."""
     lines = [line.strip() for line in without_colour(output).splitlines() if line.strip()]
-    errors = [line for line in lines if re.search(r"error\b|\bfatal\b", line, re.IGNORECASE)]
+    errors = [line for line in lines if ERROR_WORD.search(line)]
     return (errors or lines[-1:] or [""])[0].rstrip(".")
 
 

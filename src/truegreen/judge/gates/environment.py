@@ -5,21 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from truegreen.judge.evidence import Evidence
-from truegreen.judge.report import Report, note, unproven
+from truegreen.judge.report import Details, Report, failure_details, note, unproven
+from truegreen.judge.failure_groups import headline
+from truegreen.languages.results import TestRun
 from truegreen.record.receipt import Finding
 
 
 def environment(evidence: Evidence) -> Report:
     findings = [*_problems(evidence), *evidence.unsettled]
     if not evidence.runs.head.per_test:
-        findings.append(
-            unproven(
-                "exit-code-only",
-                "The runner gave only an exit code, which cannot show what each test did.",
-                action="Have the test command write JUnit XML or TAP.",
-                needs_person=True,
-            )
-        )
+        findings.append(_exit_code_only(evidence.runs.head))
     for path in evidence.suite.unchecked(evidence.change.code):
         weigh = note if evidence.accepted(path) else unproven
         message = f"{path} changed, and belongs to no project whose tests were run."
@@ -31,6 +26,15 @@ def environment(evidence: Evidence) -> Report:
     gaps = ["Tests ran without a sandbox, so they could have changed anything."] if sandbox == "none" else []
     gaps += [f"Left out of the working tree: {what}" for what in evidence.suite.store.skipped]
     return Report(f"Sandbox: {sandbox}.", findings, gaps)
+
+
+def _exit_code_only(head: TestRun) -> Finding:
+    message = "The runner gave only an exit code, which cannot show what each test did."
+    details = Details(action="Have the test command write JUnit XML or TAP.")
+    for test, failure in head.failures.items():
+        message = f"{message} {headline(failure)}."
+        details = failure_details(test, failure, "Get the command to pass, with a result for each test.")
+    return unproven("exit-code-only", message, **(details | {"needs_person": True}))
 
 
 def _problems(evidence: Evidence) -> Iterator[Finding]:
