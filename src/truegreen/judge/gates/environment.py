@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from truegreen.judge.evidence import Evidence
-from truegreen.judge.report import Details, Report, failure_details, note, unproven
 from truegreen.judge.failure_groups import headline
+from truegreen.judge.report import Details, Report, failure_details, note, unproven
 from truegreen.languages.results import TestRun
 from truegreen.record.receipt import Finding
 
