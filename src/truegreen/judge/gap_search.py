@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from truegreen.concurrency import shared
 from truegreen.judge.reach import ran
@@ -168,12 +168,8 @@ class GapSearch:
         found = {}
         for path in self._code_files if self._by_clue else []:
             if self._pattern.search(text := self._text(path)):
-                lines = enumerate(text.split("\n"), 1)
-                found[path] = {
-                    number: gaps
-                    for number, line in lines
-                    if not line.lstrip().startswith(("#", "//")) and (gaps := self.in_text(line))
-                }
+                lines = _code_lines(text, self._suite.kind(path) is FileKind.TEST)
+                found[path] = {number: gaps for number, line in lines if (gaps := self.in_text(line))}
         return {path: lines for path, lines in found.items() if lines}
 
     def _text(self, path: str) -> str:
@@ -187,6 +183,16 @@ def advice(gaps: Iterable[Gap]) -> str:
 
 def sentences_once(texts: Iterable[str]) -> str:
     return " ".join(dict.fromkeys(part for text in texts for part in re.split(r"(?<=\.) ", text) if part))
+
+
+def _code_lines(text: str, is_test: bool) -> Iterator[tuple[int, str]]:
+    """Leave out comments, and the decorators of tests, which run on import but belong to one test."""
+    in_decorator = False
+    for number, line in enumerate(text.split("\n"), 1):
+        if start := re.match(r"\s*(@|def |async |class )|\w", line):
+            in_decorator = is_test and start[1] == "@"
+        if not (in_decorator or line.lstrip().startswith(("#", "//"))):
+            yield number, line
 
 
 def _clue_pattern(clue: str) -> str:
