@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 from truegreen.languages.python.functions import Habits, habits_in
 from truegreen.languages.python.transcript import Transcript
-from truegreen.languages.results import file_of
+from truegreen.languages.results import Outcome, file_of
 from truegreen.workspace import Store, Tree
 
 Name = tuple[str, str]  # a function's file, and its dotted name
@@ -23,7 +23,12 @@ class Calls:
         ]
         self.test_files = {*map(file_of, results), *unloaded}
         # Not all that these depend on is known: they stopped on the way, or worked in another process.
-        self.stopped = [*(test for test, result in results.items() if result.outcome.red), *unloaded]
+        ended = (
+            test
+            for test, result in results.items()
+            if result.outcome.red or result.outcome is Outcome.SKIPPED
+        )
+        self.stopped = [*ended, *unloaded]
         self.spawning = [test for test, result in results.items() if result.spawned]
         self._marked = set(transcript.done.marked if transcript.done else ())
         self._on_import = {

@@ -1,19 +1,34 @@
-"""Reads a test command that is one plain call of pytest or unittest."""
+"""Reads a test command as the one call of pytest, unittest or Django's runner that it comes down to."""
 
 from __future__ import annotations
 
 import argparse
+import posixpath
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-_SHELL = re.compile(r"[|&;<>`$\n]")
-_QUOTED = re.compile(r"'[^']*'|\"[^\"$`]*\"")
-_LAUNCHERS = ("uv", "poetry", "pdm", "pipenv", "hatch", "rye")  # each runs a command in the environment
+from truegreen.languages.python.pytest_options import deciding_arguments
+from truegreen.languages.python.recipes import leaves
+from truegreen.languages.python.recipes.shell import Call, Files, calls_in, split_options
+from truegreen.languages.python.tox import UNKNOWN
+
+DJANGO_FILES = "test*.py"
 _PYTHON = re.compile(r"(.*/)?(python|pypy)[\d.]*")
 _PYTEST = re.compile(r"(.*/)?py\.?test(-3)?")
+_COVERAGE_VALUED = re.compile(r"--(source(-pkgs)?|include|omit|rcfile|data-file|context|concurrency|debug)")
+_STARTS_DJANGO = re.compile(r"\b(get_runner|DiscoverRunner|execute_from_command_line|call_command)\b")
+# Steps of a recipe that install, tidy, lint or report. None of them runs tests or makes what tests need.
+_BESIDE_TESTS = re.compile(
+    r"(python[\d.]* -m )?(echo|printf|true|set|rm|touch|mkdir|find|source|\.|pip3?|venv|virtualenv|codecov"
+    r"|coveralls|diff-cover|ruff|flake8|black|isort|mypy|pyright|pylint|pre-commit|coverage (?!run)\w+"
+    r"|(uv|poetry|pdm|pipenv) (sync|install|lock|pip|venv)|\S+ (--version|-VV?))( .*)?"
+    r"|.*(manage\.py|django|django-admin) (check|makemigrations .*--(check|dry-run))\b.*"
+)
+# Variables for the tools that we stand in for, and those that the sandbox sets.
+_NOT_FOR_TESTS = re.compile(r"(COVERAGE|COV_CORE|PIP|UV|TOX|VIRTUALENV)_\w+|PATH|HOME|VIRTUAL_ENV|MAKE")
 
 
 @dataclass(frozen=True)
@@ -21,55 +36,180 @@ class Invocation:
     arguments: tuple[str, ...] = ()  # pytest's
     env: Mapping[str, str] = field(default_factory=dict)
     python: str | None = None  # where the command names an interpreter of its own
-    runner: Literal["pytest", "unittest", "other"] | None = None  # None: no command was given
+    runner: Literal["pytest", "unittest", "django", "other"] | None = None  # None: no command is known
+    folder: str = ""  # where it runs, from the project's folder
+    program: tuple[str, ...] = ()  # what follows `python` to start Django's runner
+    recipe: str | None = None  # the file that it was read from
+    # What a launcher was asked to provide. "*" stands for all groups or extras.
+    groups: tuple[str, ...] = ()
+    extras: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
+    conda: str | None = None  # an environment's name
 
 
 OTHER = Invocation(runner="other")
 
 
 def parse_command(command: str | None, exists: Callable[[str], bool]) -> Invocation:
-    """`exists` tells whether the project has a file or folder."""
-    if command is None:
-        return Invocation()
-    try:
-        words = shlex.split(command)
-    except ValueError:
-        return OTHER
-    if _SHELL.search(_QUOTED.sub("", command)):
-        return OTHER
-    env: dict[str, str] = {}
-    while words and (words[0] == "env" or re.match(r"\w+=", words[0])):
-        name, equals, value = words.pop(0).partition("=")
-        env |= {name: value} if equals else {}
-    if words[1:2] == ["run"] and words[0] in _LAUNCHERS:
-        words = words[2:]
-        while words and words[0] in (
-            "--frozen",
-            "--locked",
-            "--no-sync",
-            "--all-extras",
-            "--dev",
-            "-q",
-            "--",
-        ):
-            words.pop(0)
-    return (_invocation(words, env, exists) if words else None) or OTHER
+    """Read a command without its recipes. `exists` tells whether the project has a file or folder."""
+    return Invocation() if command is None else resolve(command, Files(exists, lambda _: None, "."))
 
 
-def _invocation(words: list[str], env: dict[str, str], exists: Callable[[str], bool]) -> Invocation | None:
-    if match := _PYTEST.fullmatch(words[0]):
-        return Invocation(tuple(words[1:]), env, match[1] and f"{match[1]}python", "pytest")
-    python = None
-    if _PYTHON.fullmatch(words[0]):
-        python, words = (None if words[0] in ("python", "python3") else words[0]), words[1:]
-        words = [word for index, word in enumerate(words) if index > 1 or word not in ("-u", "-B")]
-        words = words[1:] if words[:2] == ["-m", "coverage"] else ["", "", *words]
-    if words[:2] not in (["coverage", "run"], ["", ""]):
+def resolve(command: str, files: Files) -> Invocation:
+    """Return `OTHER` unless the command makes one test call, and nothing else that bears on tests."""
+    calls = [call for call in leaves(calls_in(command, Call(()), files), files) if not _is_beside_tests(call)]
+    found = [read_call(call, files) for call in calls]
+    return found[0] if found and found[0] and all(other == found[0] for other in found) else OTHER
+
+
+def without_launcher(command: str, files: Files) -> str:
+    """Drop `uv run` and its like, which are not in the sandbox: the environment is active there."""
+    match list(leaves(calls_in(command, Call(()), files), files)):
+        case [call] if re.match(r"(uv|poetry|pdm|pipenv|rye|conda) ", command) and not call.recipe:
+            line = shlex.join(["env", *map("=".join, call.env.items()), *call.words][not call.env :])
+            if UNKNOWN not in line and not call.folder and not re.search(r"[*?{~]", command):
+                return line
+    return command
+
+
+def read_call(call: Call, files: Files, is_wanted: Callable[[str], bool] = bool) -> Invocation | None:
+    """Return None unless it calls a runner that we drive. `is_wanted` picks among unknown pytest options."""
+    if call.folder and (call.folder.startswith(("..", "/")) or not files.exists(call.folder)):
         return None
-    if words[2:4] == ["-m", "pytest"]:
-        return Invocation(tuple(words[4:]), env, python, "pytest")
-    arguments = _from_unittest(words[4:], exists) if words[2:4] == ["-m", "unittest"] else None
-    return None if arguments is None else Invocation(arguments, env, python, "unittest")
+    here = files.below(call.folder)
+    python, words, env = _python_call(call.words)
+    found = _runner_call(words, here)
+    if found is None:
+        return None
+    env, arguments = {**call.env, **env}, list(found.arguments)
+    if call.recipe:
+        env = {name: value for name, value in env.items() if not _NOT_FOR_TESTS.fullmatch(name)}
+        env = {name: value for name, value in env.items() if UNKNOWN not in value}
+        if found.runner == "pytest":
+            arguments = [*_split(env.pop("PYTEST_ADDOPTS", "")), *arguments]
+            arguments = [_relative(word, files, call.folder) for word in arguments]
+            arguments = deciding_arguments(arguments, here.exists, is_wanted)
+    program = tuple(_relative(word, files, call.folder) for word in found.program)
+    if UNKNOWN in "".join([*arguments, *program, *env.values(), python or ""]):
+        return None
+    if "PYTHONPATH" in env:
+        entries = filter(None, env["PYTHONPATH"].split(":"))
+        env["PYTHONPATH"] = ":".join(posixpath.normpath(posixpath.join(here.root, path)) for path in entries)
+    if python and "/" in python:
+        python = files.path(call.folder, python)
+    found = replace(found, arguments=tuple(arguments), env=env, python=python, program=program)
+    return _with_launcher(replace(found, folder=call.folder, recipe=call.recipe), call.launcher)
+
+
+def _is_beside_tests(call: Call) -> bool:
+    line = " ".join([posixpath.basename(call.words[0]), *call.words[1:]])
+    return bool((call.recipe or line.startswith("coverage ")) and _BESIDE_TESTS.fullmatch(line))
+
+
+def _python_call(words: Sequence[str]) -> tuple[str | None, list[str], dict[str, str]]:
+    """Return the interpreter, what follows it and its options, and the variables that stand for those."""
+    program, *rest = words
+    folder, name = posixpath.split(program)
+    python = f"{folder}/python" if folder else None
+    env: dict[str, str] = {}
+    if _PYTHON.fullmatch(program):
+        python = None if program in ("python", "python3") else program
+        while rest and (flag := re.fullmatch(r"-[bBuIsEt]*(?:([WX])(.*)|(m))?", rest[0])):
+            rest[:1] = ["-m"] if flag[3] else []
+            if flag[3]:
+                break
+            value = flag[2] or (rest.pop(0) if flag[1] and rest else "")
+            if flag[1] == "W":
+                env["PYTHONWARNINGS"] = ",".join([*env.get("PYTHONWARNINGS", "").split(), value])
+            elif value in ("dev", "utf8"):
+                env["PYTHONDEVMODE" if value == "dev" else "PYTHONUTF8"] = "1"
+    elif _PYTEST.fullmatch(program):
+        rest = ["-m", "pytest", *rest]
+    elif name in ("coverage", "django-admin", "django-admin.py"):
+        rest = ["-m", name.partition("-")[0], *rest]
+    else:
+        python, rest = None, list(words)
+    if rest[:3] == ["-m", "coverage", "run"]:
+        options, rest = split_options(rest[3:], _COVERAGE_VALUED)
+        if any(re.fullmatch(r"-[ap]*m|--module", option) for option, _ in options):
+            rest = ["-m", *rest]
+        elif rest and not rest[0].endswith(".py") and not _PYTHON.fullmatch(rest[0]):
+            rest = _python_call(rest)[1]
+    return python, rest, env
+
+
+def _runner_call(words: list[str], files: Files) -> Invocation | None:
+    match words:
+        case ["-m", "pytest" | "py.test", *arguments]:
+            return Invocation(tuple(arguments), runner="pytest")
+        case ["-m", "unittest", *names]:
+            converted = _from_unittest(names, files.exists)
+            return None if converted is None else Invocation(converted, runner="unittest")
+        case ["-m", "django", "test", *_]:
+            return django_invocation(words)
+        case ["-m", module, *rest] if _starts_django(module.replace(".", "/") + ".py", rest, files):
+            return django_invocation(words)
+        case [script, *rest] if _starts_django(files.path("", script), rest, files):
+            return django_invocation(words)
+    return None
+
+
+def django_invocation(program: Sequence[str]) -> Invocation:
+    """pytest is to collect and run what Django's runner would, whatever the project tells pytest."""
+    options, _ = split_options(program, re.compile(r"-p|--pattern"), anywhere=True)
+    patterns = [DJANGO_FILES, *(value for option, value in options if option in ("-p", "--pattern"))]
+    cleared = (
+        "addopts",
+        "testpaths",
+        "required_plugins",
+        "filterwarnings",
+        "python_classes",
+        "python_functions",
+    )
+    settings = [*(f"{name}=" for name in cleared), f"python_files={patterns[-1]}"]
+    arguments = (
+        "-p",
+        "no:django",
+        "--noconftest",
+        *(word for setting in settings for word in ("-o", setting)),
+    )
+    return Invocation(arguments, runner="django", program=tuple(program))
+
+
+def _starts_django(script: str, arguments: Sequence[str], files: Files) -> bool:
+    if posixpath.basename(script) == "manage.py":
+        return files.exists(script) and list(arguments[:1]) == ["test"]
+    text = files.text(script) if script.endswith(".py") else ""
+    return "django" in text and "pytest" not in text and bool(_STARTS_DJANGO.search(text))
+
+
+def _with_launcher(found: Invocation, options: Sequence[tuple[str, str]]) -> Invocation:
+    def values(pattern: str) -> tuple[str, ...]:
+        return tuple(value or "*" for option, value in options if re.fullmatch(pattern, option))
+
+    prefixes, names = values(r"\w*(conda|mamba) (-p|--prefix)"), values(r"\w*(conda|mamba) (-n|--name)")
+    return replace(
+        found,
+        python=found.python or next(iter(prefixes), None),
+        groups=values(r"uv --((only-)?group|all-groups)"),
+        extras=values(r"uv --(extra|all-extras)"),
+        packages=values(r"uv (-w|--with)"),
+        conda=next(iter(names), None),
+    )
+
+
+def _relative(word: str, files: Files, folder: str) -> str:
+    """A path in the project must lead into the copy, also where that is not mounted at the project's path."""
+    if f"{word}/".startswith(f"{files.root}/") and files.root.startswith("/"):
+        return posixpath.relpath(word, posixpath.join(files.root, folder))
+    return word
+
+
+def _split(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        return [UNKNOWN]
 
 
 def _from_unittest(words: Sequence[str], exists: Callable[[str], bool]) -> tuple[str, ...] | None:
@@ -84,6 +224,7 @@ def _from_unittest(words: Sequence[str], exists: Callable[[str], bool]) -> tuple
         ("-q", "--quiet"),
         ("-b", "--buffer"),
         ("-f", "--failfast"),
+        ("-c", "--catch"),
         ("--locals",),
     ):
         parser.add_argument(*flags, action="store_true")

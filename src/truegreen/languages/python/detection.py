@@ -13,7 +13,7 @@ from truegreen.workspace import Store, Tree
 _ENTRY = entry_named("python")
 _TESTS = re.compile(_ENTRY.tests)
 # Each file in which pytest can be configured, with the sign that it is.
-_CONFIGURATIONS = {
+CONFIGURATIONS = {
     "pytest.ini": b"",
     ".pytest.ini": b"",
     "pytest.toml": b"",
@@ -56,12 +56,12 @@ def test_modules(store: Store, tree: Tree, root: str) -> list[str]:
 
 
 def configures_pytest(store: Store, tree: Tree, root: str) -> bool:
-    contents = ((store.read(tree, join(root, name)), sign) for name, sign in _CONFIGURATIONS.items())
+    contents = ((store.read(tree, join(root, name)), sign) for name, sign in CONFIGURATIONS.items())
     return any(content is not None and sign in content for content, sign in contents)
 
 
 def is_configuration(path: str) -> bool:
-    return path.rpartition("/")[2] in _CONFIGURATIONS
+    return path.rpartition("/")[2] in CONFIGURATIONS
 
 
 def _declares_a_project(store: Store, tree: Tree, path: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -164,7 +165,7 @@ class Driver:
     def _job(self, errand: Errand, transcript: Transcript) -> dict[str, Any]:
         request = errand.request
         job = {
-            "cover": [path for path in request.cover if path.endswith(".py")],
+            "cover": [path for path in request.cover if posixpath.splitext(path)[1] in (".py", "")],
             "mark_calls": errand.mark_calls,
             "packages": self._layout(errand.tree).packages,
             "ignore": [*self._inner, *transcript.load_stops],

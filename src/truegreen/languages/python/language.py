@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 import shlex
 import threading
@@ -16,13 +17,14 @@ from typing import TYPE_CHECKING, Any
 from truegreen.concurrency import HEAD_START_SECONDS, overlap
 from truegreen.languages.base import Comparison, FileKind, Mutant, MutantFate, Probing, Project, Toolchain
 from truegreen.languages.external.caches import build_cache
-from truegreen.languages.external.tools import stamp
+from truegreen.languages.external.tools import digest, stamp
 from truegreen.languages.lab import Lab
 from truegreen.languages.merging import merged
-from truegreen.languages.paths import below, join
+from truegreen.languages.paths import join
 from truegreen.languages.python.affected import Affected
-from truegreen.languages.python.command import OTHER, parse_command
+from truegreen.languages.python.command import Invocation, without_launcher
 from truegreen.languages.python.customs import Customs, unittest_arguments
+from truegreen.languages.python.discovery import files_of, find_invocation, ignored_edits
 from truegreen.languages.python.driver import Driver, Errand
 from truegreen.languages.python.failures import Explainer
 from truegreen.languages.python.inside.markers import HITS
@@ -54,18 +56,22 @@ class Called:
 
 class Python(PythonSource):
     def __init__(self, lab: Lab, project: Project) -> None:
-        super().__init__(lab.store, project)
-        self.lab = lab
+        invocation = self._invocation = find_invocation(lab.store, project)
+        super().__init__(lab.store, _as_resolved(project, invocation))
+        self.project, self.lab = project, lab
+        lab.environment_gaps += ignored_edits(lab.store, project, invocation)
         self._newest = project.trees[-1] if project.trees else lab.store.empty
-        invocation = parse_command(project.test_cmd, self._exists)
-        self._drives_pytest = invocation is not OTHER
+        self._drives_pytest = invocation.runner != "other"
         self._customs = Customs(lab.store, project, self._newest, invocation)
         runtime = find_runtime(lab, project, invocation, self._customs.needs_pytest)
         self._cleanup = ExitStack()
         key = ("python", runtime.python, runtime.toolchain.description, stamp([INSIDE / "markers.py"]))
         bytecode = self._cleanup.enter_context(build_cache(lab, *key, held=True))
         arguments = invocation.arguments or unittest_arguments(lab.store, project)
-        self._station = Station(lab, project, runtime, arguments, bytecode)
+        as_unittest = not self._customs.needs_pytest
+        self._station = Station(
+            lab, project, runtime, arguments, bytecode, invocation.folder, invocation.program, as_unittest
+        )
         self._driver = Driver(self._station)
         self._cleanup.callback(self._driver.close)
         if self._drives_pytest:
@@ -88,7 +94,16 @@ class Python(PythonSource):
         runtime = self._station.runtime
         folders = read_layout(self.store, self._newest, self.project.root).folders
         imports = ":".join([*(str(self.lab.root / folder) for folder in folders), *runtime.lent])
-        return replace(runtime.toolchain, env={"PYTHONPATH": imports, **runtime.toolchain.env})
+        found, description = self._invocation, dict(runtime.toolchain.description)
+        if found.program or found.recipe:
+            source = f" (from {found.recipe})" if found.recipe else ""
+            description["tests"] = self._command(TestRequest()).replace(runtime.python, "python", 1) + source
+        return replace(
+            runtime.toolchain,
+            description=description,
+            fingerprint=digest(runtime.toolchain.fingerprint, found, self._station.as_unittest),
+            env={"PYTHONPATH": imports, **runtime.toolchain.env},
+        )
 
     def close(self) -> None:
         self._cleanup.close()
@@ -99,7 +114,18 @@ class Python(PythonSource):
 
             if steers_command(self.project, path):
                 return FileKind.CONFIG
+        elif path in self._scripts and not path.endswith("manage.py"):
+            return FileKind.CONFIG
+        elif self._invocation.program and posixpath.basename(path) == "tests.py":
+            return FileKind.TEST  # also the empty one that `startapp` writes
         return super().kind(path)
+
+    @cached_property
+    def _scripts(self) -> set[str]:
+        """The files that may be the script which starts Django's runner."""
+        folder, program = join(self.project.root, self._invocation.folder), self._invocation.program
+        named = [program[1].replace(".", "/") + ".py"] if program[:1] == ("-m",) else program[:1]
+        return {join(folder, path) for path in named}
 
     def mutants(self, path: str, content: bytes, lines: Collection[int]) -> list[Mutant]:
         """None under a command that can only run whole."""
@@ -128,7 +154,9 @@ class Python(PythonSource):
         if not self._drives_pytest:
             from truegreen.languages.other import run_command
 
-            return run_command(self.lab, self.project, self.toolchain(), tree, request)
+            files = files_of(self.store, tree, self.project.root)
+            project = replace(self.project, test_cmd=without_launcher(self.project.test_cmd or "", files))
+            return run_command(self.lab, project, self.toolchain(), tree, request)
         began = time.monotonic()
         spread = request.spread and self.lab.settings.warm
         shares = self._spreader.shares(request.select, self.lab.width) if spread else []
@@ -206,19 +234,25 @@ class Python(PythonSource):
 
     def _command(self, request: TestRequest) -> str:
         """One that a person can run in the project's folder, to the same effect."""
-        words = [self._station.runtime.python, "-m", "pytest", *self._station.arguments]
-        words += ["-x"] if request.stop_at_first else []
+        station = self._station
+        folder = "/" + join(self.project.root, station.folder)
+        tests = [posixpath.relpath(f"/{test}", folder) for test in request.select]
+        if station.program:
+            words = [station.runtime.python, *station.program]
+            words += ["--failfast"] if request.stop_at_first else []
+            tests = [re.sub(r"(\.py)?::|/", ".", test).removesuffix(".py") for test in tests]
+        else:
+            words = [station.runtime.python, "-m", "pytest", *station.arguments]
+            words += ["-x"] if request.stop_at_first else []
         words += ["-k", request.keyword] if request.keyword else []
-        return shlex.join([*words, *(below(self.project.root, test) or "." for test in request.select)])
+        entering = f"cd {shlex.quote(station.folder)} && " if station.folder else ""
+        return entering + shlex.join([*words, *tests])
 
     def _is_rewritten(self, path: str) -> bool:
         """Whether pytest rewrites the asserts of this file of the harness."""
         if not path.endswith(".py") or self.kind(path) is not FileKind.TEST:
             return False
         return path.rpartition("/")[2] == "conftest.py" or self._kinds.holds_inline_tests(path)
-
-    def _exists(self, path: str) -> bool:
-        return self.store.trees.find(self._newest, join(self.project.root, path)) is not None
 
     # Looking for fitted code. Both parts are large, and many commands need neither.
 
@@ -249,6 +283,17 @@ class Python(PythonSource):
 
     def behaviours(self, base: Tree, solutions: Sequence[Tree], tests: Sequence[str]) -> list[list[str]]:
         return self._probes.behaviours(base, solutions, tests)
+
+
+def _as_resolved(project: Project, invocation: Invocation) -> Project:
+    """Give the project the pytest call that its command comes down to, which says what is collected."""
+    if invocation.runner in (None, "other") or not (invocation.recipe or invocation.program):
+        return project
+    words = [*(f"{name}={value}" for name, value in invocation.env.items()), "pytest", *invocation.arguments]
+    return replace(
+        project,
+        test_cmd=shlex.join([*words, *(word for word in invocation.program if word.startswith("--"))]),
+    )
 
 
 def _may_be_newer(content: bytes) -> bool:

@@ -46,8 +46,11 @@ def read_layout(store: Store, tree: Tree, root: str) -> Layout:
         for top in tops
         if not _NOT_SOURCE.fullmatch(top) and any(exists(top, name, "__init__.py") for name in names)
     ]
+    sites = [top for top in tops if exists(top, "manage.py") and not _NOT_SOURCE.fullmatch(top)][:1]
     inner = [
-        name for name in (*declared, "src", *holding) if not exists(name, "__init__.py") and exists(name)
+        name
+        for name in (*declared, "src", *holding, *sites)
+        if not exists(name, "__init__.py") and exists(name)
     ]
     folders = tuple(dict.fromkeys([*(join(root, name) for name in inner), root]))
     folders = tuple(

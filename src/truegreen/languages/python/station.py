@@ -33,6 +33,9 @@ class Station:
     runtime: Runtime
     arguments: Sequence[str]  # pytest's
     bytecode: Path
+    folder: str = ""  # where the tests run, from the project's folder
+    program: Sequence[str] = ()  # what follows `python` to start Django's runner
+    as_unittest: bool = False  # modules are loaded as unittest loads them
 
     def start(self, copy: Copy, cleanup: ExitStack, lend: Sequence[Path] = ()) -> tuple[Wire, Path]:
         """A server for tests, and the file for their long output. `lend` goes last on its import path."""

@@ -246,3 +246,57 @@ def test_a_mutant_that_hangs_is_killed_and_one_that_does_not_parse_is_invalid(be
     start = bench.suite.store.read(tree, "calc.py").index(b"n += 1")
     for code, fate in ((b"n += 0", MutantFate.KILLED), (b"n += (", MutantFate.INVALID)):
         assert bench.python.try_mutant(tree, Mutant("calc.py", 29, start, start + 6, code), [], 0.3) is fate
+
+
+def test_scripts_and_children_with_another_environment_are_covered(bench):
+    script = "import sys\nif sys.argv[1:]:\n    print('given')\nelse:\n    print('none')\n"
+    tests = """
+        import multiprocessing, runpy, subprocess, sys
+
+        def test_script(): subprocess.run([sys.executable, "./tool.py", "a"], check=True)
+        def test_module(): subprocess.run([sys.executable, "-m", "tool"], check=True)
+        def test_run_path(): runpy.run_path("tool.py")
+        def test_scrubbed():
+            code = "import os, tool; assert 'PYTHONPATH' not in os.environ"
+            subprocess.run([sys.executable, "-c", code], env={}, check=True)
+        def test_spawned():
+            child = multiprocessing.get_context("spawn").Process(target=runpy.run_module, args=["tool"])
+            child.start()
+            child.join()
+    """
+    run = bench.run({"tool.py": script, "test_a.py": tests}, cover=("tool.py",))
+    assert run.counts == {"passed": 5}
+    by_test = {test.partition("::test_")[2]: ran for test, ran in run.coverage["tool.py"].by_test.items()}
+    assert by_test["script"] == {1, 2, 3}
+    assert by_test["module"] == by_test["scrubbed"] == {1, 2, 5}
+    assert by_test["run_path"] >= {1, 2} <= by_test["spawned"]
+
+
+def test_a_module_that_an_import_hook_compiles_is_covered_and_keeps_the_hooks_work(bench):
+    conftest = """
+        import ast, sys
+        from importlib.machinery import PathFinder, SourceFileLoader
+
+        class Loader(SourceFileLoader):
+            def source_to_code(self, data, path):
+                module = ast.parse(data)
+                module.body += ast.parse("HOOKED = True").body
+                return compile(module, path, "exec")
+
+        class Finder:
+            def find_spec(self, name, path, target=None):
+                if name == "calc":
+                    spec = PathFinder.find_spec(name)
+                    spec.loader = Loader(name, spec.origin)
+                    return spec
+
+        sys.meta_path.insert(0, Finder())
+    """
+    files = {
+        "conftest.py": conftest,
+        "calc.py": "def used():\n    return 1\ndef unused():\n    return 2",
+        "test_a.py": "import calc\ndef test_a(): assert calc.used() and calc.HOOKED",
+    }
+    run = bench.run(files, cover=("calc.py",))
+    assert run.green
+    assert run.coverage["calc.py"].by_test == {"test_a.py::test_a": {2}}

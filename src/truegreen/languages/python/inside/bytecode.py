@@ -22,9 +22,11 @@ from typing import Any
 
 from .markers import LineMarking, mark_calls
 from .places import Places
+from .recompiling import compiling_with, marking_compile
 
 # What is done to a module's syntax before it is compiled.
 ASSERTS, CALLS, LINES = "a", "c", "l"
+RECOMPILERS = ("runpy", "typeguard._decorators")  # they compile a file's text outside any import
 
 
 class Bytecode:
@@ -42,11 +44,24 @@ class Bytecode:
 
         def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
             path = str(loader.path)
+            self.follow_recompiling()
             if type(loader) is SourceFileLoader and (self._owns(path) or _lacks_bytecode(path)):
                 return self._load(path, self._treatment(path, CALLS if self.mark_calls else ""))
+            if self._covered(path):  # an import hook's loader, which compiles in its own way
+                with compiling_with(marking_compile(self._covered)):
+                    return loader.source_to_code(loader.get_data(path), path)
             return original(loader, name)
 
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
+
+    def follow_recompiling(self) -> None:
+        """Give a marking `compile` to the modules that compile project files by themselves.
+
+        It is not left among the builtins, where any test could see it.
+        """
+        for name in RECOMPILERS if self.cover else ():
+            if name in sys.modules and "compile" not in vars(sys.modules[name]):
+                vars(sys.modules[name])["compile"] = marking_compile(self._covered)
 
     def install_for_pytest(self) -> None:
         from _pytest.assertion import rewrite
@@ -90,6 +105,10 @@ class Bytecode:
 
     def _owns(self, path: str) -> bool:
         return self._places.relative(path) is not None
+
+    def _covered(self, path: str) -> str | None:
+        relative = self._places.relative(path)
+        return relative if relative in self.cover else None
 
     def _treatment(self, path: str, calls: str) -> str:
         relative = self._places.relative(path)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import warnings
 from collections.abc import Collection
@@ -18,6 +19,7 @@ CHANGES = frozenset({"os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.symli
 # What these read and write cannot be seen from here.
 OPAQUE = frozenset({"subprocess.Popen", "os.system", "os.posix_spawn", "sqlite3.connect"})
 WATCHED = CHANGES | OPAQUE | {"open"}
+_IN_MEMORY = re.compile(r"^:memory:$|^file:.*[?&]mode=memory")  # each fork gets a copy of such a database
 
 
 class Footprint:
@@ -51,7 +53,8 @@ class Footprint:
         if not self.recording or event not in WATCHED:
             return
         if event in OPAQUE:
-            self.opaque |= self._places.caller() is not None
+            in_memory = event == "sqlite3.connect" and _IN_MEMORY.search(str(arguments[0]))
+            self.opaque |= not in_memory and self._places.caller() is not None
         elif isinstance(arguments[0], (str, bytes, os.PathLike)):
             path = os.path.abspath(os.fsdecode(arguments[0]))
             relative = self._places.relative(path)

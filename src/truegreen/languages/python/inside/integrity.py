@@ -32,11 +32,13 @@ GUARDED = (
     "unittest",
     "unittest.case",
     "unittest.result",
+    "django.test.testcases",
     *(f"pluggy._{name}" for name in ("callers", "execution", "hooks", "manager", "result")),
     *(f"_pytest.{name}" for name in ("assertion.rewrite", "assertion.util", "doctest", "main", "nodes")),
     *(f"_pytest.{name}" for name in ("outcomes", "python", "python_api", "approx", "raises", "recwarn")),
     *(f"_pytest.{name}" for name in ("reports", "runner", "skipping", "subtests", "unittest")),
     *(f"{__package__}.{name}" for name in ("channel", "integrity", "reporter", "selection", "worker")),
+    *(f"{__package__}.{name}" for name in ("django_runner", "unittest_loading")),
 )
 DECIDING_HOOKS = (
     "pytest_runtest",
@@ -219,7 +221,8 @@ def _namespaces() -> Iterator[tuple[str, Any]]:
         if isinstance(module, ModuleType):
             yield name, vars(module)
             for value in list(vars(module).values()):
-                if isinstance(value, type) and value.__module__ == name:
+                # `isinstance` would wake a lazy object, such as Django's settings.
+                if issubclass(type(value), type) and value.__module__ == name:
                     yield f"{name}.{value.__name__}", vars(value)
 
 

@@ -52,6 +52,12 @@ class Places:
         given = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
         os.environ["PYTHONPATH"] = os.pathsep.join([*given, *self.folders, *lent])
 
+    def add(self, folder: str) -> None:
+        """Put the folder that Python would put first before the project's others."""
+        if folder not in self.folders[:1]:
+            sys.path.insert(sys.path.index(self.folders[0]) if self.folders else 0, folder)
+            self.folders.insert(0, folder)
+
     def shadows(self) -> Iterator[str]:
         """Project files that `python -m pytest` would load in place of the runner."""
         for folder in self.folders:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,16 @@ def selectors_of(test: str) -> Iterator[str]:
         yield path
         path = path.rpartition("/")[0]
     yield ""
+
+
+def _empties_the_database(item: pytest.Item) -> bool:
+    """Django and pytest-django run such tests last, because others need the rows that migrations made."""
+    django, cls = sys.modules["django.test"], getattr(item, "cls", None) or object
+    if issubclass(cls, django.TransactionTestCase):
+        return not issubclass(cls, django.TestCase)
+    marker = item.get_closest_marker("django_db")
+    marked = marker and (marker.kwargs.get("transaction") or any(marker.args[:1]))
+    return bool(marked or {"transactional_db", "live_server"} & set(getattr(item, "fixturenames", ())))
 
 
 class Selection:
@@ -78,6 +89,8 @@ class Selection:
             number for selector in job["select"] or [""] for number in named.get(selector, ())
         )
         chosen = [self._tests[number] for number in numbers if self._tests[number][0] not in done]
+        if job["select"] and "django.test" in sys.modules:
+            chosen.sort(key=lambda pair: _empties_the_database(pair[1]))
         session.items[:] = [item for _, item in chosen]
         self._worker.channel.send("collected", tests=[test for test, _ in chosen])
 

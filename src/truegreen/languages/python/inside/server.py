@@ -40,7 +40,7 @@ def main() -> None:
             gc.freeze()
             gc.enable()
             worker.reach("imported")
-            run(worker, setup["arguments"])
+            run(worker, setup)
     except BaseException:
         traceback.print_exc()
     worker.finish()

@@ -8,13 +8,16 @@ import fnmatch
 import importlib
 import os
 import sys
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import pytest
 
 from . import children
+from .django_calls import set_up_for_calls
 from .errors import describe
 from .integrity import Integrity
 from .markers import LineMarking
@@ -61,13 +64,25 @@ def import_plugins() -> None:
             importlib.import_module(f"_pytest.{name}")
 
 
-def run(worker: Worker, arguments: Sequence[str]) -> None:
+def run(worker: Worker, setup: Mapping[str, Any]) -> None:
+    arguments, program = setup["arguments"], setup["program"]
     worker.bytecode.install_for_pytest()
+    if setup["folder"]:
+        os.chdir(setup["folder"])
+        worker.places.add(os.getcwd())
     sys.argv[:] = ["pytest", *arguments]
-    steering = Steering(worker)
-    pytest.main(
-        list(arguments), plugins=[steering, steering.reporter, steering.selection, steering.integrity]
-    )
+    steering = Steering(worker, bool(program))
+    plugins: list[object] = [steering, steering.reporter, steering.selection, steering.integrity]
+    if setup["as_unittest"]:
+        from .unittest_loading import Loading
+
+        plugins.append(loading := Loading())
+        if program:
+            from .django_runner import DjangoRunner
+
+            failed = partial(steering.reporter.load_failed, "")
+            plugins.append(DjangoRunner(worker, program, loading, failed, steering.call_without_tests))
+    pytest.main(list(arguments), plugins=plugins)
 
 
 class Silent:
@@ -81,8 +96,9 @@ class Silent:
 
 
 class Steering:
-    def __init__(self, worker: Worker) -> None:
+    def __init__(self, worker: Worker, under_django: bool = False) -> None:
         self._worker = worker
+        self._under_django = under_django
         self.integrity = Integrity(worker)
         self.selection = Selection(worker)
         self.reporter = Reporter(worker, self.integrity)
@@ -96,12 +112,17 @@ class Steering:
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Wrapper:
         worker = self._worker
         _neutralise(early_config.known_args_namespace)
+        if self._under_django:
+            _import_django(worker)
         self.integrity.remember()
         worker.reach("loaded")
         worker.preload()
         worker.reach("preloaded")
         self._known, self._environment = set(sys.modules), _environment()
-        self._call_without_tests()
+        if worker.job.get("call", {}).get("module") == "compilable":
+            self.call_without_tests()
+        elif not self._under_django:
+            self.call_without_tests(partial(set_up_for_calls, early_config))
         self._start_measuring()
         self.integrity.watch_writes()
         worker.channel.send("loading", path="")
@@ -163,9 +184,11 @@ class Steering:
         if worker.warm and not outcome.excinfo:
             worker.finish()
 
-    def _call_without_tests(self) -> None:
+    def call_without_tests(self, prepare: Callable[[], None] = lambda: None) -> None:
         job = self._worker.job
         if "call" in job and "select" not in job:
+            prepare()
+            os.chdir(self._worker.places.cwd)
             self._call()
             self._send_libraries()
             self._worker.finish()
@@ -175,7 +198,8 @@ class Steering:
         channel.send("loading", path=None)
         try:
             module = importlib.import_module(f".{call['module']}", __package__)
-            return module.main(call["payload"], lambda value: channel.send("emitted", value=value))
+            root = {"root": self._worker.places.root} if "root" in call["payload"] else {}
+            return module.main(call["payload"] | root, lambda value: channel.send("emitted", value=value))
         except Exception as error:
             channel.send("aborted", error=describe(error, self._worker.places))
             self._worker.finish()
@@ -195,7 +219,11 @@ class Steering:
         self._measuring = True
         children.follow(worker)
         self._environment = _environment()
+        importlib.import_module("runpy")  # a frozen module, whose import no loader of ours would see
+        worker.bytecode.follow_recompiling()
         for path in worker.bytecode.cover:
+            if not children.is_python(worker.places.root + path):
+                continue
             with suppress(OSError, SyntaxError, ValueError, RecursionError):
                 with open(worker.places.root + path, "rb") as file:
                     marking = LineMarking(ast.parse(file.read()), path)
@@ -205,8 +233,17 @@ class Steering:
 
     def _send_libraries(self) -> None:
         # A library may read the environment as it loads, so it cannot be loaded ahead of a change to it.
-        if self._worker.warm and _environment() == self._environment:
+        # Django's modules load the project's settings and register models.
+        if self._worker.warm and _environment() == self._environment and "django.conf" not in sys.modules:
             self._worker.channel.send("libraries", names=self._worker.libraries(self._known))
+
+
+def _import_django(worker: Worker) -> None:
+    """Before any project code, so that forks share it and patches to it show."""
+    with suppress(Exception):
+        spec = find_spec("django")
+        if spec and worker.places.relative(spec.origin) is None:
+            importlib.import_module("django.test.runner")
 
 
 def _compile_patterns(config: pytest.Config) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import posixpath
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -40,7 +39,7 @@ class Stage:
         """What the module emitted, and why it did not finish. It has half the time, to end in order."""
         settings = self.settings
         common = {
-            "root": posixpath.relpath("/", "/" + self.python.project.root),
+            "root": None,  # the sandbox fills it in
             "files": [path for path in self.python.lab.store.files(tree) if path.endswith(".py")],
             "changed": {edit.after.path: sorted(edit.lines) for edit in self.edits},
             "seconds": settings.probe_time / 2,
