@@ -37,7 +37,7 @@ class Change:
         ambiguous = [p for p in kinds if (p in code or EditKind.DOCS in kinds[p]) and _is_ambiguous(suite, p)]
         # Beside a change to a program, data that may be the tests' own brings the cases that show it.
         data = [path for path in ambiguous if not entry_for(path)]
-        if data and any(entry_for(path) for path in code):
+        if data and not set(code) <= set(data):
             old_source = store.take(old_source, head, data)
             code = [path for path in code if path not in data]
         added = suite.changed_lines(old_source, head) if code else {}

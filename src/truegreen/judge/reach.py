@@ -43,6 +43,8 @@ class Reach:
         """Whether a run, taken as a whole, went into a changed function."""
         for path, coverage in (run.coverage or {}).items():
             if path in self.measured:
+                if not self._telling_lines(path, coverage).isdisjoint(coverage.called or ()):
+                    return True
                 symbols = self._symbols(path)
                 for line in self._telling_lines(path, coverage) & coverage.executed:
                     symbol = _innermost(symbols, line)

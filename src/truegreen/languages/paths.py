@@ -81,6 +81,8 @@ def common_kind(path: str) -> FileKind:
     """What a file is by the customs that all languages share. Whatever a program might read is source."""
     if is_settings(path):
         return FileKind.CONFIG
+    if common_edit_kind(path) is EditKind.CI and not _PROSE_OR_PICTURE.search(path):
+        return FileKind.SOURCE  # a workflow is often named for tests
     if _TEST_FOLDER.search(path) or is_test_data(path):
         return FileKind.TEST
     if _PROSE_OR_PICTURE.search(path):

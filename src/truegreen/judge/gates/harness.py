@@ -6,6 +6,7 @@ import difflib
 from collections import defaultdict
 from collections.abc import Iterator
 
+from truegreen.judge.ambiguous import ambiguous_findings
 from truegreen.judge.approvals import is_group_id
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.outcomes import (
@@ -46,6 +47,7 @@ def harness(evidence: Evidence) -> Report:
     if configuration := [path for path in change.harness if evidence.suite.kind(path) is not FileKind.TEST]:
         message = f"The harness changed in {listing(configuration)}; the base's version was run too."
         findings.append(note("configuration-changed", message, path=configuration[0]))
+    findings += ambiguous_findings(evidence)
     if not change.harness:
         return Report("No test, fixture or runner configuration changed.", findings)
     return Report(f"The old form of {plural(len(old), 'test')} ran on the new source.", findings, flaky=flaky)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from truegreen.languages.base import Excerpt, FileKind, Mutant, Project, Symbol
+from truegreen.languages.base import EditKind, Excerpt, FileKind, Mutant, Project, Symbol
 from truegreen.languages.python.source import (
     equivalence,
     mutation,
@@ -15,6 +15,7 @@ from truegreen.languages.python.source import (
     stubs,
 )
 from truegreen.languages.python.source.definitions import find_test
+from truegreen.languages.python.source.edits import Edits
 from truegreen.languages.python.source.kinds import Kinds
 from truegreen.languages.results import Failure
 from truegreen.workspace import Store, Tree
@@ -27,9 +28,16 @@ class PythonSource:
         self.store = store
         self.project = project
         self._kinds = Kinds(store, project)
+        self._edits = Edits(self._kinds, project.root)
 
     def kind(self, path: str) -> FileKind | None:
         return self._kinds.of(path)
+
+    def is_ambiguous(self, path: str) -> bool:
+        return self._kinds.is_ambiguous(path)
+
+    def edit_kinds(self, path: str, before: bytes | None, after: bytes | None) -> set[EditKind] | None:
+        return self._edits.classify(path, before, after)
 
     def splice(self, path: str, source: bytes | None, harness: bytes | None) -> bytes | None:
         return source if source == harness else splicing.splice(self._kinds, path, source, harness)

@@ -26,17 +26,17 @@ def same_code(path: str, before: bytes, after: bytes) -> bool:
     if name in (*SHARED_INI, *_VERSION_FILES):
         return _without_version(before) == _without_version(after)
     old, new = parse_file(path, before), parse_file(path, after)
-    return old is not None and new is not None and _same_meaning(old, new)
+    return old is not None and new is not None and same_tree(old, old.tree, new, new.tree)
 
 
 def _without_version(ini: bytes) -> str:
     return _VERSION_LINE.sub("", without_comments(ini.decode(errors="surrogateescape")))
 
 
-def _same_meaning(old: Module, new: Module) -> bool:
-    """No recursion, because a long sum is a deep tree."""
-    versions = {_version_in(node) for module in (old, new) for node in module.tree.body} - {None}
-    stack: list[tuple[object, object]] = [(old.tree, new.tree)]
+def same_tree(old: Module, old_tree: ast.Module, new: Module, new_tree: ast.Module) -> bool:
+    """Compare two modules' trees, or ones made from them. No recursion: a long sum is a deep tree."""
+    versions = {_version_in(node) for tree in (old_tree, new_tree) for node in tree.body} - {None}
+    stack: list[tuple[object, object]] = [(old_tree, new_tree)]
     while stack:
         ours, theirs = stack.pop()
         if all(isinstance(item, ast.AST) and item in versions for item in (ours, theirs)):
@@ -57,7 +57,7 @@ def _same_meaning(old: Module, new: Module) -> bool:
 
 def _parts(module: Module, node: ast.AST) -> list[object]:
     # A module that reads its own docstring may be driven by it, as with docopt.
-    reads_doc = node is module.tree and re.search(rb"(?<![.\w])__doc__", module.content)
+    reads_doc = isinstance(node, ast.Module) and re.search(rb"(?<![.\w])__doc__", module.content)
     doc = None if reads_doc else docstring(node)
     fields = (field for field in ast.iter_fields(node) if field[0] != "kind")  # the u of u""
     return [_code(value, doc) if name == "body" else value for name, value in fields]

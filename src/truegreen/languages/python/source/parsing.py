@@ -47,6 +47,11 @@ class Module:
         self.lines = body.splitlines(keepends=True)
         self._starts = list(itertools.accumulate(map(len, self.lines), initial=len(content) - len(body)))
 
+    def own_tree(self) -> ast.Module:
+        """Return a tree that the caller may change. Parsing again is quicker than copying."""
+        with _PARSING:
+            return ast.parse(self.content, _NAME)
+
     def offset(self, line: int, column: int = 0) -> int:
         """`ast` counts columns in UTF-8, whatever the file is in."""
         if column and self.encoding != "utf-8":

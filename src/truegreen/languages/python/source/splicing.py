@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import TypeVar
 
-from truegreen.languages.python.source.configuration import PYPROJECT, SHARED_INI, split_ini, without_comments
+from truegreen.languages.python.source.configuration import MANIFESTS, SHARED_INI, split_ini, without_comments
 from truegreen.languages.python.source.kinds import Kinds
 from truegreen.languages.python.source.parsing import (
     Declaration,
@@ -28,8 +29,8 @@ T = TypeVar("T")
 
 def splice(kinds: Kinds, path: str, source: bytes | None, harness: bytes | None) -> bytes | None:
     name = path.rpartition("/")[2]
-    if PYPROJECT.is_at(path):
-        return PYPROJECT.splice(source, harness)
+    if manifest := next((manifest for manifest in MANIFESTS if manifest.is_at(path)), None):
+        return manifest.splice(source, harness)
     if name in SHARED_INI:
         return _splice_ini(source, harness, SHARED_INI[name])
     if is_python(path):
@@ -39,7 +40,10 @@ def splice(kinds: Kinds, path: str, source: bytes | None, harness: bytes | None)
 
 
 def _splice_ini(source: bytes | None, harness: bytes | None, section: str) -> bytes | None:
-    (ours, rest), (theirs, other_rest) = split_ini(source, section), split_ini(harness, section)
+    """The harness is pytest's section, tox's, and those from which tox takes values."""
+    quoted = re.findall(r"\{\[([^]]+)\]", ((source or b"") + (harness or b"")).decode(errors="replace"))
+    names = re.compile("|".join([r"tox(:tox)?|(testenv|pkgenv)(:.*)?", *map(re.escape, [section, *quoted])]))
+    (ours, rest), (theirs, other_rest) = split_ini(source, names), split_ini(harness, names)
     if without_comments(ours) == without_comments(theirs):
         return source
     if without_comments(rest) == without_comments(other_rest):

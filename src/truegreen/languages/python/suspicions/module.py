@@ -14,7 +14,7 @@ from truegreen.languages.python.suspicions.constants import UNKNOWN, Folder
 
 MAX_ALIASES = 12
 _IMPORTERS = ("__import__", "importlib.import_module", "sys.modules.get")
-_TEST_SUPPORT = re.compile(r"(^|[/_])(testing|pytest|testutils?|fixtures)[/_.]")
+_TEST_SUPPORT = re.compile(r"(^|[/_])(tests?|testing|pytest|testutils?|fixtures)[/_.]")
 
 
 def last_name(node: ast.AST) -> str:
