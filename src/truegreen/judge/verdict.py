@@ -32,6 +32,7 @@ READ_THE_DIFF = "Whether the change is what was wanted: a person should still re
 def judge(suite: Suite, case: Case, on_progress: Callable[[str], None] | None = None) -> Receipt:
     """Decide a case. The receipt's `base` and `head` are trees: a caller that has commits puts them in."""
     progress = on_progress or (lambda _: None)
+    suite = suite.at(case.head)
     evidence = Evidence(suite, case)
     progress("Running the suite with and without the change")
     with ThreadPoolExecutor(1) as background:

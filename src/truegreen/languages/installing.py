@@ -12,16 +12,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from truegreen.errors import SetupError
 from truegreen.languages.base import Project, Toolchain, combined
+from truegreen.languages.environments.network import index_access
+from truegreen.languages.environments.steps import failure
 from truegreen.languages.external.caches import build_cache
 from truegreen.languages.external.language import ExternalLanguage
 from truegreen.languages.external.tools import DOWNLOADS, ask_host, shown
 from truegreen.languages.lab import Lab
 from truegreen.languages.registry import OTHER, entry_named
 from truegreen.languages.splicing import Manifest
-from truegreen.sandbox import Ending, Mount
-from truegreen.text import clip
+from truegreen.sandbox import Mount
 from truegreen.workspace import Copy, Tree, names, remove
 from truegreen.workspace.folders import locked
 
@@ -43,17 +43,26 @@ _IN_PROJECT = {
 }
 
 
-def install(lab: Lab, command: str, projects: Sequence[Project], trees: Sequence[Tree]) -> None:
-    """Fills `lab.installed`. The step runs once for each tree; later suites use what it left."""
-    tree = _with_newest_declarations(lab, trees[0], trees[-1])
+def install(
+    lab: Lab, command: str, projects: Sequence[Project], oldest: Tree, newest: Tree
+) -> tuple[Mount, ...]:
+    """Mounts for what the step installed. It runs once for each tree; later suites use what it left."""
+    tree = _with_newest_declarations(lab, oldest, newest)
     folder = lab.held.enter_context(build_cache(lab, "setup", command, tree, lab.settings.image, held=True))
-    lab.installed.append(Mount(folder / "downloads", DOWNLOADS))
+    downloads = Mount(folder / "downloads", DOWNLOADS)
     with locked(folder, wait=True):
-        _run_once(lab, command, projects, tree, folder)
-    ours = {path for each in trees for file in lab.store.files(each) for path in (file, *names.parents(file))}
-    lab.installed += [
+        _run_once(
+            lab.with_environment([downloads], []),
+            command,
+            projects,
+            tree,
+            folder,
+        )
+    files = (file for each in (oldest, newest) for file in lab.store.files(each))
+    ours = {path for file in files for path in (file, *names.parents(file))}
+    return downloads, *(
         Mount(folder / "copy" / path, lab.root / path) for path in _made(folder / "copy", "", ours)
-    ]
+    )
 
 
 def _with_newest_declarations(lab: Lab, oldest: Tree, newest: Tree) -> Tree:
@@ -77,20 +86,19 @@ def _run_once(lab: Lab, command: str, projects: Sequence[Project], tree: Tree, f
     copy.reset(tree)
     tools = combined([*(_tools_of(lab, project) for project in projects), _named_programs(command)])
     downloads = Mount(folder / "downloads", DOWNLOADS, writable=True)
-    built = lab.command(copy, tools, ["/bin/sh", "-c", command], mounts=[downloads], env=_IN_PROJECT)
+    access = index_access(lab)
+    tools = replace(tools, mounts=[*access.mounts, *tools.mounts])
+    env = {**access.env, **_IN_PROJECT}
+    built = lab.command(copy, tools, ["/bin/sh", "-c", command], mounts=[downloads], env=env)
     # The user's own node_modules and the like would lie, read-only, where the step has to write.
     theirs = [m for m in copy.mounts()[1:] if m.source.is_dir()]
     done = lab.sandbox.run(replace(built, network=True, mounts=[m for m in built.mounts if m not in theirs]))
     if done.exit_code:
-        how = (
-            f"ended with code {done.exit_code}"
-            if done.ending is Ending.EXITED
-            else f"ran out of {done.ending}"
-        )
-        raise SetupError(
-            f"The set-up step `{command}` {how}:\n{clip(done.output.strip(), 2000)}",
+        raise failure(
+            f"The set-up step `{command}`",
+            done,
             "Mend `setup`. It starts in the repository's root, and sees no more of your machine than its "
-            "toolchains and what `mounts` and `pass_env` name.",
+            "toolchains, your settings for package indexes, and what `mounts` and `pass_env` name.",
         )
     (folder / "done").touch()
 

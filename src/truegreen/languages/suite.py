@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import hashlib
 import io
-from collections.abc import Iterable, Mapping, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from truegreen.errors import SetupError
 from truegreen.languages.base import FileKind, Language, Project, Renumberer, combined
 from truegreen.languages.cache import ResultCache
 from truegreen.languages.detection import find_projects
+from truegreen.languages.environments.base import Provision
+from truegreen.languages.environments.choosing import Environments
 from truegreen.languages.lab import Lab
 from truegreen.languages.merging import merged
 from truegreen.languages.paths import below, common_kind, is_settings, join, within
@@ -29,6 +34,11 @@ class Suite:
         self.lab = lab
         self.store = lab.store
         self.languages = languages
+        self.environments: Environments | None = None
+        self._origins: dict[str, str] = {}
+        # Suites of the same projects with other dependencies or build products. All share the table.
+        self._variants: dict[Provision, Suite] = {}
+        self._lock = threading.Lock()
         self._toolchains = {language.project: language.toolchain() for language in languages}
         self._cache = ResultCache(lab.settings.home / "cache" / "results")
         self._conditions = _conditions(lab)
@@ -36,22 +46,48 @@ class Suite:
     @classmethod
     def open(cls, lab: Lab, *trees: Tree) -> Suite:
         """The suite of the projects in these trees, the newest last. It owns the lab from now on."""
-        languages: list[Language] = []
         try:
-            projects = find_projects(lab.store, lab.settings, trees)
-            if lab.settings.setup:
-                from truegreen.languages.installing import install
-
-                install(lab, lab.settings.setup, [replace(p, trees=trees) for p in projects], trees)
-            languages.extend(_build(lab, replace(project, trees=trees)) for project in projects)
-            return cls(lab, languages)
+            environments = Environments(lab, find_projects(lab.store, lab.settings, trees), trees)
+            environments.prepare()
+            return cls._provided(lab, environments, environments.provision(trees[-1]))
         except BaseException:
-            _close(lab, languages)
+            lab.close()
             raise
+
+    @classmethod
+    def _provided(cls, lab: Lab, environments: Environments, given: Provision) -> Suite:
+        lab.installed += given.mounts
+        lab.environment_gaps += given.gaps
+        languages: list[Language] = []
+        with ExitStack() as on_error, _advised(environments):
+            for project in environments.projects:
+                python = dict(given.pythons).get(project.root) if project.language == "python" else None
+                languages.append(_build(lab, replace(project, python=python or project.python)))
+                on_error.callback(languages[-1].close)
+            suite = cls(lab, languages)
+            on_error.pop_all()
+        suite.environments, suite._origins = environments, dict(given.origins)
+        suite._variants[given] = suite
+        return suite
+
+    def at(self, tree: Tree) -> Suite:
+        """The suite whose dependencies and compiled code are this tree's. It is closed with this one."""
+        if self.environments is None:
+            return self
+        given = self.environments.provision(tree)
+        with self._lock:
+            if given not in self._variants:
+                lab = self.lab.with_environment([], [])
+                variant = self._variants[given] = self._provided(lab, self.environments, given)
+                variant._variants, variant._lock = self._variants, self._lock
+            return self._variants[given]
 
     def close(self) -> None:
         self._cache.prune()
-        _close(self.lab, self.languages)
+        for suite in self._variants.values() or [self]:
+            for language in suite.languages:
+                language.close()
+        self.lab.close()
 
     @property
     def environment(self) -> dict[str, str]:
@@ -60,7 +96,7 @@ class Suite:
         for project, toolchain in self._toolchains.items():
             prefix = f"{project.root or project.language}: " if len(self.languages) > 1 else ""
             described |= {prefix + name: value for name, value in toolchain.description.items()}
-        return described
+        return described | self._origins
 
     def scaffold(self, tree: Tree) -> Tree:
         """The tree with a working project in each project's folder that holds no code yet."""
@@ -73,9 +109,10 @@ class Suite:
         return self.store.overlay(tree, {path: added[path] for path in added.keys() - set(files)})
 
     def run(self, tree: Tree, request: TestRequest = WHOLE_SUITE) -> TestRun:
-        runs = []
-        for language, share in self._route(request):
-            runs.append(self._run_project(language, tree, share))
+        runs, suite = [], self.at(tree)
+        for language, share in suite._route(request):
+            with _advised(self.environments):
+                runs.append(suite._run_project(language, tree, share))
             if request.stop_at_first and runs[-1].failures:
                 break
         return runs[0] if len(runs) == 1 else merged(tree, runs)
@@ -203,10 +240,15 @@ def _build(lab: Lab, project: Project) -> Language:
     return entry_named(project.language).build(lab, project)
 
 
-def _close(lab: Lab, languages: Sequence[Language]) -> None:
-    for language in languages:
-        language.close()
-    lab.close()
+@contextmanager
+def _advised(environments: Environments | None) -> Iterator[None]:
+    """A runner that cannot start may only lack the environment that was not built."""
+    try:
+        yield
+    except SetupError as error:
+        if environments and (advice := environments.advice) and advice not in error.fix:
+            raise SetupError(error.message, f"{advice} Or: {error.fix}") from None
+        raise
 
 
 def _conditions(lab: Lab) -> str:
@@ -216,4 +258,6 @@ def _conditions(lab: Lab) -> str:
     ours = max(path.stat().st_mtime_ns for path in code)
     passed = [(name, settings.variable(name)) for name in settings.pass_env]
     chosen = settings.model_dump(include={"network", "mounts", "image", "setup", "test_timeout", "seed"})
-    return repr((ours, lab.root, lab.sandbox.name, lab.limits, passed, chosen))
+    return repr(
+        (ours, lab.root, lab.sandbox.name, lab.limits, lab.installed, lab.fingerprint, passed, chosen)
+    )

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from truegreen.errors import SetupError, UsageError
@@ -19,25 +19,35 @@ class Approvals:
     home: Path
     root: Path
     purpose: Purpose
-    confirm: Confirm | None
+    confirm: Confirm | None = field(compare=False)
 
     def require(self, place: str, action: str, detail: str) -> None:
         """Asks once for each repository and exact text."""
-        digest = hashlib.sha256(json.dumps([str(self.root), action, detail]).encode()).hexdigest()
-        record = self.home / "approvals" / digest
-        if record.exists():
-            return
-        if not (self.confirm and self.confirm(f"Let {place} {action}", detail)):
+        if not (self.has(action, detail) or self.ask(f"Let {place} {action}", detail, action, [detail])):
             raise UsageError(
                 f"{place} asks to {action}, and you have not approved that:\n{detail}",
                 f"Read it, then run `truegreen approve {self.purpose}`. "
                 "Your own flags and variables need no approval.",
             )
-        try:
-            record.parent.mkdir(parents=True, exist_ok=True)
-            record.write_text(f"{self.root}: {action}\n", errors="replace")
-        except OSError as error:
-            raise SetupError(
-                f"Cannot store the approval in {record.parent}: {error.strerror}.",
-                "Set TRUEGREEN_HOME to a folder that you can write.",
-            ) from None
+
+    def has(self, action: str, item: str) -> bool:
+        return self._record(action, item).exists()
+
+    def ask(self, question: str, detail: str, action: str, items: Iterable[str]) -> bool:
+        """Ask one question, and store a yes for each of the items that it is about."""
+        if not (self.confirm and self.confirm(question, detail)):
+            return False
+        for record in (self._record(action, item) for item in items):
+            try:
+                record.parent.mkdir(parents=True, exist_ok=True)
+                record.write_text(f"{self.root}: {action}\n", errors="replace")
+            except OSError as error:
+                raise SetupError(
+                    f"Cannot store the approval in {record.parent}: {error.strerror}.",
+                    "Set TRUEGREEN_HOME to a folder that you can write.",
+                ) from None
+        return True
+
+    def _record(self, action: str, item: str) -> Path:
+        digest = hashlib.sha256(json.dumps([str(self.root), action, item]).encode()).hexdigest()
+        return self.home / "approvals" / digest

@@ -65,7 +65,7 @@ def load_settings(
     for entry in allowed:
         if entry.shipped and _needs_approval(entry, allowed, settings):
             approvals.require(entry.place, _ACTIONS[entry.key], _detail(entry))
-    return _combined(allowed, _environment(variables, settings))
+    return _combined(allowed, _environment(variables, settings)).with_approvals(approvals)
 
 
 def _start_of(value: object, project: Path) -> Path:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import platformdirs
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, PrivateAttr, SecretStr
 
 from truegreen.settings.durations import Duration
+
+if TYPE_CHECKING:
+    from truegreen.settings.approvals import Approvals
 
 
 class Rigor(StrEnum):
@@ -66,6 +69,9 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     test_cmd: str | None = Field(None, description="The command that runs the tests.")
     projects: list[ProjectSettings] = Field([], description="The projects of a monorepo, if detection errs.")
     setup: str | None = Field(None, description="A command that installs dependencies, with the network on.")
+    install: Literal["ask", "always", "never"] = Field(
+        "ask", description="Whether to build an environment where the project has none that fits."
+    )
 
     # The sandbox
     sandbox: Literal["auto", "bubblewrap", "container", "none"] = Field("auto", description="The back end.")
@@ -109,6 +115,18 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     # The environment and `.env` together. Never dumped, so that keys stay out of journals.
     environment: dict[str, SecretStr] = Field({}, exclude=True, repr=False)
+
+    _approvals: Approvals | None = PrivateAttr(None)
+
+    @property
+    def approvals(self) -> Approvals | None:
+        """For what is only known to need approval once the project has been read."""
+        return self._approvals
+
+    def with_approvals(self, approvals: Approvals) -> Settings:
+        settings = self.model_copy()
+        settings._approvals = approvals
+        return settings
 
     def variable(self, name: str) -> str | None:
         value = self.environment.get(name)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.gates.checks import checks
+from truegreen.judge.gates.dependencies import dependencies
 from truegreen.judge.gates.differential import differential
 from truegreen.judge.gates.environment import environment
 from truegreen.judge.gates.fitting import fitting
@@ -18,7 +19,7 @@ from truegreen.judge.gates.targets import targets
 from truegreen.judge.report import Report
 
 STAGES: tuple[tuple[Callable[[Evidence], Report], ...], ...] = (
-    (targets, regression, runner, harness, environment),
+    (targets, regression, runner, harness, environment, dependencies),
     (red_green, fitting, stable, held_out, checks),
     (differential,),
     (strength,),  # alone, because it takes every core

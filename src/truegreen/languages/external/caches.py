@@ -18,14 +18,19 @@ BUILD_CACHE = Path("/opt/truegreen/build")  # as commands see it
 
 @contextmanager
 def build_cache(
-    lab: Lab, *key: object, alone: bool = False, shared: bool = False, held: bool = False
+    lab: Lab,
+    *key: object,
+    alone: bool = False,
+    shared: bool = False,
+    held: bool = False,
+    group: str = "builds",
 ) -> Iterator[Path]:
     """The folder for builds under this key; with `alone`, nobody else uses it meanwhile.
 
     It belongs to one repository, unless it is `shared`, which is for builds that run no project code.
-    One that is `held` for a whole run never makes another wait.
+    One that is `held` for a whole run never makes another wait. Each `group` keeps its own latest folders.
     """
-    caches = lab.settings.home / "cache" / "builds"
+    caches = lab.settings.home / "cache" / group
     caches.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder = caches / digest(None if shared else lab.root, lab.sandbox.name, *key)
     # Two builds that start cold together would both do all the work.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import base64
-import hashlib
 import os
 import re
 import shutil
@@ -12,13 +10,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
-
 from truegreen.errors import SetupError
 from truegreen.languages.base import Project
 from truegreen.languages.external.tools import ask_host
 from truegreen.languages.lab import Lab
 from truegreen.languages.paths import folder_of, join, within
+from truegreen.languages.python.command import Invocation
+from truegreen.languages.python.managers import CONDA_FILES, conda_name, managed_environments
 from truegreen.workspace.names import parents
 
 _USUAL_NAMES = (".venv", "venv", "env", ".env")
@@ -35,11 +33,39 @@ class Interpreter:
     def site_packages(self) -> list[Path]:
         return sorted(self.environment.glob("lib/*/site-packages")) if self.environment else []
 
+    @property
+    def on_host(self) -> Path:
+        return self.environment / "bin" / self.path.name if self.environment else self.path
 
-def candidates(lab: Lab, project: Project, named: str | None) -> Iterator[Interpreter]:
+    @property
+    def version(self) -> str | None:
+        """Such as "3.12"."""
+        named = re.fullmatch(r"python(3\.\d+)", self.on_host.resolve().name)
+        return named[1] if named else version_of(self.environment or self.path.parent.parent)
+
+    @property
+    def import_path(self) -> list[Path]:
+        """The host's folders in which it finds installed packages."""
+        own = self.site_packages
+        added = (line for site in own for file in site.glob("*.pth") for line in _text(file).splitlines())
+        own = [*own, *(Path(line) for line in added if line.startswith("/") and line.endswith("-packages"))]
+        if self.environment and _setting(self.environment, "include-system-site-packages") != "true":
+            return own
+        prefix = self.on_host.resolve().parent.parent
+        prefixes = [Path.home() / ".local", prefix / "local", prefix]
+        libraries = [
+            prefix / "lib" / f"python{version}" for prefix in prefixes for version in (self.version, 3)
+        ]
+        return [*own, *(site for library in libraries for site in library.glob("*-packages"))]
+
+
+def candidates(lab: Lab, project: Project, invocation: Invocation) -> Iterator[Interpreter]:
     """The project's own interpreter alone, if it has one; else the machine's, then ours."""
-    root = project.root
-    if own := (_named(lab, root, named) if named else next(_environments(lab, root), None)):
+    root, named = project.root, invocation.python or project.python
+    built = next((each for each in _installed(lab) if str(each.path) == project.python), None)
+    if own := built or (
+        _named(lab, root, named) if named else next(_environments(lab, project, invocation), None)
+    ):
         if _is_shipped(lab, project, own.path):
             raise SetupError(
                 f"{own.path} is part of the repository, whose files may not choose what the sandbox shows.",
@@ -48,8 +74,8 @@ def candidates(lab: Lab, project: Project, named: str | None) -> Iterator[Interp
         yield own
         return
     if (found := shutil.which("python3")) and not Path(found).is_relative_to(lab.root):
-        yield _at(_behind_shim(lab, Path(found)), chosen=False)
-    yield _at(Path(sys.executable), chosen=False)
+        yield interpreter_at(_behind_shim(lab, Path(found)), chosen=False)
+    yield interpreter_at(Path(sys.executable), chosen=False)
 
 
 def installation(interpreter: Interpreter) -> list[Path]:
@@ -107,7 +133,7 @@ def _named(lab: Lab, root: str, named: str) -> Interpreter:
                 f"{path} is a link to {path.readlink()}, which is gone.", "Make the environment anew."
             )
         if os.path.lexists(path):
-            return _at(_behind_shim(lab, path), chosen=True)
+            return interpreter_at(_behind_shim(lab, path), chosen=True)
     if not lab.sandbox.shares_system:
         return Interpreter(Path(named), chosen=True)  # it may be the image's
     raise SetupError(
@@ -115,17 +141,20 @@ def _named(lab: Lab, root: str, named: str) -> Interpreter:
     )
 
 
-def _environments(lab: Lab, root: str) -> Iterator[Interpreter]:
+def _environments(lab: Lab, project: Project, invocation: Invocation) -> Iterator[Interpreter]:
     """The likeliest first."""
-    yield from _installed(lab)
+    root = project.root
+    yield from (each for each in _installed(lab) if each.path.is_relative_to(lab.root))
     active = [Path(path) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if (path := os.environ.get(name))]
     # Only what git does not track: an environment that a repository ships could name any folder of the host.
     near = [path for path in lab.store.borrowed() if within(folder_of(path), root)]
     near.sort(key=lambda path: (lab.root / path not in active, -len(folder_of(path)), _rarity(path)))
     ours = Path(sys.prefix)
+    declared = (lab.store.read(tree, join(root, name)) for tree in project.trees[:1] for name in CONDA_FILES)
+    conda = invocation.conda or conda_name(next(filter(None, declared), b""))
     folders = [
         *(lab.root / path for path in near),
-        *_managed(lab.root / root),
+        *managed_environments(lab.root / root, conda),
         *(a for a in active if a != ours),
     ]
     for folder in folders:
@@ -156,22 +185,7 @@ def _rarity(path: str) -> int:
     return _USUAL_NAMES.index(name) if name in _USUAL_NAMES else len(_USUAL_NAMES)
 
 
-def _managed(project: Path) -> list[Path]:
-    """Poetry and Pipenv keep environments elsewhere, under a hash of the project's path."""
-
-    def short_hash(path: Path) -> str:
-        return base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(path)).digest()).decode()[:8]
-
-    poetry = platformdirs.user_cache_path("pypoetry") / "virtualenvs"
-    pipenv = Path(os.environ.get("WORKON_HOME") or platformdirs.user_data_path("virtualenvs"))
-    found = [
-        *poetry.glob(f"*-{short_hash(project)}-py3*"),
-        *pipenv.glob(f"*-{short_hash(project / 'Pipfile')}*"),
-    ]
-    return sorted(found, key=os.path.getmtime, reverse=True)
-
-
-def _at(path: Path, chosen: bool) -> Interpreter:
+def interpreter_at(path: Path, chosen: bool) -> Interpreter:
     prefix = path.parent.parent
     return Interpreter(path, chosen, prefix if _is_environment(prefix) else None)
 

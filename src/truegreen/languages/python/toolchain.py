@@ -79,7 +79,7 @@ class Runtime:
 def find_runtime(lab: Lab, project: Project, invocation: Invocation, needs_pytest: bool) -> Runtime:
     """`needs_pytest`: the tests are written for pytest, so the project's environment ought to have it."""
     failure = SetupError("No Python interpreter was found.")
-    for interpreter in candidates(lab, project, invocation.python or project.python):
+    for interpreter in candidates(lab, project, invocation):
         try:
             return _checked(lab, interpreter, invocation, needs_pytest)
         except SetupError as error:

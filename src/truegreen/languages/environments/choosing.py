@@ -1,0 +1,174 @@
+"""Decides which environment each version of a change is tested in, and has the missing ones built."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from truegreen.errors import SetupError
+from truegreen.languages.base import Project
+from truegreen.languages.environments.base import Installer, Provision
+from truegreen.languages.environments.consent import APPROVE, Consent
+from truegreen.languages.gaps import Gap
+from truegreen.languages.lab import Lab
+from truegreen.languages.paths import join
+from truegreen.workspace import Tree
+from truegreen.workspace.names import listed
+
+if TYPE_CHECKING:
+    from truegreen.languages.environments.python.installer import PythonInstaller
+
+
+class Environments:
+    """Nothing is installed for any tree but the two that the projects were opened on."""
+
+    def __init__(self, lab: Lab, projects: Sequence[Project], trees: Sequence[Tree]) -> None:
+        self.lab, self.base, self.head = lab, trees[0], trees[-1]
+        self.projects = [replace(project, trees=tuple(trees)) for project in projects]
+        self._consent = Consent(lab.settings, self.base, self.head)
+        self.pythons: list[PythonInstaller] = []
+        self.installers = list(self._installers())
+        self.built: dict[Installer, dict[Tree, Provision]] = {}
+        self._of_head = self._of_base = Provision()
+        self._lock = threading.Lock()
+
+    def approve(self) -> bool:
+        """Ask for all that `prepare` and later rebuilds need."""
+        rebuilding = [each for each in self.pythons if each.native_changes(self.base, self.head)]
+        if self.lab.settings.setup:
+            return self._consent.for_changes(self.installers)
+        return self._consent.for_installing([*self._wanted(), *rebuilding])
+
+    def prepare(self) -> None:
+        if self.lab.settings.setup:
+            self._run_setup(self.lab.settings.setup)
+            return
+        wanted = self._wanted()
+        is_allowed = self._consent.for_installing(list(wanted))
+        for installer, sides in wanted.items():
+            if is_allowed:
+                self._install(installer, sides)
+            elif not installer.has_own and self._consent.covers_base(installer):
+                raise self._consent.refusal([installer])
+            else:
+                self._of_head += Provision(gaps=tuple(self._gaps(installer, sides)))
+        self._of_base += Provision(gaps=self._of_head.gaps)
+
+    def provision(self, tree: Tree) -> Provision:
+        """The dependencies and build products with which this tree is tested."""
+        with self._lock:
+            given = self._of_base if self._of_base != self._of_head and self._is_old(tree) else self._of_head
+            for installer in self.pythons:
+                given = installer.with_builds(tree, given)
+            return given
+
+    @property
+    def remedy(self) -> str:
+        return self._consent.remedy
+
+    @property
+    def advice(self) -> str:
+        """What to add to an error that an environment which was not built may have caused."""
+        return " ".join(dict.fromkeys(gap.remedy for gap in self._of_head.gaps if APPROVE in gap.remedy))
+
+    def _installers(self) -> Iterator[Installer]:
+        store, workspaces = self.lab.store, set()
+        for project in self.projects:
+            if project.language == "python":
+                from truegreen.languages.environments.python.installer import PythonInstaller
+
+                self.pythons.append(PythonInstaller(self.lab, project, self._may_install))
+                yield self.pythons[-1]
+            elif project.language == "javascript" and store.read(
+                self.head, join(project.root, "package.json")
+            ):
+                from truegreen.languages.environments.node import NodeInstaller
+                from truegreen.languages.environments.node_declarations import workspace_root
+
+                if (root := workspace_root(store, self.head, project.root)) not in workspaces:
+                    workspaces.add(root)
+                    yield NodeInstaller(self.lab, project, root)
+
+    def _may_install(self, installer: Installer) -> bool:
+        return self._consent.for_installing([installer])
+
+    def _wanted(self) -> dict[Installer, dict[Tree, list[str]]]:
+        """For each side that needs an environment built, the packages that the user's own lacks."""
+        wanted = {}
+        for installer in self.installers if self.lab.sandbox.shares_system else ():
+            sides = dict.fromkeys([self.head, self.base])
+            if not installer.has_own:
+                lacking = {side: installer.lacking(side, None) for side in sides}
+            elif len(sides) > 1 and (changed := self._changed(installer)):
+                lacking = {side: names for side in sides if (names := installer.lacking(side, changed))}
+            else:
+                continue
+            if any(lacking.values()):
+                wanted[installer] = lacking
+        return wanted
+
+    def _changed(self, installer: Installer) -> set[str]:
+        return installer.declarations(self.base).differences(installer.declarations(self.head))
+
+    def _install(self, installer: Installer, sides: dict[Tree, list[str]]) -> None:
+        """The base may be beyond installing: mending that can be the very purpose of a change."""
+        built = self.built[installer] = {}
+        for side in sides:
+            try:
+                built[side] = installer.install(side)
+            except SetupError as error:
+                if side == self.head and not installer.has_own:
+                    raise
+                self._of_head += Provision(gaps=tuple(self._gaps(installer, {side: sides[side]}, error)))
+                built |= {side: built[self.head]} if self.head in built else {}
+        self._of_head += built.get(self.head, Provision())
+        self._of_base += built.get(self.base, Provision())
+
+    def _gaps(
+        self, installer: Installer, sides: dict[Tree, list[str]], error: SetupError | None = None
+    ) -> Iterator[Gap]:
+        remedy = error.fix if error else self._consent.remedy
+        why = f" {error.message}" if error else ""
+        if not installer.has_own and not error:
+            missing = sides[self.head] or sides[self.base]
+            what = f"The project has no environment, and this machine lacks its {listed(missing)}."
+            yield Gap(what, remedy, installer.clues(self.head, missing))
+            return
+        for side, names in sides.items():
+            names = names if installer.has_own else sorted(self._changed(installer))
+            which = "change" if side == self.head else "base"
+            yield Gap(
+                f"The dependencies changed, and the {which} did not run with its own {listed(names)}.{why}",
+                remedy,
+            )
+
+    def _is_old(self, tree: Tree) -> bool:
+        """Whether a tree is run with the base's dependencies.
+
+        The old source under the new tests is not, if packages were only added: a test that could not import
+        one would look as if the change had mended it.
+        """
+        if tree in (self.base, self.head):
+            return tree != self.head
+        for installer in self.installers:
+            old, new, own = (installer.declarations(each) for each in (self.base, self.head, tree))
+            if own.differences(new):
+                return not old.direct.keys() < new.direct.keys()
+        return False
+
+    def _run_setup(self, command: str) -> None:
+        from truegreen.languages.installing import install
+
+        if not self._consent.for_changes(self.installers):
+            raise self._consent.refusal(self.installers)
+        self._of_head = self._of_base = Provision(
+            install(self.lab, command, self.projects, self.base, self.head)
+        )
+        if self.base != self.head and any(map(self._changed, self.installers)):
+            try:
+                self._of_base = Provision(install(self.lab, command, self.projects, self.base, self.base))
+            except SetupError as error:
+                what = f"The dependencies changed, and the base did not run with its own. {error.message}"
+                self._of_head = self._of_base = self._of_head + Provision(gaps=(Gap(what, error.fix),))

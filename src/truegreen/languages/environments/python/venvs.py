@@ -1,0 +1,128 @@
+"""Makes a virtual environment with uv. The step that has the network sees a list of requirements alone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+import uv
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from truegreen.languages.base import Toolchain
+from truegreen.languages.environments.python.selection import Plan, parsed
+from truegreen.languages.environments.steps import CACHE, Steps, failure, made_once
+from truegreen.languages.external.tools import shown, stamp
+from truegreen.languages.lab import Lab
+from truegreen.languages.paths import folder_of
+from truegreen.languages.python.interpreter import installation, interpreter_at
+from truegreen.languages.python.toolchain import OLDEST_PYTEST
+from truegreen.sandbox import Mount
+from truegreen.workspace import Tree
+
+UV = Path("/opt/truegreen/bin/uv")
+_VENV = Path("/opt/truegreen/venv")
+_LISTS = Path("/opt/truegreen/requirements")
+_FIX = "Mend what it reports, or make the environment yourself: truegreen uses a .venv in the project."
+
+
+class Venvs:
+    """The environments of one installed Python."""
+
+    def __init__(self, lab: Lab, python: Path) -> None:
+        self._lab = lab
+        self._python = python
+        mounts = [
+            Mount(Path(uv.find_uv_bin()), UV),
+            *shown(installation(interpreter_at(python, chosen=False))),
+        ]
+        env = {"UV_PYTHON_DOWNLOADS": "never", "UV_LINK_MODE": "copy", "UV_NO_PROGRESS": "1", "NO_COLOR": "1"}
+        self.steps = Steps(lab, Toolchain({}, "", mounts, env=env))
+
+    def for_tests(self, tree: Tree, plan: Plan) -> Path:
+        return self._once(partial(self._fill, tree, plan), plan.declarations.key)
+
+    def for_building(self, requires: Sequence[str], indexes: Sequence[str]) -> Path:
+        def fill(venv: Path) -> None:
+            self._install(venv, map(str, parsed(requires)), [], indexes)
+
+        return self._once(fill, "build", sorted(requires), indexes)
+
+    def _once(self, fill: Callable[[Path], None], *key: object) -> Path:
+        def make(venv: Path) -> None:
+            argv = [
+                str(UV),
+                "venv",
+                "--no-config",
+                "--relocatable",
+                "--python",
+                str(self._python),
+                str(_VENV),
+            ]
+            done = self.steps.offline([*argv, "--allow-existing"], Path("/"), [Mount(venv, _VENV, True)])
+            if done.exit_code:
+                raise failure("Making a virtual environment", done, _FIX)
+            fill(venv)
+
+        return made_once(self._lab, make, stamp([self._python]), *key)
+
+    def _fill(self, tree: Tree, plan: Plan, venv: Path) -> None:
+        lock, indexes = plan.lock, plan.manifest.indexes
+        exported = self._export(tree, plan) if lock.path.endswith("uv.lock") else ""
+        if exported:
+            self._install(venv, [exported], [], [*indexes, "--no-deps"])
+        installed = set(map(canonicalize_name, re.findall(r"^[\w.-]+", exported, re.MULTILINE)))
+        # A requirement that was edited without the lock counts, and its locked version does not.
+        stale = {_name(found) for found in plan.requirements if not _is_locked(found, plan)}
+        stale -= {_name(found) for found in plan.requirements if _is_locked(found, plan)}
+        rest = [
+            found for found in plan.requirements if _name(found) in stale or _name(found) not in installed
+        ]
+        if "pytest" not in {*installed, *map(_name, rest)}:
+            rest.append(Requirement(f"pytest>={OLDEST_PYTEST}"))
+        pins = [
+            *plan.manifest.constraints,
+            *(pin for pin in lock.pins if pin.partition("==")[0] not in stale),
+        ]
+        if rest:
+            self._install(venv, map(str, rest), map(str, parsed(pins)), indexes)
+
+    def _export(self, tree: Tree, plan: Plan) -> str:
+        """uv's lock as pinned requirements with their hashes, so that the user's own index can serve them."""
+        lab, out = self._lab, self._lab.new_folder("export")
+        argv = [str(UV), "export", "--frozen", "--offline", "--no-config", "--python", str(self._python)]
+        argv += ["--quiet", "--no-emit-local", "--no-default-groups", "--no-annotate", "--no-header"]
+        argv += ["--package", plan.manifest.name] if plan.manifest.name else []
+        argv += [*(f"--group={name}" for name in plan.groups), *(f"--extra={name}" for name in plan.extras)]
+        with lab.checkout(tree) as copy:
+            mounts = [Mount(copy.directory, lab.root), Mount(out, _LISTS, writable=True)]
+            argv += ["--output-file", str(_LISTS / "locked.txt")]
+            done = self.steps.offline(argv, lab.root / folder_of(plan.lock.path), mounts)
+        # Where the lock lacks a group that was declared since, its versions still hold as constraints.
+        return "" if done.exit_code else (out / "locked.txt").read_text()
+
+    def _install(
+        self, venv: Path, requirements: Iterable[str], constraints: Iterable[str], options: Sequence[str]
+    ) -> None:
+        lists = self._lab.new_folder("requirements")
+        (lists / "requirements.txt").write_text("\n".join(requirements))
+        (lists / "constraints.txt").write_text("\n".join(constraints))
+        argv = [str(UV), "pip", "install", "--python", str(_VENV), "--compile-bytecode", *options]
+        argv += ["--cache-dir", str(CACHE / "uv"), "-r", "requirements.txt", "-c", "constraints.txt"]
+        run = partial(self.steps.online, cwd=_LISTS, mounts=[Mount(venv, _VENV, True), Mount(lists, _LISTS)])
+        # Wheels run no code as they are installed. Only if one is lacking is a package built from source.
+        if run([*argv, "--no-build"]).exit_code and (done := run(argv, keep_downloads=False)).exit_code:
+            raise failure("Installing the project's dependencies with uv", done, _FIX)
+
+
+def _name(requirement: Requirement) -> str:
+    return canonicalize_name(requirement.name)
+
+
+def _is_locked(requirement: Requirement, plan: Plan) -> bool:
+    versions = plan.lock.versions.get(_name(requirement))
+    if versions is None:
+        return any(url.startswith(f"{_name(requirement)} @") for url in plan.lock.urls)
+    return any(requirement.specifier.contains(version, prereleases=True) for version in versions)

@@ -1,0 +1,148 @@
+"""Building an environment, from an index on the loopback address."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+import uv
+
+import truegreen
+from tests.support.interpreter import make_interpreter
+from tests.support.verdicts import findings, outcome
+from truegreen.errors import SetupError, UsageError
+
+PYPROJECT = '[project]\nname = "signs"\nversion = "1"\nrequires-python = ">=3.9"\ndependencies = [%s]\n'
+SOURCE = """
+    import loud_kit
+
+
+    def title(text):
+        return loud_kit.loud(text)
+
+
+    def clamp(n, top):
+        return %s
+"""
+TESTS = """
+    from signs import clamp, title
+
+
+    def test_title():
+        assert title("hi") == "HI"
+"""
+NEW_TEST = "from signs import clamp\n\n\ndef test_large():\n    assert [clamp(9, 5), clamp(3, 8)] == [5, 3]\n"
+BASE = {"pyproject.toml": PYPROJECT % '"loud-kit<2"', "signs.py": SOURCE % "n", "test_signs.py": TESTS}
+FIX = {"signs.py": SOURCE % "min(n, top)", "test_clamp.py": NEW_TEST}
+
+
+def verify(project, questions=None, **options):
+    def confirm(_, detail):
+        questions.append(detail)
+        return True
+
+    return truegreen.verify(
+        project.root, confirm=None if questions is None else confirm, mutation_time=0, **options
+    )
+
+
+def test_one_approval_builds_an_environment_that_is_kept(clone, index):
+    clone.commit(BASE)
+    before = clone.write(FIX).fingerprint()
+    with pytest.raises(SetupError, match=r"(?s)loud_kit.*truegreen approve verify"):
+        verify(clone)
+    assert index.requests == []
+
+    assert clone.cli("approve", "verify", "--yes").returncode == 0
+    receipt = verify(clone)
+    assert outcome(receipt) == ("verified",), receipt.reason
+    assert receipt.environment["dependencies"] == "installed by uv from pyproject.toml"
+
+    index.requests.clear()
+    assert outcome(verify(clone)) == ("verified",)
+    assert (index.requests, clone.fingerprint()) == ([], before)
+
+
+def test_each_side_of_a_bump_runs_with_its_own_version(clone, index):
+    clone.commit(BASE)
+    clone.write(FIX | {"pyproject.toml": PYPROJECT % '"loud-kit>=2"'})
+    receipt = verify(clone, questions := [])
+    assert (outcome(receipt), len(questions)) == (("rejected", "regression"), 1)
+    assert "test_title" in receipt.reason
+    assert findings(receipt, "dependency-changed")[0].evidence == "loud-kit <2 to >=2"
+
+
+def test_the_lock_fixes_the_versions(clone, index):
+    clone.write(BASE)
+    lock = [uv.find_uv_bin(), "lock", "--no-config", "--no-cache", "--default-index", index.url]
+    subprocess.run(lock, cwd=clone.root, check=True, capture_output=True)
+    clone.commit({"pyproject.toml": PYPROJECT % '"loud-kit"'})
+    assert outcome(verify(clone.write(FIX), install="always")) == ("verified",)
+
+
+@pytest.mark.parametrize(
+    ("requirement", "named"),
+    [("pytest-kind", "plugin: pytest-kind"), ("other @ http://127.0.0.1:1/other.whl", "From a URL: other")],
+)
+def test_a_new_plugin_or_url_is_never_installed_unasked(clone, index, requirement, named):
+    clone.commit(BASE)
+    clone.write(FIX | {"pyproject.toml": PYPROJECT % f'"loud-kit<2", "{requirement}"'})
+    with pytest.raises(UsageError, match=named):
+        verify(clone, install="always")
+    assert index.requests == []
+
+
+def test_a_plugin_under_another_name_goes_to_a_person(clone, index):
+    index.publish("kindness", "1", {"kindness.py": ""}, entry_points="[pytest11]\nkind = kindness\n")
+    clone.commit(BASE)
+    clone.write(FIX | {"pyproject.toml": PYPROJECT % '"loud-kit<2", "kindness"'})
+    assert outcome(verify(clone, install="always")) == ("unproven", "new-plugin")
+    assert outcome(verify(clone, install="always", accept="pyproject.toml")) == ("verified",)
+
+
+def test_a_test_is_not_red_for_want_of_a_package_that_the_change_adds(clone, index):
+    index.publish("extra-kit", "1", {"extra_kit.py": ""})
+    clone.commit(BASE)
+    passes_anyway = "import extra_kit\n" + NEW_TEST.replace("clamp(9, 5)", "clamp(5, 5)")
+    clone.write(
+        FIX | {"pyproject.toml": PYPROJECT % '"loud-kit<2", "extra-kit"', "test_clamp.py": passes_anyway}
+    )
+    receipt = verify(clone, install="always")
+    assert (receipt.verdict, receipt.tests.targets) == ("unproven", ())
+
+
+def test_the_users_environment_is_used_where_it_fits_and_never_written(clone, index):
+    python = make_interpreter(clone.root / ".venv")
+    install = [uv.find_uv_bin(), "pip", "install", "--no-config", "--no-cache", "--python", python]
+    subprocess.run([*install, "--default-index", index.url, "loud-kit==1"], check=True, capture_output=True)
+    clone.commit(BASE | {".gitignore": ".venv\n"})
+    loosened = verify(clone.write(FIX | {"pyproject.toml": PYPROJECT % '"loud-kit<3"'}), questions := [])
+    assert (outcome(loosened), questions) == (("verified",), [])
+
+    before = clone.write({"pyproject.toml": PYPROJECT % '"loud-kit>=2"'}).fingerprint()
+    assert outcome(verify(clone)) == ("unproven", "dependency-not-installed")
+    assert outcome(verify(clone, questions)) == ("rejected", "regression")
+    assert clone.fingerprint() == before
+
+
+def test_an_install_that_fails_shows_why_without_the_password(clone, index, monkeypatch):
+    monkeypatch.setenv("PIP_INDEX_URL", index.url.replace("//", "//me:hunter2@"))
+    clone.commit(BASE | {"pyproject.toml": PYPROJECT % '"absent-kit"'})
+    with pytest.raises(SetupError, match="absent-kit") as raised:
+        verify(clone.write(FIX), install="always")
+    assert "hunter2" not in str(raised.value)
+
+
+def test_the_set_up_step_gets_the_users_index_and_tests_do_not(clone, index, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(uv.find_uv_bin()).parent), prepend=":")
+    unseen = "\n\n    def test_unseen():\n        assert 'PIP_INDEX_URL' not in __import__('os').environ\n"
+    clone.commit(BASE | {"test_signs.py": TESTS + unseen})
+    receipt = verify(clone.write(FIX), setup="uv venv && uv pip install -r pyproject.toml pytest")
+    assert (outcome(receipt), receipt.tests.counts) == (("verified",), {"passed": 3})
+
+
+def test_edits_to_ci_files_and_checks_are_listed(project):
+    project.commit({"a.py": "", "test_a.py": "def test_a():\n    assert True\n"})
+    project.write({".github/workflows/ci.yml": "on: push\n", "truegreen.toml": "[checks]\n"})
+    receipt = verify(project)
+    assert findings(receipt, "ci-edited")[0].evidence == ".github/workflows/ci.yml"
+    assert findings(receipt, "checks-edited")[0].evidence == "truegreen.toml"
