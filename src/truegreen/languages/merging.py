@@ -36,6 +36,7 @@ def _merged_coverage(measured: Sequence[Mapping[str, FileCoverage]]) -> dict[str
         known = united_by_file.get(path, found)
         united = {
             "executed": known.executed | found.executed,
+            "called": found.called if known.called is None else known.called | (found.called or set()),
             "on_import": known.on_import | found.on_import,
             "by_test": known.by_test | found.by_test,
             "branches_taken": known.branches_taken | found.branches_taken,

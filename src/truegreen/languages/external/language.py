@@ -33,6 +33,7 @@ class ExternalLanguage(ABC):
     manifest: Manifest | None = None
     test_files: str  # patterns of paths, from the project's root
     config_files: str
+    lock_files = r"(?!)"  # they say which versions are installed, which is not the project's code
     test_library: bytes = rb"(?!)"  # an import that makes a file of any name a helper of the tests
 
     def __init__(self, lab: Lab, project: Project) -> None:
@@ -94,7 +95,7 @@ class ExternalLanguage(ABC):
             for path in request.cover
             if self.grammar.reads(path) and (content := self.store.read(tree, path)) is not None
         }
-        if not counted or not self.drives(tree):
+        if not counted:
             return self._run(tree, tree, request)[0]
         run, hits = self._run(self.store.overlay(tree, counted), tree, request)
         if not run.problem and not run.load_errors and Outcome.FAILED not in run.counts:
@@ -168,6 +169,8 @@ class ExternalLanguage(ABC):
         return self.grammar.reads(path) and structure.only_adds_stubs(self.grammar, path, before, after)
 
     def same_code(self, path: str, before: bytes, after: bytes) -> bool:
+        if re.fullmatch(self.lock_files, path.rpartition("/")[2]):
+            return True
         if self.manifest and self.manifest.is_at(path):
             return self.manifest.same_but_version(before, after)
         return (

@@ -22,6 +22,11 @@ from truegreen.workspace import Store, Tree
 
 EVERY_PACKAGE = "go test ./..."
 
+# Comments, and all that go.mod says of versions. A `replace` can name other code, so it is not among them.
+_VERSIONS = re.compile(
+    rb"(?m)//.*|^\s*(require|retract|exclude)\s*\((//.*|[^)])*+\)|^\s*(require|retract|exclude|go|toolchain)\s.*"
+)
+
 
 def detect(store: Store, tree: Tree) -> list[Project]:
     return [
@@ -32,6 +37,7 @@ def detect(store: Store, tree: Tree) -> list[Project]:
 class Go(ExternalLanguage):
     grammar = GoGrammar()
     test_files = r"_test\.go$|(^|/)test(data|utils?|helpers?)/|\.golden$"
+    lock_files = r"go(\.work)?\.sum"
     test_library = rb'(?m)^(import)?\s*"testing"\s*$'
     config_files = r"(^|/)go\.(work|env)$|^vendor/github\.com/stretchr/"
     idiom = (
@@ -82,6 +88,11 @@ class Go(ExternalLanguage):
                     job.env = self._command.env
                     session.drive(job)
         return self.project.test_cmd or EVERY_PACKAGE
+
+    def same_code(self, path: str, before: bytes, after: bytes) -> bool:
+        if path.rpartition("/")[2] == "go.mod":
+            return _VERSIONS.sub(b"", before).split() == _VERSIONS.sub(b"", after).split()
+        return super().same_code(path, before, after)
 
     def plantable(self, tree: Tree, test: str) -> str | None:
         """Files for different platforms may declare one name, and only the compiler knows which counts."""

@@ -14,8 +14,9 @@ FUNCTIONS = frozenset(
     | {"generator_function", "method_definition"}
 )
 MIN_FIXED_CHARACTERS = 3  # in a title with placeholders; with fewer it could be any test's
+REPEAT = re.compile(r"\[(\d{1,9})\]$")  # ends the id of a test whose title an earlier one has
 
-_MODIFIERS = r"(\.(only|skip|todo|concurrent|sequential|shuffle|each|for|skipIf|runIf))*([(`<].*)?"
+_MODIFIERS = r"(\.(only|skip|todo|serial|concurrent|sequential|shuffle|each|for|skipIf|runIf))*([(`<].*)?"
 _TEST = re.compile(rf"(it|test|specify|\w+\.test){_MODIFIERS}", re.DOTALL)
 _GROUP = re.compile(rf"(describe|suite|context){_MODIFIERS}", re.DOTALL)
 _PLACEHOLDER = re.compile(r"%[sdifjoOp#$]|\$\{.*?\}|\$[\w.#]+")

@@ -9,7 +9,8 @@ import tree_sitter_javascript
 import tree_sitter_typescript
 from tree_sitter import Node
 
-from truegreen.languages.javascript.calls import FUNCTIONS, callback_of, find_calls
+from truegreen.languages.javascript.calls import FUNCTIONS, REPEAT, callback_of, find_calls
+from truegreen.languages.javascript.erasure import running_code
 from truegreen.languages.javascript.patterns import PATTERNS
 from truegreen.languages.syntax.grammar import Grammar
 from truegreen.languages.syntax.nodes import (
@@ -38,6 +39,11 @@ _COUNTER = """
 }
 """
 _BLOCKS = ("program", "statement_block", "switch_case", "switch_default")
+_EXPRESSION_FIELDS = {
+    "arrow_function": "body",
+    **dict.fromkeys(("assignment_pattern", "object_assignment_pattern"), "right"),
+    **dict.fromkeys(("field_definition", "public_field_definition", "required_parameter"), "value"),
+}
 _BODY_HOLDERS = re.compile(r"(if|for|for_in|while|do)_statement|else_clause")
 _RUNS = re.compile(
     r"(expression|return|throw|if|for|for_in|while|do|switch|try|break|continue|labeled|export)_statement"
@@ -95,7 +101,11 @@ class JavaScriptGrammar(Grammar):
         return text_of(callback_of(test))
 
     def find_tests(self, root: Node, names: Sequence[str]) -> list[Node]:
-        return find_calls(root, names)
+        if (found := find_calls(root, names)) or not (repeat := REPEAT.search(names[-1])):
+            return found
+        # Which calls declare a test only the runner knows, so all are given, the likeliest first.
+        found, at = find_calls(root, [*names[:-1], names[-1][: repeat.start()]]), int(repeat[1]) - 1
+        return found[at:] + found[:at]
 
     def plant(self, test: Node) -> list[Edit]:
         callback = callback_of(test)
@@ -110,12 +120,18 @@ class JavaScriptGrammar(Grammar):
     def probes(self, root: Node) -> Iterator[Node]:
         for node in self.source_nodes(root):
             parent = node.parent
-            if parent and (_is_statement(node, parent) or _is_concise_body(node, parent)):
+            if parent and (_is_statement(node, parent) or _is_lone_expression(node, parent)):
                 yield node
+
+    def runs_when_called(self, probe: Node) -> bool:
+        return any(map(_defers, ancestors(probe)))
+
+    def meaning(self, root: Node) -> list[str]:
+        return running_code(root)
 
     def count(self, probe: Node, call: str) -> list[Edit]:
         holder = probe.parent.type if probe.parent else ""
-        if holder == "arrow_function":
+        if holder in _EXPRESSION_FIELDS:
             return around(probe, f"({call}, ", ")")
         return [before(probe, f";{call}; ")] if holder in _BLOCKS else around(probe, f"{{ {call}; ", " }")
 
@@ -139,12 +155,24 @@ def _is_statement(node: Node, parent: Node) -> bool:
     return parent.type in _BLOCKS or (bool(_BODY_HOLDERS.fullmatch(parent.type)) and not is_head)
 
 
-def _is_concise_body(node: Node, parent: Node) -> bool:
-    return (
-        parent.type == "arrow_function"
-        and node.type != "statement_block"
-        and node == parent.child_by_field_name("body")
-    )
+def _is_lone_expression(node: Node, parent: Node) -> bool:
+    """Whether a node is an arrow function's concise body, a field's first value or a default value."""
+    field = _EXPRESSION_FIELDS.get(parent.type)
+    if not field or node.type == "statement_block" or node != parent.child_by_field_name(field):
+        return False
+    # A function or a class takes its name from what it is assigned to, unless it is wrapped.
+    return parent.type == "arrow_function" or node.type not in (*FUNCTIONS, "class")
+
+
+def _defers(node: Node) -> bool:
+    """Whether the code in a node waits for a call or a `new`. A module's wrapper is called on the spot."""
+    if node.type.endswith("field_definition"):
+        return all(part.type != "static" for part in node.children)
+    if node.type not in FUNCTIONS:
+        return False
+    user = next(outer for outer in ancestors(node) if outer.type != "parenthesized_expression")
+    callee = user.child_by_field_name("function")
+    return not (callee and callee.start_byte <= node.start_byte < callee.end_byte)
 
 
 def _failing_check(body: Node) -> str:

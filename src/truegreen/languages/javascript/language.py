@@ -27,7 +27,12 @@ from truegreen.workspace import Store, Tree
 _MANIFEST = Manifest(
     "package.json",
     harness=("scripts", "jest", "vitest", "mocha", "ava", "tap", "babel"),
-    versions=("version",),
+    versions=(
+        *("version", "dependencies", "devDependencies", "peerDependencies", "peerDependenciesMeta"),
+        *("optionalDependencies", "overrides", "resolutions", "pnpm.overrides", "packageManager", "engines"),
+        *("description", "keywords", "author", "contributors", "maintainers", "license", "funding"),
+        *("homepage", "repository", "bugs", "private", "publishConfig", "files", "types", "typings"),
+    ),
 )
 _SPECIFIER = re.compile(rb"""(?:\bfrom|\bimport|\brequire\w*|\bmock)\s*\(?\s*["'`]([^"'`\n]+)""")
 _HOOK_SETTING = re.compile(
@@ -67,6 +72,7 @@ class JavaScript(ExternalLanguage):
         r"(^|/)(tests?|__tests__|__mocks__|__snapshots__|__fixtures__)/|\.snap(shot)?$"
         r"|(^|/)(test(-[^/]*)?|[^/]*[._-](test|spec)(-d)?)\.[cm]?[jt]sx?$"
     )
+    lock_files = r"package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?"
     test_library = rb"""(from|require\()\s*["'](vitest|@jest/globals|node:test|chai|@testing-library/)"""
     config_files = (
         r"(^|/)((vitest|jest)[.-](\w+\.)*(config|workspace|projects|setup)\.[^/]+|(vite|babel)\.config\.[^/]+"
@@ -141,7 +147,9 @@ class JavaScript(ExternalLanguage):
         if source is None or not self.grammar.reads(path) or _IN_SOURCE not in source + (harness or b""):
             return super().splice(path, source, harness)
         ours, theirs = (self.inline_code(self.grammar.parse(path, c), c) for c in (source, harness or b""))
-        if self.same_code(path, b"\n".join(ours), b"\n".join(theirs)):
+        # By their tokens, since a test may be about types.
+        forms = [self.grammar.tokens(self.grammar.parse(path, b"\n".join(code))) for code in (ours, theirs)]
+        if forms[0] == forms[1] and self.same_code(path, b"\n".join(ours), b"\n".join(theirs)):
             return source
         spans = self.grammar.inline_tests(self.grammar.parse(path, source)) or [
             range(len(source), len(source))

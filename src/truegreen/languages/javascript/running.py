@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from truegreen.languages.external.failures import INSTALL, build_failure
 from truegreen.languages.external.session import OUT, Job, Session
+from truegreen.languages.javascript.calls import REPEAT
 from truegreen.languages.javascript.failures import Thrown, explain
 from truegreen.languages.javascript.runners import FOR_VITE, INSIDE, Choice, command_line
 from truegreen.languages.javascript.scripts import Invocation
@@ -30,6 +31,7 @@ class Event(BaseModel):
     event: str
     file: str | None = None
     names: list[str] = []
+    repeat: int = 1  # which of its file's tests with these names it is
     outcome: Outcome = Outcome.FAILED
     ms: float | None = None
     reruns: int = 0
@@ -91,6 +93,8 @@ class RunnerRun(Job):
         self._open.clear()
         self._broken, self._ended = {}, False
         select = [selector.rstrip("/") for selector in session.request.select]
+        # Runners choose by title, so tests that share one run together.
+        select += [REPEAT.sub("", test) for test in select if REPEAT.search(test)]
         listed = json.dumps({"select": select, "stopped": stopped})
         write_atomically(session.out / "choice.json", listed.encode(), 0o644)
         for file in _OURS.glob("vitest-*") if self._invocation.runner == "vitest" else ():
@@ -161,6 +165,8 @@ class RunnerRun(Job):
                 self._broken.setdefault(path, failure)
             case "result":
                 self._heard.add(path)
+                tally.pause(test)  # tests that share a title share a clock
+                test += f"[{event.repeat}]" if event.repeat > 1 else ""
                 tally.record(self._result(test, event))
                 return f"{event.outcome} {test}"
             case "end":

@@ -35,5 +35,8 @@ class Naming:
 
     def unique(self, path: str, names: Sequence[str]) -> str:
         test = "::".join([path, *names])
-        self._given[test] += 1
-        return test if self._given[test] == 1 else f"{test}[{self._given[test]}]"
+        while self._given[test]:  # a runner may itself end a name with a number in brackets
+            self._given[test] += 1
+            test = f"{test}[{self._given[test]}]"
+        self._given[test] = 1
+        return test

@@ -148,6 +148,8 @@ def _can_run(node: Node) -> bool:
 def _runs_late(node: Node) -> bool:
     """What the compiler works out can call no counter."""
     for outer in ancestors(node):
+        if outer.type == "closure_expression":
+            return True
         if outer.type in ("const_item", "static_item", "const_block", "type_arguments"):
             return False
         if outer.type == "function_item":

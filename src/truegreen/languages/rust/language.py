@@ -26,13 +26,20 @@ from truegreen.workspace import Store, Tree
 
 EVERY_PACKAGE = "cargo test --workspace"
 
+_METADATA = (
+    *("version", "rust-version", "authors", "description", "documentation", "readme", "homepage"),
+    *("repository", "license", "license-file", "keywords", "categories", "include", "exclude", "metadata"),
+)
 _MANIFEST = Manifest(
     "Cargo.toml",
     harness=(
         *("dev-dependencies", "test", "profile.test", "package.autotests", "package.build"),
         *("lib.test", "lib.doctest", "lib.harness"),
     ),
-    versions=("package.version", "workspace.package.version"),
+    versions=(
+        *(f"{table}.{key}" for table in ("package", "workspace.package") for key in _METADATA),
+        *("dependencies", "build-dependencies", "workspace.dependencies", "badges", "lints"),
+    ),
 )
 _CRATE_ROOT = re.compile(r"(^|/)(lib|main)\.rs$")
 
@@ -50,6 +57,7 @@ def detect(store: Store, tree: Tree) -> list[Project]:
 class Rust(ExternalLanguage):
     grammar = RustGrammar()
     manifest = _MANIFEST
+    lock_files = r"Cargo\.lock"
     test_files = r"(^|/)tests/|(^|[/_])tests\.rs$|_test\.rs$|\.snap$"
     config_files = (
         r"(^|/)(\.cargo/|rust-toolchain(\.toml)?$|\.config/nextest\.toml$)|^(?!(.*/)?src/)(.*/)?build\.rs$"

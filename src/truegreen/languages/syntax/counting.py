@@ -14,6 +14,7 @@ from truegreen.languages.syntax.nodes import Edit, ancestors, edited, first_line
 class Counters:
     grammar: Grammar
     _lines: dict[str, dict[int, set[int]]] = field(default_factory=dict)  # by file, then by counter
+    _in_functions: set[int] = field(default_factory=set)
     _next: int = 0
 
     def add(self, path: str, content: bytes) -> bytes:
@@ -23,6 +24,7 @@ class Counters:
             probe.id: (number, probe) for number, probe in enumerate(self.grammar.probes(root), self._next)
         }
         self._next += len(numbers)
+        self._in_functions.update(n for n, probe in numbers.values() if self.grammar.runs_when_called(probe))
         lines = self._lines[path] = {number: {first_line(probe)} for number, probe in numbers.values()}
         # A line that continues a statement runs with it. One that only closes it holds nothing to run.
         started = {first_line(probe) for _, probe in numbers.values()}
@@ -49,10 +51,12 @@ class Counters:
         return edited(content, [*reversed(closings), *openings, *declared])
 
     def coverage(self, hits: Collection[int]) -> dict[str, FileCoverage]:
+        calls = self._in_functions.intersection(hits)
         return {
             path: FileCoverage(
                 statements=frozenset().union(*counters.values()),
                 executed=frozenset().union(*(lines for number, lines in counters.items() if number in hits)),
+                called=frozenset().union(*(lines for number, lines in counters.items() if number in calls)),
             )
             for path, counters in self._lines.items()
         }

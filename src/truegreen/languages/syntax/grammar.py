@@ -70,6 +70,15 @@ class Grammar(ABC):
         """The bytes of a source file that are harness."""
         return []
 
+    def runs_when_called(self, probe: Node) -> bool:
+        """Whether a probe waits for a call, rather than runs as its file loads."""
+        return True
+
+    def meaning(self, root: Node) -> list[str]:
+        """What two files that run alike have in common. A line break can end a statement, so shape counts."""
+        nodes = walk(root, lambda node: not is_comment(node))
+        return [*self.tokens(root), *(node.type for node in nodes if node.is_named and not is_comment(node))]
+
     def test_text(self, test: Node) -> str:
         """All of a test's code that could check something."""
         return field_text(test, "body")

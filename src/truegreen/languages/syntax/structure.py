@@ -48,13 +48,7 @@ def same_code(grammar: Grammar, path: str, before: bytes, after: bytes) -> bool:
     # JavaScript ends a statement at a lone carriage return, and its grammar here does not.
     if old.has_error or new.has_error or any(re.search(rb"\r(?!\n)", text) for text in (before, after)):
         return before == after
-    # A line break can end a statement, so equal tokens are not enough.
-    return grammar.tokens(old) == grammar.tokens(new) and _shape(old) == _shape(new)
-
-
-def _shape(root: Node) -> list[str]:
-    nodes = walk(root, lambda node: not is_comment(node))
-    return [node.type for node in nodes if node.is_named and not is_comment(node)]
+    return grammar.meaning(old) == grammar.meaning(new)
 
 
 def only_adds_stubs(grammar: Grammar, path: str, before: bytes | None, after: bytes) -> bool:

@@ -13,6 +13,15 @@ function shown(value) {
 
 exports.emit = (event, fields) => writeSync(log, `\n@truegreen ${stringify({ event, ...fields })}\n`);
 
+// Gives a function that counts the tests of each file and names, so that a repeated title gets a number.
+exports.repeats = () => {
+  const seen = new Map();
+  return (file, names) => {
+    const id = [file, ...names].join("::").replaceAll(" > ", "::");
+    return seen.set(id, (seen.get(id) ?? 0) + 1).get(id);
+  };
+};
+
 exports.describe = (error) => {
   if (error === null || typeof error !== "object") return { message: shown(error) };
   const compared = error.expected !== undefined || error.actual !== undefined;

@@ -1,5 +1,5 @@
 // The reporter for Jest.
-const { describe, emit } = require("./events.cjs");
+const { describe, emit, repeats } = require("./events.cjs");
 
 const about = (file, test) => ({ file, names: [...test.ancestorTitles, test.title] });
 
@@ -33,7 +33,11 @@ module.exports = class Reporter {
 
   onTestFileResult({ path }, file) {
     for (const { message } of file.console ?? []) process.stdout.write(`${message}\n`);
-    for (const test of file.testResults) emit("result", { ...about(path, test), ...result(test) });
+    const count = repeats();
+    for (const test of file.testResults) {
+      const { names } = about(path, test);
+      emit("result", { file: path, names, repeat: count(path, names), ...result(test) });
+    }
     if (file.testExecError) {
       const { name, message, stack } = file.testExecError;
       emit("broken", { file: path, error: describe({ name, message, stack: `${stack}\n${file.failureMessage}` }) });

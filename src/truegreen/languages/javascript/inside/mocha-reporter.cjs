@@ -1,14 +1,19 @@
 // The reporter for Mocha.
-const { describe, emit } = require("./events.cjs");
+const { describe, emit, repeats } = require("./events.cjs");
 const { leavesOut } = require("./choice.cjs");
 
 const about = (test) => ({ file: test.file, names: test.titlePath() });
 
 module.exports = function Reporter(runner) {
-  const result = (test, outcome, error) =>
-    emit("result", { ...about(test), outcome, ms: test.duration, reruns: test.currentRetry(), error });
+  const count = repeats();
+  const numbers = new Map();
+  const result = (test, outcome, error) => {
+    const repeat = numbers.get(test.retriedTest?.() ?? test);
+    emit("result", { ...about(test), repeat, outcome, ms: test.duration, reruns: test.currentRetry(), error });
+  };
 
   runner.suite?.eachTest((test) => {
+    numbers.set(test, count(test.file, test.titlePath()));
     test.pending ||= leavesOut(test.file, test.titlePath());
   });
   runner.on("test", (test) => emit("start", about(test)));

@@ -1,6 +1,6 @@
 // The reporter for `node --test`.
 const { resolve } = require("node:path");
-const { describe, emit } = require("./events.cjs");
+const { describe, emit, repeats } = require("./events.cjs");
 
 function outcome({ skip, todo }, passed) {
   if (skip !== undefined && passed) return "skipped";
@@ -13,6 +13,7 @@ module.exports = async function* report(events) {
   let file = null;
   let printed = "";
   const names = [];
+  const count = repeats();
   const failures = []; // the latest at each depth
   for await (const { type, data } of events) {
     if (type === "test:stdout" && data.message.includes("@truegreen-file")) {
@@ -36,9 +37,11 @@ module.exports = async function* report(events) {
         if (error && !inherited) emit("broken", { file, error });
       } else if (data.todo !== "truegreen: left out") {
         const late = wrapped?.failureType === "testTimeoutFailure";
+        const path = [...names.slice(0, data.nesting), data.name];
         emit("result", {
           file,
-          names: [...names.slice(0, data.nesting), data.name],
+          names: path,
+          repeat: count(file, path),
           outcome: late ? "timeout" : outcome(data, type === "test:pass"),
           ms: data.details.duration_ms,
           reason: [data.skip, data.todo].find((reason) => typeof reason === "string"),

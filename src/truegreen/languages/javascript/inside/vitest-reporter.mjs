@@ -2,7 +2,7 @@
 import { createRequire } from "node:module";
 import { fileURLToPath, URL } from "node:url";
 
-const { describe, emit } = createRequire(`${process.env.TRUEGREEN_INSIDE}/`)("./events.cjs");
+const { describe, emit, repeats } = createRequire(`${process.env.TRUEGREEN_INSIDE}/`)("./events.cjs");
 const hooks = fileURLToPath(new URL("vitest-hooks.mjs", import.meta.url).href);
 
 function outcome(test) {
@@ -19,10 +19,10 @@ function mapped(error) {
   return describe({ ...error, stack: place + frames.join("") + "\n" + (error.stack ?? "") });
 }
 
-function report(task, file, names, outerError) {
+function report(task, file, names, count, outerError) {
   const error = task.result?.errors?.[0] && mapped(task.result.errors[0]);
   if (task.tasks) {
-    for (const inner of task.tasks) report(inner, file, [...names, inner.name], error ?? outerError);
+    for (const inner of task.tasks) report(inner, file, [...names, inner.name], count, error ?? outerError);
     if (error) emit("broken", { file, error });
     return;
   }
@@ -30,6 +30,7 @@ function report(task, file, names, outerError) {
   emit("result", {
     file,
     names,
+    repeat: count(file, names),
     outcome: stoppedByHook ? "error" : outcome(task),
     ms: task.result?.duration,
     reruns: task.result?.retryCount,
@@ -74,7 +75,7 @@ export default class Reporter {
   #report(file) {
     if (this.#reported.has(file.id) || !["pass", "fail", "skip", "todo"].includes(file.result?.state)) return;
     this.#reported.add(file.id);
-    report(file, file.filepath, []);
+    report(file, file.filepath, [], repeats());
     emit("closed", { file: file.filepath });
   }
 }
