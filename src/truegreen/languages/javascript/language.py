@@ -17,9 +17,11 @@ from truegreen.languages.external.session import Session
 from truegreen.languages.external.tools import ask_host, checked, digest, shown, stamp
 from truegreen.languages.javascript.grammar import JavaScriptGrammar
 from truegreen.languages.javascript.running import BuildStep, RunnerRun
-from truegreen.languages.javascript.scripts import TestScript, declared_script, read_script
-from truegreen.languages.other.command import started_scripts
+from truegreen.languages.javascript.scripts import TestScript, declared_script, is_lint, read_script
+from truegreen.languages.javascript.watching import WatchedScript
+from truegreen.languages.other.command import drive_command, started_scripts
 from truegreen.languages.paths import folder_of, join, within
+from truegreen.languages.results import file_of
 from truegreen.languages.splicing import Manifest
 from truegreen.languages.syntax.nodes import Edit, edited
 from truegreen.workspace import Store, Tree
@@ -73,9 +75,9 @@ class JavaScript(ExternalLanguage):
         r"|(^|/)(test(-[^/]*)?|[^/]*[._-](test|spec)(-d)?)\.[cm]?[jt]sx?$"
     )
     lock_files = r"package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?"
-    test_library = rb"""(from|require\()\s*["'](vitest|@jest/globals|node:test|chai|@testing-library/)"""
+    test_library = rb"""(from|require\()\s*["'](vitest|@jest/globals|node:test|chai|@testing-library/|(ava|tape?|uvu)["'])"""
     config_files = (
-        r"(^|/)((vitest|jest)[.-](\w+\.)*(config|workspace|projects|setup)\.[^/]+|(vite|babel)\.config\.[^/]+"
+        r"(^|/)((vitest|jest|ava)[.-](\w+\.)*(config|workspace|projects|setup)\.[^/]+|(vite|babel)\.config\.[^/]+"
         r"|\.(mocharc|babelrc|swcrc|taprc|npmrc|yarnrc|pnpmfile|pnp)(\.[^/]+)?|setup-?[tT]ests?\.[^/]+)$"
         r"|(^|/)(node_modules|\.yarn)/"
     )
@@ -116,7 +118,8 @@ class JavaScript(ExternalLanguage):
         script = self._script(self._newest)
         runners = [self._installed(each.runner) for each in script.invocations if each.runner != "node"]
         described = {"runner": ", ".join(runners) or ("node --test" if script.understood else script.text)}
-        described |= {"not run": "; ".join(script.left_out)} if script.left_out and script.understood else {}
+        left_out = [step for step in script.left_out if script.understood or is_lint(step)]
+        described |= {"not run": "; ".join(left_out)} if left_out else {}
         tools = self._with_plug_and_play(self.host_tools())
         tools = replace(tools, description=described, fingerprint=digest(tools.fingerprint, runners))
         return checked(
@@ -124,19 +127,31 @@ class JavaScript(ExternalLanguage):
         )
 
     def drives(self, tree: Tree) -> bool:
-        return self._script(tree).understood
+        script = self._script(tree)
+        return script.understood or "{junit}" not in script.text
 
     def command(self, tree: Tree) -> str:
         return self._script(tree).text
 
     def run_in(self, session: Session) -> str:
         script = self._script(session.tree)
+        if not script.understood:
+            watched = WatchedScript(session, script.without_lints, self._is_test)
+            session.drive(watched)
+            return drive_command(session, script.text) if watched.must_run_whole else script.without_lints
         for step in script.builds:
             if not session.tally.failed:
                 session.drive(BuildStep(session, step))
         for invocation in [] if session.tally.failed else script.invocations:
-            session.drive(RunnerRun(session, invocation, lambda path: self.kind(path) is not FileKind.SOURCE))
+            session.drive(RunnerRun(session, invocation, self._is_test))
         return " && ".join([*script.builds, *map(str, script.invocations)])
+
+    def plantable(self, tree: Tree, test: str) -> str | None:
+        """node-tap reports a failure after `t.end()` outside the test."""
+        return None if re.search(rb"""["']tap["']""", self.store.read(tree, file_of(test)) or b"") else test
+
+    def _is_test(self, path: str) -> bool:
+        return self.kind(path) is not FileKind.SOURCE
 
     def kind(self, path: str) -> FileKind | None:
         kind = super().kind(path)

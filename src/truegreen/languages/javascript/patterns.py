@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from truegreen.languages.syntax.grammar import Pattern
 
-_RUNNERS = r"(vitest|@vitest/[\w-]+|jest|@jest/[\w-]+|expect|chai|mocha|node:test)"
+_RUNNERS = r"(vitest|@vitest/[\w-]+|jest|@jest/[\w-]+|expect|chai|mocha|node:test|ava|tape?|uvu)"
 
 PATTERNS = (
     Pattern("early-exit", r"\bprocess\s*\.\s*(exit\(\s*0?\s*\)|reallyExit\b)", "can end a test early"),

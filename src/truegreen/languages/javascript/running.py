@@ -37,6 +37,11 @@ class Event(BaseModel):
     reruns: int = 0
     reason: str = ""
     error: Thrown | None = None
+    # Of a program that a watched script starts.
+    id: str = ""
+    words: list[str] = []
+    version: str = ""
+    folder: str = ""
 
 
 class BuildStep(Job):
@@ -89,6 +94,19 @@ class RunnerRun(Job):
         self.files = self._open
 
     def argv(self, stopped: Sequence[str]) -> list[str]:
+        if self._invocation.runner == "vitest":
+            self._copy_reporter(self.folder)
+        files = [below(self.folder, file) for file in self._session.files]
+        argv = command_line(self._invocation, self._begin(stopped), files)
+        plug_and_play = ".pnp." in self.env["NODE_OPTIONS"] and argv[0] != "node"
+        return ["node", f"{INSIDE}/start.cjs", *argv] if plug_and_play else argv
+
+    def _copy_reporter(self, folder: str) -> None:
+        for file in _OURS.glob("vitest-*"):
+            self._session.copy.write(join(folder, f"{FOR_VITE}/{file.name}"), file.read_bytes())
+
+    def _begin(self, stopped: Sequence[str]) -> Choice:
+        """Forget the last launch, and tell the reporters which tests this one is for."""
         session = self._session
         self._open.clear()
         self._broken, self._ended = {}, False
@@ -97,19 +115,14 @@ class RunnerRun(Job):
         select += [REPEAT.sub("", test) for test in select if REPEAT.search(test)]
         listed = json.dumps({"select": select, "stopped": stopped})
         write_atomically(session.out / "choice.json", listed.encode(), 0o644)
-        for file in _OURS.glob("vitest-*") if self._invocation.runner == "vitest" else ():
-            session.copy.write(join(self.folder, f"{FOR_VITE}/{file.name}"), file.read_bytes())
         files = {file_of(selector) for selector in select}
         named = all(re.search(r"\.[cm]?[jt]sx?$", file) and within(self.folder, file) for file in files)
-        choice = Choice(
+        return Choice(
             files=sorted(below(self.folder, file) for file in files) if named else (),
             names=[test.split("::")[1:] for test in select] if all("::" in test for test in select) else (),
             stopped=[test.split("::")[1:] for test in stopped],
             seed=session.shuffle_seed,
         )
-        argv = command_line(self._invocation, choice, [below(self.folder, file) for file in session.files])
-        plug_and_play = ".pnp." in self.env["NODE_OPTIONS"] and argv[0] != "node"
-        return ["node", f"{INSIDE}/start.cjs", *argv] if plug_and_play else argv
 
     def read(self, line: str) -> str | None:
         if not line.startswith(PREFIX):
@@ -135,7 +148,7 @@ class RunnerRun(Job):
     def _explain_early_end(self, exit_code: int) -> None:
         session = self._session
         thrown = explain(Thrown(stack=session.output), session, self._is_test, loading=True)
-        if self._invocation.runner == "mocha" and thrown.kind and not self._heard:
+        if self._invocation.runner in ("mocha", "tape", "uvu") and thrown.kind and not self._heard:
             session.tally.load_errors[self.folder or "."] = thrown  # it loads every file before it reports
         else:
             ending = f"The runner ended with code {exit_code}, and no verdict: {clip(thrown.message, 300)}"

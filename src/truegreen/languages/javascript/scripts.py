@@ -24,9 +24,11 @@ _BUILDS = re.compile(
 )
 # These say nothing of behaviour. Any other step may hold tests, so its script is run whole.
 _LINTS = re.compile(
-    r"\b(eslint|oxlint|jshint|standard|semistandard|ts-standard|xo|prettier|biome|tsc|vue-tsc|tsd|tstyche|attw"
-    r"|publint|knip|size-limit|rimraf|rm|del-cli|echo|(c8|nyc) (report|check-coverage))\b"
+    r"(eslint|oxlint|jshint|tslint|stylelint|standard|semistandard|ts-standard|xo|prettier|biome|dprint|tsc"
+    r"|vue-tsc|tsd|tstyche|attw|publint|knip|size-limit|markdownlint(-cli2)?|npm audit"
+    r"|(c8|nyc) (report|check-coverage))(?!\S)"
 )
+_HOUSEKEEPING = re.compile(r"(rimraf|rm|del-cli|echo)\b")
 _WRAPPERS = ("c8", "nyc", "npx", "exec", "pnpm", "yarn", "npm")
 _PROGRAM = re.compile(r"(?:.*/)?_?(vitest|jest|mocha)(?:\.[cm]?js)?")
 _MAX_DEPTH = 8  # of scripts that call scripts
@@ -50,6 +52,13 @@ class TestScript:
     invocations: list[Invocation] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # linters, and calls of the workspace's own scripts
     understood: bool = True
+    steps: list[str] = field(default_factory=list)  # all but the linters, with the calls of scripts expanded
+
+    @property
+    def without_lints(self) -> str:
+        """The command for a script that is not understood. Steps that need a shell are left as written."""
+        plain = all(simple_command(step) and not step.startswith("cd ") for step in self.steps)
+        return " && ".join(self.steps) if plain and self.steps else self.text
 
     @property
     def delegates(self) -> bool:
@@ -73,21 +82,30 @@ def read_script(package: Mapping[str, Any], command: str | None) -> TestScript:
     text = command or ("npm test" if declared_script(package) else _default_runner(package))
     script = TestScript(text)
     for step in _expanded(text, scripts, _MAX_DEPTH):
-        if not _DELEGATES.search(step) and (invocation := _invocation(simple_command(step))):
+        script.steps += [] if is_lint(step) else [step]
+        if not _DELEGATES.search(step) and (invocation := invocation_of(simple_command(step))):
             script.invocations.append(invocation)
-        elif _BUILDS.search(step) and not script.invocations and not _DELEGATES.search(step):
+        elif _BUILDS.search(step) and not (script.invocations or is_lint(step) or _DELEGATES.search(step)):
             script.builds.append(step)
         else:
             script.left_out.append(step)
+            after_tests = _LINTS.match(step) or _HOUSEKEEPING.match(step)
             script.understood &= bool(
-                _DELEGATES.search(step) or (_LINTS.match(step) and simple_command(step))
+                _DELEGATES.search(step) or is_lint(step) or (after_tests and simple_command(step))
             )
     script.understood &= bool(script.invocations) or script.delegates
     return script
 
 
+def is_lint(step: str) -> bool:
+    """Whether a step only checks style, types or size. `tsc` may be a build."""
+    command = simple_command(step)
+    text = re.sub(r"^(npx|pnpm exec|pnpm|yarn) ", "", " ".join(command.words)) if command else ""
+    return bool(_LINTS.match(text)) and not re.match(r"(vue-)?tsc\b(?!.*--noEmit)", text)
+
+
 def _default_runner(package: Mapping[str, Any]) -> str:
-    for name in ("vitest", "jest", "mocha"):
+    for name in ("vitest", "jest", "mocha", "ava", "tap", "uvu"):
         if lookup(package, f"devDependencies.{name}") or lookup(package, f"dependencies.{name}"):
             return name
     return "node --test"
@@ -105,7 +123,7 @@ def _expanded(text: str, scripts: Mapping[str, str], depth: int) -> Iterator[str
             yield from _expanded(part, scripts, depth - 1)
 
 
-def _invocation(command: SimpleCommand | None) -> Invocation | None:
+def invocation_of(command: SimpleCommand | None) -> Invocation | None:
     if not command:
         return None
     words = command.words

@@ -53,7 +53,7 @@ def run_command(
 
 
 def drive_command(session: Session, command: str) -> str:
-    session.drive(_Command(session, command))
+    session.drive(CommandRun(session, command))
     return command
 
 
@@ -71,7 +71,7 @@ def steers_command(project: Project, path: str) -> bool:
     )
 
 
-class _Command(Job):
+class CommandRun(Job):
     timed = False
 
     def __init__(self, session: Session, command: str) -> None:
@@ -79,7 +79,7 @@ class _Command(Job):
         self.env = {"TRUEGREEN_JUNIT": str(REPORT)}
         self._session = session
         self._command = command
-        self._tap = Tap()
+        self.tap = Tap()
         scripts = [path for path in started_scripts(self.folder, command) if path in session.files]
         self._naming = Naming(self.folder, session.files, scripts[0] if len(scripts) == 1 else None)
 
@@ -87,7 +87,7 @@ class _Command(Job):
         return ["/bin/sh", "-c", self._command.replace("{junit}", str(REPORT))]
 
     def read(self, line: str) -> str:
-        self._tap.read(line)
+        self.tap.read(line)
         return line
 
     def conclude(self, exit_code: int) -> list[str]:
@@ -107,9 +107,9 @@ class _Command(Job):
                 read_junit(report, naming, session.tally, lambda path: session.relative(path, self.folder))
             except ValueError as error:
                 session.tally.problem = f"The JUnit report cannot be read: {error}."
-        if not reports and self._tap.spoken:
-            self._tap.report(naming, session.tally)
-        return bool(reports) or self._tap.spoken
+        if not reports and self.tap.spoken:
+            self.tap.report(naming, session.tally)
+        return bool(reports) or self.tap.spoken
 
     def _read_exit_code(self, exit_code: int) -> None:
         session, tally = self._session, self._session.tally

@@ -19,11 +19,12 @@ _PLAN = re.compile(r"1\.\.(\d{1,9})( *#.*)?")
 
 
 @dataclass
-class _Point:
+class Point:
     depth: int
     names: list[str]
     outcome: Outcome
     reason: str
+    has_parts: bool = False
     notes: list[str] = field(default_factory=list)
 
 
@@ -31,7 +32,7 @@ class _Point:
 class Tap:
     """Several streams may follow one another, each with its plan."""
 
-    _points: list[_Point] = field(default_factory=list)
+    points: list[Point] = field(default_factory=list)
     _planned: int | None = None
     _declared: bool = False
     _bailed: str | None = None
@@ -60,13 +61,16 @@ class Tap:
             self._note(line)
 
     def report(self, naming: Naming, tally: Tally) -> None:
-        for point in self._points:
+        for point in self.points:
             path, _ = naming.place(point.names[0]) if len(point.names) > 1 else naming.place("")
             names = point.names[1:] if path.endswith(point.names[0]) and point.names[1:] else point.names
             failure = _failure(point) if point.outcome.red else None
             test = naming.unique(path, names)
             tally.record(TestResult(id=test, outcome=point.outcome, failure=failure, reason=point.reason))
-        heard = sum(point.depth == 0 for point in self._points)
+        self.check_plan(tally)
+
+    def check_plan(self, tally: Tally) -> None:
+        heard = sum(point.depth == 0 for point in self.points)
         if self._bailed:
             tally.problem = f"The runner gave up: {self._bailed}"
         elif self._planned is None:
@@ -83,19 +87,20 @@ class Tap:
             elif ok:
                 outcome = Outcome.SKIPPED
         name = re.sub(r"\\([#\\])", r"\1", _TIMING.sub("", text)).strip() or number or "unnamed"
-        for inner in reversed(self._points):  # subtests come before the test that holds them
+        has_parts = bool(self.points) and self.points[-1].depth > depth
+        for inner in reversed(self.points):  # subtests come before the test that holds them
             if inner.depth <= depth:
                 break
             inner.names.insert(0, name)
-        self._points.append(_Point(depth, [name], outcome, reason))
+        self.points.append(Point(depth, [name], outcome, reason, has_parts))
         self._yaml_end = None
 
     def _note(self, line: str) -> None:
-        if self._points and self._points[-1].outcome.red and len(self._points[-1].notes) < MAX_NOTES:
-            self._points[-1].notes.append(line[:500])
+        if self.points and self.points[-1].outcome.red and len(self.points[-1].notes) < MAX_NOTES:
+            self.points[-1].notes.append(line[:500])
 
 
-def _failure(point: _Point) -> Failure:
+def _failure(point: Point) -> Failure:
     notes = [note.strip().removeprefix("#").strip() for note in point.notes]
     message = next(filter(None, notes), f"not ok: {point.names[-1]}")
     return Failure(cause=Cause.ASSERTION, message=message, output=clip("\n".join(point.notes), 4000))

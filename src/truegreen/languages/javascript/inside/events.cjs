@@ -33,3 +33,10 @@ exports.describe = (error) => {
     actual: compared ? shown(error.actual) : undefined,
   };
 };
+
+// The project's file that is nearest on the stack.
+exports.callerFile = () => {
+  const places = new Error().stack.matchAll(/[ (](file:\/\/)?(\/[^\n()]+?)(\?[^:\n]*)?:\d+:\d+/g);
+  const files = [...places].map(([, url, path]) => (url ? decodeURIComponent(path) : path));
+  return files.find((file) => !file.includes("/node_modules/") && !file.startsWith(__dirname)) ?? process.argv[1];
+};
