@@ -11,7 +11,16 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from truegreen.languages.base import Excerpt, FileKind, Mutant, MutantFate, Project, Symbol, Toolchain
+from truegreen.languages.base import (
+    EditKind,
+    Excerpt,
+    FileKind,
+    Mutant,
+    MutantFate,
+    Project,
+    Symbol,
+    Toolchain,
+)
 from truegreen.languages.external import failures
 from truegreen.languages.external.session import Session, open_session
 from truegreen.languages.lab import Lab
@@ -33,7 +42,6 @@ class ExternalLanguage(ABC):
     manifest: Manifest | None = None
     test_files: str  # patterns of paths, from the project's root
     config_files: str
-    lock_files = r"(?!)"  # they say which versions are installed, which is not the project's code
     test_library: bytes = rb"(?!)"  # an import that makes a file of any name a helper of the tests
 
     def __init__(self, lab: Lab, project: Project) -> None:
@@ -169,14 +177,17 @@ class ExternalLanguage(ABC):
         return self.grammar.reads(path) and structure.only_adds_stubs(self.grammar, path, before, after)
 
     def same_code(self, path: str, before: bytes, after: bytes) -> bool:
-        if re.fullmatch(self.lock_files, path.rpartition("/")[2]):
-            return True
         if self.manifest and self.manifest.is_at(path):
             return self.manifest.same_but_version(before, after)
         return (
             structure.same_code(self.grammar, path, before, after)
             if self.grammar.reads(path)
             else before == after
+        )
+
+    def edit_kinds(self, path: str, before: bytes | None, after: bytes | None) -> set[EditKind] | None:
+        return (
+            self.manifest.edit_kinds(before, after) if self.manifest and self.manifest.is_at(path) else None
         )
 
     def mutants(self, path: str, content: bytes, lines: Collection[int]) -> list[Mutant]:

@@ -6,7 +6,7 @@ import re
 from functools import cached_property
 from pathlib import Path
 
-from truegreen.languages.base import Project, Toolchain
+from truegreen.languages.base import EditKind, Project, Toolchain
 from truegreen.languages.external.language import ExternalLanguage
 from truegreen.languages.external.session import Session
 from truegreen.languages.external.tools import DOWNLOADS, ask_host, checked, has_downloads, shown, stamp
@@ -37,7 +37,6 @@ def detect(store: Store, tree: Tree) -> list[Project]:
 class Go(ExternalLanguage):
     grammar = GoGrammar()
     test_files = r"_test\.go$|(^|/)test(data|utils?|helpers?)/|\.golden$"
-    lock_files = r"go(\.work)?\.sum"
     test_library = rb'(?m)^(import)?\s*"testing"\s*$'
     config_files = r"(^|/)go\.(work|env)$|^vendor/github\.com/stretchr/"
     idiom = (
@@ -89,10 +88,11 @@ class Go(ExternalLanguage):
                     session.drive(job)
         return self.project.test_cmd or EVERY_PACKAGE
 
-    def same_code(self, path: str, before: bytes, after: bytes) -> bool:
-        if path.rpartition("/")[2] == "go.mod":
-            return _VERSIONS.sub(b"", before).split() == _VERSIONS.sub(b"", after).split()
-        return super().same_code(path, before, after)
+    def edit_kinds(self, path: str, before: bytes | None, after: bytes | None) -> set[EditKind] | None:
+        if path.rpartition("/")[2] != "go.mod":
+            return None
+        old, new = (_VERSIONS.sub(b"", content or b"").split() for content in (before, after))
+        return {EditKind.DEPENDENCIES if old == new else EditKind.CODE}
 
     def plantable(self, tree: Tree, test: str) -> str | None:
         """Files for different platforms may declare one name, and only the compiler knows which counts."""

@@ -18,15 +18,18 @@ _CASTS = ("as_expression", "satisfies_expression", "non_null_expression")
 _MEMBERS = ("public_field_definition", "method_definition")
 _NAMES = ("identifier", "shorthand_property_identifier")
 _OBEYED = re.compile(r"(//|/\*+)[\s*]*@(vitest|jest|jsx)")
+_TYPE_DIRECTIVE = re.compile(rf"{_OBEYED.pattern}|(//|/\*+)[\s*]*(@ts-|/ <reference)")
 
 
-def running_code(root: Node) -> list[str]:
-    """List the syntax tree in order, without types, comments, quote style or optional punctuation."""
+def running_code(root: Node, with_types: bool) -> list[str]:
+    """List the syntax tree in order, without comments, quote style or optional punctuation."""
     # A decorator can be given the types of what it decorates.
-    typed = any(node.type == "decorator" for node in walk(root))
+    typed = with_types or any(node.type == "decorator" for node in walk(root))
     kept = [node for node in walk(root, lambda node: typed or not _is_type(node)) if node.type in _NAMES]
     used = {text_of(node) for node in kept if node.parent and node.parent.type != "import_specifier"}
-    has_markup = any(node.type.startswith("jsx_") for node in walk(root))  # it calls names that it never shows
+    has_markup = any(
+        node.type.startswith("jsx_") for node in walk(root)
+    )  # it calls names that it never shows
     code: list[str] = []
     pending: list[Node | str] = [root]
     while pending:
@@ -34,7 +37,7 @@ def running_code(root: Node) -> list[str]:
         if isinstance(node, str):
             code.append(node)
         elif is_comment(node):
-            code += [text_of(node)] if _OBEYED.match(text_of(node)) else []
+            code += [text_of(node)] if (_TYPE_DIRECTIVE if typed else _OBEYED).match(text_of(node)) else []
         elif not typed and _is_cast(node):
             pending.append(next(part for part in node.named_children if not is_comment(part)))
         elif node.type == "string":

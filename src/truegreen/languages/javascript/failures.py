@@ -16,7 +16,7 @@ from truegreen.text import clip, without_colour
 _PLACE = re.compile(
     r"(?:^|(?<=[\s(]))(?=(?:file://)?(/[^:()\n]+|[\w.][^\s:()]*)(?::|\(|: [^\n]{0,300}\()(\d{1,9})[:,)\n])"
 )
-_HEADLINE = re.compile(r"^(\w*Error)(?: \[\w+\])?: (.*)", re.MULTILINE)
+_HEADLINE = re.compile(r"^(?: Exception during run: )?(\w*Error)(?: \[\w+\])?: (.*)", re.MULTILINE)
 _NO_MODULE = re.compile(
     r"""(?:Cannot find (?:module|package)|Failed to (?:load url|resolve import)"""
     r"""|Could not locate module) ['"]?([^'"\s]+)"""

@@ -127,7 +127,7 @@ class JavaScriptGrammar(Grammar):
         return any(map(_defers, ancestors(probe)))
 
     def meaning(self, root: Node) -> list[str]:
-        return running_code(root)
+        return running_code(root, with_types=True)
 
     def count(self, probe: Node, call: str) -> list[Edit]:
         holder = probe.parent.type if probe.parent else ""

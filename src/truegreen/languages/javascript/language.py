@@ -10,11 +10,12 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from truegreen.errors import SetupError
-from truegreen.languages.base import FileKind, Project, Toolchain
+from truegreen.languages.base import EditKind, FileKind, Project, Toolchain
 from truegreen.languages.external.failures import INSTALL
 from truegreen.languages.external.language import ExternalLanguage
 from truegreen.languages.external.session import Session
 from truegreen.languages.external.tools import ask_host, checked, digest, shown, stamp
+from truegreen.languages.javascript.erasure import running_code
 from truegreen.languages.javascript.grammar import JavaScriptGrammar
 from truegreen.languages.javascript.running import BuildStep, RunnerRun
 from truegreen.languages.javascript.scripts import TestScript, declared_script, is_lint, read_script
@@ -29,12 +30,27 @@ from truegreen.workspace import Store, Tree
 _MANIFEST = Manifest(
     "package.json",
     harness=("scripts", "jest", "vitest", "mocha", "ava", "tap", "babel"),
-    versions=(
-        *("version", "dependencies", "devDependencies", "peerDependencies", "peerDependenciesMeta"),
-        *("optionalDependencies", "overrides", "resolutions", "pnpm.overrides", "packageManager", "engines"),
-        *("description", "keywords", "author", "contributors", "maintainers", "license", "funding"),
-        *("homepage", "repository", "bugs", "private", "publishConfig", "files", "types", "typings"),
-    ),
+    versions=("version",),
+    parts={
+        EditKind.DEPENDENCIES: (
+            *("dependencies", "devDependencies", "peerDependencies", "peerDependenciesMeta", "engines"),
+            *("optionalDependencies", "overrides", "resolutions", "pnpm.overrides", "packageManager"),
+        ),
+        EditKind.METADATA: (
+            *("description", "keywords", "author", "contributors", "maintainers", "license", "funding"),
+            *("homepage", "repository", "bugs", "private", "publishConfig", "files", "types", "typings"),
+        ),
+        EditKind.TOOLING: (
+            "eslintConfig",
+            "prettier",
+            "xo",
+            "standard",
+            "lint-staged",
+            "size-limit",
+            "nyc",
+            "c8",
+        ),
+    },
 )
 _SPECIFIER = re.compile(rb"""(?:\bfrom|\bimport|\brequire\w*|\bmock)\s*\(?\s*["'`]([^"'`\n]+)""")
 _HOOK_SETTING = re.compile(
@@ -74,8 +90,10 @@ class JavaScript(ExternalLanguage):
         r"(^|/)(tests?|__tests__|__mocks__|__snapshots__|__fixtures__)/|\.snap(shot)?$"
         r"|(^|/)(test(-[^/]*)?|[^/]*[._-](test|spec)(-d)?)\.[cm]?[jt]sx?$"
     )
-    lock_files = r"package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?"
-    test_library = rb"""(from|require\()\s*["'](vitest|@jest/globals|node:test|chai|@testing-library/|(ava|tape?|uvu)["'])"""
+    test_library = (
+        rb"""(from|require\()\s*["'](vitest|@jest/globals|node:test|chai|@testing-library/"""
+        rb"""|(ava|tape?|uvu)["'])"""
+    )
     config_files = (
         r"(^|/)((vitest|jest|ava)[.-](\w+\.)*(config|workspace|projects|setup)\.[^/]+|(vite|babel)\.config\.[^/]+"
         r"|\.(mocharc|babelrc|swcrc|taprc|npmrc|yarnrc|pnpmfile|pnp)(\.[^/]+)?|setup-?[tT]ests?\.[^/]+)$"
@@ -162,9 +180,7 @@ class JavaScript(ExternalLanguage):
         if source is None or not self.grammar.reads(path) or _IN_SOURCE not in source + (harness or b""):
             return super().splice(path, source, harness)
         ours, theirs = (self.inline_code(self.grammar.parse(path, c), c) for c in (source, harness or b""))
-        # By their tokens, since a test may be about types.
-        forms = [self.grammar.tokens(self.grammar.parse(path, b"\n".join(code))) for code in (ours, theirs)]
-        if forms[0] == forms[1] and self.same_code(path, b"\n".join(ours), b"\n".join(theirs)):
+        if self.same_code(path, b"\n".join(ours), b"\n".join(theirs)):
             return source
         spans = self.grammar.inline_tests(self.grammar.parse(path, source)) or [
             range(len(source), len(source))
@@ -173,6 +189,17 @@ class JavaScript(ExternalLanguage):
         return edited(
             source, [Edit(span.start, span.stop, tests if span is spans[0] else "") for span in spans]
         )
+
+    def edit_kinds(self, path: str, before: bytes | None, after: bytes | None) -> set[EditKind] | None:
+        if re.search(r"\.d\.[cm]?ts$", path):
+            return {EditKind.TYPES}
+        if not re.search(r"\.[cm]?tsx?$", path) or self.same_code(path, before or b"", after or b""):
+            return super().edit_kinds(path, before, after)
+        old, new = (self.grammar.parse(path, content or b"") for content in (before, after))
+        # A file that comes or goes can change what an import finds.
+        comparable = before is not None and after is not None and not (old.has_error or new.has_error)
+        alike = comparable and running_code(old, with_types=False) == running_code(new, with_types=False)
+        return {EditKind.TYPES} if alike and not re.search(rb"\r(?!\n)", after or b"") else None
 
     def holds_tests(self, path: str, content: bytes) -> bool:
         declares = bool(re.search(rb"\b(it|test|describe)\s*[.(]", content))

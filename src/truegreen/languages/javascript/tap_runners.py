@@ -19,7 +19,9 @@ _AVA_CRASH = re.compile(r"(\S+) exited (with a non-zero exit code|due to)|No tes
 
 def tap_arguments(runner: str, arguments: Sequence[str], version: str) -> list[str]:
     """Make the runner go once to the end, print TAP, and apply no coverage floor."""
-    dropped = r"--(watch|fail-fast|bail|update-snapshots|snapshot|verbose|tap|100|(check-)?cov(erage)?)|-[wubvt]"
+    dropped = (
+        r"--(watch|fail-fast|bail|update-snapshots|snapshot|verbose|tap|100|(check-)?cov(erage)?)|-[wubvt]"
+    )
     kept = [word for word in arguments if not re.fullmatch(dropped, word)]
     if runner == "ava":
         return [*kept, "--tap", "--no-fail-fast"]

@@ -70,7 +70,9 @@ class WatchedScript(RunnerRun):
             self._invocation, self._ended = Invocation(event.words[0], event.words, []), False
         elif event.event == "program" and event.words and re.fullmatch(r"[\d-]{1,40}", event.id):
             answer = self._answer(event)
-            write_atomically(self._session.out / f"answer-{event.id}.json", json.dumps(answer).encode(), 0o644)
+            write_atomically(
+                self._session.out / f"answer-{event.id}.json", json.dumps(answer).encode(), 0o644
+            )
             return f"not run: {shlex.join(event.words)}" if "skip" in answer else None
         return super()._hear(event)
 

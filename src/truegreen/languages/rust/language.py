@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tree_sitter import Node
 
-from truegreen.languages.base import FileKind, Project, Toolchain
+from truegreen.languages.base import EditKind, FileKind, Project, Toolchain
 from truegreen.languages.external.language import ExternalLanguage
 from truegreen.languages.external.session import Session
 from truegreen.languages.external.tools import DOWNLOADS, ask_host, checked, has_downloads, shown, stamp
@@ -27,7 +27,7 @@ from truegreen.workspace import Store, Tree
 EVERY_PACKAGE = "cargo test --workspace"
 
 _METADATA = (
-    *("version", "rust-version", "authors", "description", "documentation", "readme", "homepage"),
+    *("rust-version", "authors", "description", "documentation", "readme", "homepage"),
     *("repository", "license", "license-file", "keywords", "categories", "include", "exclude", "metadata"),
 )
 _MANIFEST = Manifest(
@@ -36,10 +36,15 @@ _MANIFEST = Manifest(
         *("dev-dependencies", "test", "profile.test", "package.autotests", "package.build"),
         *("lib.test", "lib.doctest", "lib.harness"),
     ),
-    versions=(
-        *(f"{table}.{key}" for table in ("package", "workspace.package") for key in _METADATA),
-        *("dependencies", "build-dependencies", "workspace.dependencies", "badges", "lints"),
-    ),
+    versions=("package.version", "workspace.package.version"),
+    parts={
+        EditKind.DEPENDENCIES: ("dependencies", "build-dependencies", "workspace.dependencies"),
+        EditKind.METADATA: (
+            "badges",
+            *(f"{table}.{key}" for table in ("package", "workspace.package") for key in _METADATA),
+        ),
+        EditKind.TOOLING: ("lints", "workspace.lints"),
+    },
 )
 _CRATE_ROOT = re.compile(r"(^|/)(lib|main)\.rs$")
 
@@ -57,7 +62,6 @@ def detect(store: Store, tree: Tree) -> list[Project]:
 class Rust(ExternalLanguage):
     grammar = RustGrammar()
     manifest = _MANIFEST
-    lock_files = r"Cargo\.lock"
     test_files = r"(^|/)tests/|(^|[/_])tests\.rs$|_test\.rs$|\.snap$"
     config_files = (
         r"(^|/)(\.cargo/|rust-toolchain(\.toml)?$|\.config/nextest\.toml$)|^(?!(.*/)?src/)(.*/)?build\.rs$"

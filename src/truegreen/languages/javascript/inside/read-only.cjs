@@ -7,3 +7,15 @@ promises.mkdir = (path, options) =>
   String(path).includes(".vite-temp")
     ? Promise.reject(Object.assign(new Error(`${path} is read-only`), { code: "EACCES" }))
     : mkdir(path, options);
+
+// AVA makes its cache folder even in CI, where it stores nothing.
+const fs = require("node:fs");
+
+const { mkdirSync } = fs;
+fs.mkdirSync = (path, options) => {
+  try {
+    return mkdirSync(path, options);
+  } catch (error) {
+    if (!String(path).endsWith("/node_modules/.cache/ava")) throw error;
+  }
+};

@@ -31,7 +31,7 @@ function watch(queue) {
     started.forEach((names, at) => {
       const stack = stacks[at];
       const message = stack?.split("\n")[1]?.trim();
-      const error = { name: / \([\w.]+\)$/.test(message) ? "AssertionError" : undefined, message, stack };
+      const error = { name: /\S  \(\S+\)$/m.test(stack) ? "AssertionError" : undefined, message, stack };
       emit("result", { file, names, repeat: count(file, names), outcome: stack || !explained ? "failed" : "passed", error });
     });
     started = [];
