@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from truegreen.errors import UsageError
-from truegreen.languages.base import Project
-from truegreen.languages.paths import below, folder_of, join, within
-from truegreen.languages.registry import LANGUAGES, OTHER, entry_named
+from truegreen.languages.base import FileKind, Project
+from truegreen.languages.paths import below, common_kind, folder_of, join, within
+from truegreen.languages.registry import LANGUAGES, OTHER, entry_for, entry_named
 from truegreen.settings.schema import ProjectSettings, Settings
 from truegreen.workspace import Store, Tree
 
@@ -17,6 +17,11 @@ from truegreen.workspace import Store, Tree
 _ASIDE = re.compile(
     r"(^|/)_*(tests?|testing|testdata|fixtures?|examples?|samples?|demos?|docs?|templates?|bench(marks?|es)?"
     r"|fuzz|vendor(ed)?|third[_-]party|node_modules|site-packages|\.[^/]+|[^/]*\{\{[^/]*)_*(/|$)"
+)
+# Code that no runner of ours can test, unless a manifest says how.
+_FOREIGN = re.compile(
+    r"\.(c|cc|cpp|cxx|cs|fs|vb|rb|php|p[lm]|t|swift|mm?|dart|exs?|erl|hs|ml|clj[sc]?|lua|jl|[rR]|zig|nim|cr|d"
+    r"|f9\d|adb|tcl|el|sol|ps1|bats|java|kt|groovy|scala|go|rs|tsx?)$|(^|/)(tests?/.*|test_[^/]*)\.(ba)?sh$"
 )
 
 
@@ -34,6 +39,8 @@ def find_projects(store: Store, settings: Settings, trees: Sequence[Tree]) -> li
     found = _likeliest(found, files)
     if settings.test_cmd:
         found = [_for_command(settings.test_cmd, here, found)]
+    elif not settings.language and _is_foreign(here, found, files):
+        return [Project(here, OTHER)]
     return [replace(p, python=p.python or settings.python) for p in found or [Project(here, "python")]]
 
 
@@ -57,6 +64,16 @@ def _likeliest(projects: list[Project], files: Sequence[str]) -> list[Project]:
     """Those with tests, else those with a manifest: the rest is tooling."""
     tested = [project for project in projects if _has_tests(project, projects, files)]
     return tested or [project for project in projects if _has_manifest(project, files)] or projects[:1]
+
+
+def _is_foreign(here: str, found: Sequence[Project], files: Sequence[str]) -> bool:
+    """Whether the code here is in a language that we do not know, with at most some tooling in one we do."""
+    if any(_has_tests(project, found, files) for project in found):
+        return False
+    foreign = [below(here, path) for path in files if within(here, path) and _FOREIGN.search(path)]
+    if any(_has_manifest(project, files) for project in found):
+        foreign = [path for path in foreign if not entry_for(path) and common_kind(path) is FileKind.TEST]
+    return bool(foreign)
 
 
 def _has_tests(project: Project, projects: Sequence[Project], files: Sequence[str]) -> bool:

@@ -85,6 +85,16 @@ LANGUAGES = (
         runners=r"\bcargo\b",
         mentions=r"\bRust\b|\bin rust\b|\bcargo test\b|\w\.rs\b",
     ),
+    Entry(
+        name="java",
+        builder="Java",
+        aliases=("maven", "gradle", "kotlin"),
+        suffixes=(".java", ".kt", ".groovy", ".scala"),
+        manifest=r"pom\.xml|(build|settings)\.gradle(\.kts)?",
+        tests=r"(^|/)(src/(test\w*|\w+Test)/.*|[^/]*Tests?)\.(java|kt|groovy|scala)$",
+        runners=r"\b(mvn|gradle)w?\b",
+        mentions=r"(?!)",  # an empty folder cannot be given a build without a download
+    ),
 )
 OTHER = "other"  # the language of a project that is known by its test command alone
 _ANY_OTHER = Entry(OTHER, "Other", aliases=(), suffixes=(), manifest="", tests="", runners="", mentions="")

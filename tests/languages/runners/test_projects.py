@@ -97,3 +97,17 @@ def test_an_empty_folder_gets_a_working_project(bench, python, language, words):
         python=str(python),
     )
     assert outcome(receipt) == ("verified",), receipt.reason
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"lib/a.rb": "", "spec/a_spec.rb": "", "package.json": "{}"},
+        {"src/a.c": "", "scripts/release.py": ""},
+        {"src/Limits.java": ""},
+    ],
+)
+def test_a_project_in_an_unknown_language_is_told_to_name_its_command(bench, files):
+    with pytest.raises(UsageError) as refusal:
+        bench.start_over(files).verify({})
+    assert "--test-cmd" in refusal.value.fix

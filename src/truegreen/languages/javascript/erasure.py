@@ -74,6 +74,8 @@ def _is_type(node: Node) -> bool:
     # On a constructor's parameter, `private` and `readonly` make a field.
     if node.type in ("accessibility_modifier", "readonly", "?", "!") and holder in _MEMBERS:
         return True
+    if node.type == "class_heritage":
+        return all(part.type == "implements_clause" for part in node.children)
     return bool(_TYPE_LEVEL.fullmatch(node.type)) or (node.type == "?" and holder == "optional_parameter")
 
 

@@ -133,7 +133,7 @@ class CommandRun(Job):
         """A report that the tree holds already is stale, unless the command has written it anew."""
         session = self._session
         top = session.out if "{junit}" in self._command else session.copy.directory / self.folder
-        for file in dict.fromkeys([*_xml_files(session.out), *_xml_files(top)]):
+        for file in dict.fromkeys([*xml_files(session.out), *xml_files(top)]):
             with open_regular(file) as opened:
                 content = opened.read(MAX_REPORT_BYTES)
             stale = file.is_relative_to(session.copy.directory) and self._is_copy(content)
@@ -146,7 +146,7 @@ class CommandRun(Job):
         return any(session.read(path) == content for path in session.files if path.endswith(".xml"))
 
 
-def _xml_files(top: Path) -> list[Path]:
+def xml_files(top: Path) -> list[Path]:
     """Never through a link: project code has had the run of these folders."""
     if top.resolve() != top.parent.resolve() / top.name:
         return []
