@@ -21,7 +21,7 @@ def kinds(path, before, after):
 @pytest.mark.parametrize(
     ("path", "before", "after", "expected"),
     [
-        ("a.ts", "function f(a, b) { return a.c }", "function f<T>(a: T, b?: U): V { return (a as W).c! }", TYPES),
+        ("a.ts", "(a, b) => a.c", "<T>(a: T, b?: U): V => (a as W).c!", TYPES),
         ("a.ts", "let a;", "import type { A } from 'a';\nexport interface B { a: A }\nlet a: B;", TYPES),
         ("a.ts", "import { a } from 'a'; a();", "import { a, A } from 'a'; a<A>();", TYPES),
         ("a.ts", "class A { f() {} }", "class A implements B { f(): void; private f() {} }", TYPES),
@@ -38,7 +38,7 @@ def kinds(path, before, after):
         ("a.js", "function f() { return a }", "function f() { return\na }", CODE),
         ("package.json", '{"dependencies": {"a": "1"}}', '{"dependencies": {"a": "2"}}', DEPENDENCIES),
         ("package.json", '{"main": "a.js"}', '{"main": "b.js"}', CODE),
-        ("go.mod", "module a\ngo 1.19\n", "module a\ngo 1.21\nrequire (\n\tb v1.0.0 // (c)\n)\n", DEPENDENCIES),
+        ("go.mod", "module a\ngo 1.19\n", "module a\ngo 1.21\nrequire (\n\tb v1 // (c)\n)\n", DEPENDENCIES),
         ("go.mod", "module a\n", "module a\nreplace b => ./b\n", CODE),
         ("Cargo.toml", "[package]\n", "[package]\nrust-version = '1.70'\n", {EditKind.METADATA}),
         ("Cargo.toml", "[features]\ndefault = []\n", "[features]\ndefault = ['a']\n", CODE),

@@ -79,9 +79,10 @@ def test_a_maven_test_that_does_not_compile_without_the_change_is_a_red(bench, j
 @pytest.mark.slow
 def test_maven_modules_report_each_test_and_name_a_missing_dependency(bench, java):
     low = "<groupId>app</groupId><artifactId>low</artifactId><version>1</version>"
+    modules = "<module>low</module><module>high</module>"
     hidden = f'false, new java.io.File("{java}/.m2/settings.xml").exists()'
     files = {
-        "pom.xml": pom("all", "<packaging>pom</packaging><modules><module>low</module><module>high</module></modules>"),
+        "pom.xml": pom("all", f"<packaging>pom</packaging><modules>{modules}</modules>"),
         "low/pom.xml": module("low", JUNIT),
         "low/src/main/java/app/Limits.java": LIMITS,
         "low/src/test/java/app/SameTest.java": TEST % ("SameTest", "large", "5, Limits.clamp(9, 5)"),

@@ -118,7 +118,7 @@ def test_the_reports_of_a_real_runner(bench, report):
         'describe("a", () => { it("good", () => {}); it("bad", () => { throw Error("why") }); it("later") })'
     )
     bench.start_over({"package.json": "{}", "test/a.js": tests})
-    with bench.suite(test_cmd=f"true; mocha --reporter {report}") as (suite, tree):
+    with bench.suite(test_cmd=f"true; NODE_OPTIONS= mocha --reporter {report}") as (suite, tree):
         run = suite.run(tree)
         assert sorted(outcomes(run).values()) == ["failed", "passed", "skipped"]
         (failure,) = run.failures.values()

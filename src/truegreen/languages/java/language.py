@@ -39,8 +39,8 @@ class Java(ExternalLanguage):
     @property
     def idiom(self) -> str:
         return (
-            f"The tests run with `{self._command or self.project.test_cmd}`. Put new ones under src/test/java, "
-            "in a class named *Test, with the framework that the other tests use, and add no dependency. "
+            f"The tests run with `{self._command or self.project.test_cmd}`. Put new ones under "
+            "src/test/java, in a class named *Test, with the framework that the other tests use. "
             "A call of a method that does not exist yet fails with missing_symbol; a stub's body is "
             '`throw new UnsupportedOperationException("not implemented");`. '
             "A test's id is `path/NameTest.java::method`."

@@ -26,8 +26,8 @@ _DIAGNOSTIC = re.compile(
     r"|(/.+?\.java):(\d+): error: (.*)|e: (?:file://)?(/.+?\.kt): ?\(?(\d+)[\d,:) ]*(.*)"
 )
 _LACKING = re.compile(
-    r"cannot find symbol|cannot be applied to|no suitable (method|constructor)|does not exist|has private access"
-    r"|is not public|does not override|incompatible types|Unresolved reference"
+    r"cannot find symbol|cannot be applied to|no suitable (method|constructor)|does not exist"
+    r"|has private access|is not public|does not override|incompatible types|Unresolved reference"
 )
 _OFFLINE = re.compile(r"offline mode|[Cc]ould not (be )?resolve|Non-resolvable|was not found in any of")
 _FORK_DIED = "The forked VM terminated without properly saying goodbye"
@@ -101,7 +101,7 @@ class BuildRun(Job):
                 except ValueError as error:
                     session.tally.problem = f"The report {path} cannot be read: {error}."
             for result in found.results.values():
-                session.tally.record(self._explained(result))
+                session.tally.record(self._explained(result, module))
 
     def _blame_unbuilt_modules(self) -> None:
         """One error stops all the tests of its module, and of the modules that depend on it."""
@@ -125,7 +125,7 @@ class BuildRun(Job):
             cause = Cause.MISSING_SYMBOL if _LACKING.search(message) else Cause.BROKEN_TEST
         return Failure(cause=cause, kind="error", message=message, path=path, line=line, output=output)
 
-    def _explained(self, result: TestResult) -> TestResult:
+    def _explained(self, result: TestResult, module: str) -> TestResult:
         """Gradle calls every exception a failure, and Surefire calls it an error."""
         if not (failure := result.failure):
             return result
@@ -135,8 +135,8 @@ class BuildRun(Job):
         update: dict[str, object] = {"cause": cause}
         for name, file, line in _FRAME.findall(failure.output):
             ending = "/".join(["", *name.split(".")[:-1], file])
-            if path := next((path for path in self._code if f"/{path}".endswith(ending)), None):
-                update |= {"path": path, "line": int(line)}
+            if paths := [path for path in self._code if f"/{path}".endswith(ending)]:
+                update |= {"path": max(paths, key=lambda path: within(module, path)), "line": int(line)}
                 break
         failure = failure.model_copy(update=update)
         return result.model_copy(update={"outcome": Outcome.FAILED, "failure": failure})

@@ -23,8 +23,8 @@ class Other:
     def __init__(self, lab: Lab, project: Project) -> None:
         if not project.test_cmd:
             raise UsageError(
-                "This is no kind of project whose tests truegreen knows how to run: it found no Python tests, "
-                "package.json, go.mod, Cargo.toml, pom.xml or build.gradle that goes with the code.",
+                "This is no kind of project whose tests truegreen knows how to run: it found no Python "
+                "tests, package.json, go.mod, Cargo.toml, pom.xml or build.gradle that goes with the code.",
                 "Give the command that runs the tests, as in --test-cmd 'make test'. It should print TAP or "
                 "write JUnit XML. If the language was mistaken, give --language.",
             )
