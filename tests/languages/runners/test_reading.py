@@ -33,6 +33,7 @@ from truegreen.languages.rust.splicing import splice_tests
 from truegreen.languages.rust.targets import Target
 from truegreen.languages.syntax.structure import only_adds_stubs
 from truegreen.languages.syntax.tampering import tampering
+from truegreen.sandbox import open_sandbox
 from truegreen.settings import Settings
 from truegreen.workspace import Repository
 
@@ -111,7 +112,7 @@ def new_session(tmp_path_factory):
             yield session
 
     with scratch_store(home, Repository.discover(root)) as store:
-        lab = Lab(store, None, Settings(home=home), home / "lab")
+        lab = Lab(store, open_sandbox("none"), Settings(home=home), home / "lab")
         yield opened
 
 
