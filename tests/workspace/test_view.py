@@ -121,6 +121,7 @@ def test_tracked_secrets_are_for_tests_that_no_model_and_no_network_can_hear(pro
     project.commit({"settings.py": "assert token == 'dummy-token-1'", ".env": dotenv})
     lab, tree = open_lab(None)
     assert shell(lab, tree, "cat .env") == dotenv.strip()
+    assert lab.mask(tree, f"{KEY} blue dummy-token-1") == "[a secret of .env] blue dummy-token-1"
     assert shell(lab, tree, "cat .env; ls -A .git", network=True) == ""
 
     blanked = dotenv.replace(KEY, "xx-xxxx-0x0xx00xxx0xxx00").replace("hunter2", "xxxxxx0").strip()
@@ -165,18 +166,22 @@ def test_build_products_are_copied_but_no_credential_test_or_configuration(proje
 
 
 def test_a_product_of_other_source_is_left_out_on_both_sides(project, open_lab):
-    files = {".gitignore": "dist\nrates.json", "package.json": '"dist"', "src/a.ts": "1", "rates.py": "1"}
-    base = project.commit(files)
-    project.write({"dist/index.js": "1", "rates.json": "{}"})
+    files = {".gitignore": "dist\nrates.json\n*_pb2.py", "package.json": '"dist"', "src/a.ts": "1"}
+    base = project.commit({**files, "rates.py": "1", "api.proto": "1"})
+    project.write({"dist/index.js": "1", "rates.json": "{}", "api_pb2.py": "1"})
     lab, tree = open_lab(None, guarded=True)
     assert shell(lab, tree, "ls dist") and shell(
         lab, lab.store.overlay(tree, {"src/a.ts": b"2"}), "! ls dist"
     )
 
-    project.write({"src/a.ts": "2", "rates.py": "2"})
-    os.utime(project.root / "dist/index.js", (1, 1))
+    project.write({"src/a.ts": "2", "rates.py": "2", "api.proto": "2"})
+    for path in ("dist/index.js", "rates.json", "api_pb2.py"):
+        os.utime(project.root / path, (1, 1))
     lab, *trees = open_lab(base, None)
-    assert [shell(lab, tree, "test ! -e dist; cat rates.json") for tree in trees] == ["{}", "{}"]
+    assert [shell(lab, tree, "test ! -e dist; test ! -e api_pb2.py; cat rates.json") for tree in trees] == [
+        "{}",
+        "{}",
+    ]
     assert "another version" in gap_for(lab, trees[1], "dist")
 
     project.write({"dist/index.js": "2"})
@@ -228,6 +233,8 @@ def test_lfs_contents_and_submodules_of_commits_and_the_gaps_without_them(projec
 
     project.git("submodule", "deinit", "--force", "lib")
     assert "git submodule update" in gap_for(*open_lab(None), "lib")
+    project.git("rm", "lib")
+    assert shell(*open_lab(base), "cat lib/version") == "A"
 
 
 def test_dropped_variables_are_named_without_their_values(project, open_lab):

@@ -52,6 +52,8 @@ def scratch_suite(store: Store, sandbox: Sandbox, settings: Settings, *trees: Tr
     with (
         interrupt_on_ctrl_c(sandbox),
         scratch_folder(settings.home) as scratch,
-        closing(Suite.open(Lab(store, sandbox, settings, scratch, guarded=False), *trees)) as suite,
+        closing(
+            Suite.open(Lab(store, sandbox, settings, scratch, guarded=False, versions=trees), *trees)
+        ) as suite,
     ):
         yield suite

@@ -9,12 +9,15 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from truegreen.concurrency import cores
 from truegreen.languages import finding_gaps
 from truegreen.languages.base import Toolchain
 from truegreen.languages.gaps import Gap
+from truegreen.languages.masked_runs import masked_run
+from truegreen.languages.results import TestRun
 from truegreen.sandbox import Command, Limits, Mount, Sandbox
 from truegreen.sandbox.base import Overlaying
 from truegreen.settings import Settings
@@ -34,6 +37,7 @@ class Lab:
     held: ExitStack = field(default_factory=ExitStack)  # locks that last until it is closed
     opened: int = field(default_factory=time.time_ns)
     guarded: bool = True  # a model may read what tests print, so they get no secrets
+    versions: Sequence[Tree] = ()  # the base and the head, if the change is written already
     _view: View | None = None
     _gaps: dict[Tree, list[Gap]] = field(default_factory=dict)
     _idle: list[Copy] = field(default_factory=list)
@@ -59,7 +63,9 @@ class Lab:
             if self._view is None:
                 guarded = self.guarded or self.settings.network
                 cache = self.settings.home / "cache"
-                self._view = View(self.store, self.new_folder("history"), cache, guarded=guarded)
+                self._view = View(
+                    self.store, self.new_folder("history"), cache, self.versions, guarded=guarded
+                )
             return self._view
 
     @property
@@ -87,6 +93,15 @@ class Lab:
                 *finding_gaps.dropped_variables(store, settings, tree),
             ]
         return [*self.environment_gaps, *self._gaps[tree]]
+
+    def mask(self, tree: Tree, text: str) -> str:
+        """Replace the secrets of the tree's files, such as a tracked `.env`, in what a command printed."""
+        for secret, path in self.view.secrets(tree).items():
+            text = text.replace(secret, f"[a secret of {path}]")
+        return text
+
+    def masked(self, tree: Tree, run: TestRun) -> TestRun:
+        return masked_run(run, partial(self.mask, tree)) if self.view.secrets(tree) else run
 
     def new_folder(self, name: str) -> Path:
         self.directory.mkdir(parents=True, exist_ok=True)

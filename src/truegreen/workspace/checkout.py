@@ -186,6 +186,8 @@ class Checkout:
 
     def _fill_in(self, path: str, commit: str) -> Entry | None:
         submodule = self._submodule(path)
+        if submodule is None and path not in self._indexed and (tree := self._former_submodule(commit)):
+            return Entry(Mode.FOLDER, tree)
         if submodule is None:
             self._skip(f"{path}/ is left out: the submodule needs `git submodule update --init`.")
         elif submodule._git.ask("cat-file", "-e", commit) is None:
@@ -194,6 +196,25 @@ class Checkout:
             return Entry(Mode.FOLDER, submodule.tree_of(commit))
         self._omissions.add(Omission(path, Reason.SUBMODULE))
         return None
+
+    def _former_submodule(self, commit: str) -> Tree | None:
+        """Read a submodule that has been removed or moved since. Git keeps its objects in `.git/modules`."""
+        for folder, inside, files in os.walk(self._repository.git_path("modules")):
+            if "HEAD" in files and "objects" in inside:
+                self._objects.include(Path(folder, "objects"))
+                inside[:] = {"modules"}.intersection(inside)
+        if self._objects.git.ask("cat-file", "-e", commit) is None:
+            return None
+        tree = self.stored_tree(commit)
+        inner = {path: entry.id for path, entry in self._trees.walk(tree) if entry.mode is Mode.SUBMODULE}
+        filled = {path: self._former_submodule(inner_commit) for path, inner_commit in inner.items()}
+        return self._trees.edit(
+            tree, {path: Entry(Mode.FOLDER, it) if it else None for path, it in filled.items()}
+        )
+
+    @cached_property
+    def _indexed(self) -> set[str]:
+        return set(self._read_index()[1])
 
     def _unfiltered(self, path: str, entry: Entry) -> Entry | None:
         """The contents of a filtered blob, if the user has it checked out or in their LFS store."""

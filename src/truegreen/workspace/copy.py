@@ -205,6 +205,8 @@ class Copy:
         """Whatever the tree has wins over the user's untracked file of the same name."""
         trees, tree = self._store.trees, self._mirror.tree
         paths = [path for path in self._store.borrowed() if trees.find(tree, path) is None]
+        outdated = self._view.outdated_borrowed if self._view else ()
+        paths = [path for path in paths if path not in outdated]
         sources = {path: Path(os.path.realpath(self._root / path)) for path in paths}
         sources |= self._store.checkout.stand_in_sources(tree)
         return [Mount(source, self._root / path) for path, source in sources.items() if source.exists()]

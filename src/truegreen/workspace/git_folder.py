@@ -151,14 +151,14 @@ class GitFolder:
 
     def _update_index(self, tree: Tree, shown: Tree, on_disk: Tree) -> None:
         trees = self._store.trees
-        converted = {path for path, _, _ in trees.compare(shown, tree)}
         edited = {path for path, _, _ in trees.compare(shown, on_disk)}
         for path, _, entry in trees.compare(self._indexed, tree):
             if entry is None:
                 self._index.discard(path)
             else:
                 status = None if path in edited else status_of(f"{self._work_tree}/{path}")
-                self._index.add(path, entry, status, path in converted or names.is_secret(path))
+                is_converted = tree != shown and trees.find(shown, path) != entry
+                self._index.add(path, entry, status, is_converted or names.is_secret(path))
         self._indexed = tree
 
 

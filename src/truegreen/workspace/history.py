@@ -19,10 +19,10 @@ from truegreen.workspace.objects import Objects
 from truegreen.workspace.store import Store
 
 # A larger history takes seconds to pack. It keeps every commit, but the files of the latest alone.
-MAX_WHOLE_BYTES = 32 << 20
-MAX_WHOLE_COMMITS = 5000
+MAX_WHOLE_BYTES = 128 << 20
+MAX_WHOLE_COMMITS = 10_000
 RECENT_COMMITS = 20
-PACKS_KEPT = 16
+PACKS_KEPT = 12
 
 _UNBORN = b"tree\nauthor truegreen <> 0 +0000\ncommitter truegreen <> 0 +0000\n\nNo commit yet\n"
 

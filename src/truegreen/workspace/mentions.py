@@ -11,12 +11,14 @@ from truegreen.workspace.trees import Tree
 
 # These name files and variables without using them.
 _NOT_SEARCHED = ("*ignore", "*.md", "*.rst", "*.lock", "*-lock.*")
-_NAMES_PER_SEARCH = 500  # the pattern must fit one argument
+# The pattern must fit one argument.
+_NAMES_PER_SEARCH = 200
+_LONGEST_NAME = 150
 
 
 def mentioned(objects: Objects, tree: Tree, names: Collection[str]) -> set[str]:
     """Return those of the names that stand as whole words in the tree's code or configuration."""
-    wanted = sorted(name for name in names if name and name.isprintable())
+    wanted = sorted(name for name in names if name and name.isprintable() and len(name) <= _LONGEST_NAME)
     excluded = [f":(exclude){glob}" for glob in _NOT_SEARCHED]
     found: set[str] = set()
     for start in range(0, len(wanted), _NAMES_PER_SEARCH):

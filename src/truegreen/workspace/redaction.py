@@ -32,14 +32,19 @@ def redact(content: bytes, public: Callable[[set[str]], set[str]]) -> bytes:
     if b"\0" in content:
         return b""
     lines = content.decode(errors="surrogateescape").split("\n")
-    suspects = [list(_suspects(line.strip())) for line in lines]
-    known = public({value for values in suspects for value in values})
-    for number, values in enumerate(suspects):
-        for value in values:
-            if value not in known:
-                before, _, after = lines[number].rpartition(value)
-                lines[number] = before + _blanked(value) + after
+    private = secrets_in(content, public)
+    for number, line in enumerate(lines):
+        for value in private.intersection(_suspects(line.strip())):
+            before, _, after = lines[number].rpartition(value)
+            lines[number] = before + _blanked(value) + after
     return "\n".join(lines).encode(errors="surrogateescape")
+
+
+def secrets_in(content: bytes, public: Callable[[set[str]], set[str]]) -> set[str]:
+    """Return the values and lines of a file such as `.env` that may be secret."""
+    lines = content.decode(errors="surrogateescape").split("\n")
+    suspects = {value for line in lines for value in _suspects(line.strip())}
+    return suspects - public(suspects)
 
 
 def _suspects(line: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import stat
 
 from truegreen.workspace import names
 from truegreen.workspace.folders import open_regular, status_of
@@ -31,6 +32,21 @@ def is_built_from(product: Product, source: str, store: Store, tree: Tree) -> bo
     return any(names.is_code(file) or not names.is_code(source) for file in twins)
 
 
+def outdated_files(store: Store, base: Tree, head: Tree) -> list[str]:
+    """List the borrowed files of code, such as `a.js` or `a_pb2.py`, that are behind a changed `a.*`."""
+    sources = [change.path for change in store.changes(base, head) if not names.is_prose(change.path)]
+    return [
+        path
+        for path in filter(names.is_code, store.borrowed())
+        if (status := status_of(store.repository.root / path)) and stat.S_ISREG(status.st_mode)
+        if any(
+            _is_generated_from(path, source)
+            and not is_current(Product(path, built_ns=status.st_mtime_ns), source, store, head)
+            for source in sources
+        )
+    ]
+
+
 def is_current(product: Product, source: str, store: Store, tree: Tree) -> bool:
     """Tell whether the user's file is as the tree has it, and was last written before the build."""
     path = store.repository.root / source
@@ -42,6 +58,17 @@ def is_current(product: Product, source: str, store: Store, tree: Tree) -> bool:
             return status.st_mtime_ns <= product.built_ns and file.read() == content
     except OSError:
         return False
+
+
+def _is_generated_from(path: str, source: str) -> bool:
+    is_other_kind = posixpath.splitext(path)[1] != posixpath.splitext(source)[1]
+    is_near = posixpath.dirname(path) == posixpath.dirname(source) or not names.is_code(source)
+    return (
+        is_other_kind
+        and is_near
+        and bool(_stem(source))
+        and f"{_stem(path)}_".startswith(f"{_stem(source)}_")
+    )
 
 
 def _package_of(path: str, store: Store, tree: Tree) -> str:

@@ -23,7 +23,7 @@ class ToolCaches:
         self._cache = cache
         self._held = held
         self._tops: dict[Path, _EnvironmentTop] = {}
-        self._replicas: dict[Path, Replica] = {}
+        self._replicas: dict[Path, Replica | None] = {}
 
     def reset(self) -> None:
         for top in self._tops.values():
@@ -45,10 +45,12 @@ class ToolCaches:
         try:
             if mount.source not in self._replicas:
                 self._replicas[mount.source] = Replica(mount.source, self._cache, self._held)
-            self._replicas[mount.source].restore()
+            if replica := self._replicas[mount.source]:
+                replica.restore()
+                return Mount(replica.directory, mount.target, writable=True)
         except OSError:
-            return mount
-        return Mount(self._replicas[mount.source].directory, mount.target, writable=True)
+            self._replicas[mount.source] = None
+        return mount
 
 
 class _EnvironmentTop:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from truegreen.errors import SetupError
+from truegreen.settings.masking import is_distinctive
 from truegreen.workspace import names, staleness
 from truegreen.workspace.history import History
 from truegreen.workspace.mentions import mentioned
 from truegreen.workspace.omissions import Omission, Reason
 from truegreen.workspace.products import Product, Products
-from truegreen.workspace.redaction import redact
+from truegreen.workspace.redaction import redact, secrets_in
 from truegreen.workspace.store import Store
 from truegreen.workspace.trees import Entry, Tree
 
@@ -20,12 +22,15 @@ from truegreen.workspace.trees import Entry, Tree
 class View:
     """Shared by the copies of one lab. It is `guarded` if a model or the network may see what tests read."""
 
-    def __init__(self, store: Store, directory: Path, cache: Path, *, guarded: bool) -> None:
+    def __init__(
+        self, store: Store, directory: Path, cache: Path, versions: Sequence[Tree], *, guarded: bool
+    ) -> None:
         self.guarded = guarded
         self._store = store
-        self._versions = store.versions or [store.tree_of_commit(store.base_commit)]
+        self._versions = versions or store.versions or [store.tree_of_commit(store.base_commit)]
         self._base, self._head = self._versions[0], self._versions[-1]
         self._redacted: dict[str, bytes] = {}
+        self._secrets: dict[str, set[str]] = {}
         self.history: History | None = None
         if store.repository.is_git:
             with suppress(SetupError, OSError):  # a damaged history stops only the tests that read it
@@ -36,6 +41,8 @@ class View:
         self.built_from_change: list[str] = []  # products in which the base, too, meets the head's code
         for product in found.chosen:
             self._admit(product)
+        self.outdated_borrowed = staleness.outdated_files(store, self._base, self._head)
+        self._omissions += [Omission(path, Reason.OUTDATED) for path in self.outdated_borrowed]
         self.product_files = frozenset(file for product in self._products for file in product.files)
 
     @property
@@ -44,7 +51,9 @@ class View:
         history = self.history
         past = history and (history.base, history.commit, history.branch, history.tags, history.head_tags)
         products = [(each.path, each.entry, each.mounted and each.built_ns) for each in self._products]
-        return repr((self.guarded, past, history and sorted(history.shallow), products))
+        return repr(
+            (self.guarded, self.outdated_borrowed, past, history and sorted(history.shallow), products)
+        )
 
     @property
     def product_paths(self) -> list[str]:
@@ -61,6 +70,16 @@ class View:
                 if store.objects.name("blob", self._redacted[entry.id]) != entry.id:
                     changed[path] = self._redacted[entry.id]
         return changed
+
+    def secrets(self, tree: Tree) -> dict[str, str]:
+        """Map each secret that tests of this tree can read to its file, the longest first."""
+        store, found = self._store, {}
+        for path in () if self.guarded else store.secret_files(tree):
+            if (entry := store.trees.file(tree, path)) and entry.mode.is_file:
+                if entry.id not in self._secrets:
+                    self._secrets[entry.id] = secrets_in(store.objects.read(entry.id), self._public)
+                found |= dict.fromkeys(filter(is_distinctive, self._secrets[entry.id]), path)
+        return dict(sorted(found.items(), key=lambda item: -len(item[0])))
 
     def products(self, tree: Tree) -> list[Product]:
         """List the products that go with a tree. Whatever the tree itself has at their paths wins."""
