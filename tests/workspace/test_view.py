@@ -105,7 +105,7 @@ def test_a_release_a_long_history_and_a_shallow_clone(project, open_lab, home, m
     project.git("tag", "v2")
     lab, _, after = open_lab(base, None)
     assert shell(lab, after, "git describe --tags; git describe --tags --abbrev=0 HEAD^") == "v2\nv1"
-    assert "oldest" not in shell(lab, after, EVERY_OBJECT) and "alone" in gap_for(lab, after, "git")
+    assert "oldest" not in shell(lab, after, EVERY_OBJECT) and "alone" in gap_for(lab, after, "fatal:")
     assert open_lab(base, None)[0].fingerprint == lab.fingerprint
     assert len(os.listdir(home / "cache/history")) == 1
 

@@ -43,7 +43,8 @@ _WORDING = {
 }
 # The sandbox's shell sets these itself.
 _SET_BY_SHELL = ("PATH", "PWD", "OLDPWD", "SHLVL", "_")
-_GIT_CLUES = ("git", "pygit2", "dulwich")
+# The bare word would match every path of a user who keeps projects in ~/git.
+_GIT_CLUES = ('"git', "'git", "`git", "import git", "from git", "fatal:", "pygit2", "dulwich")
 _ASSIGNED_NAME = re.compile(r"^(?:export +)?([A-Za-z_]\w*) *=", re.MULTILINE)
 _MAX_VARIABLES_BYTES = 1 << 16
 

@@ -73,7 +73,7 @@ class View:
 
     def secrets(self, tree: Tree) -> dict[str, str]:
         """Map each secret that tests of this tree can read to its file, the longest first."""
-        store, found = self._store, {}
+        store, found = self._store, dict[str, str]()
         for path in () if self.guarded else store.secret_files(tree):
             if (entry := store.trees.file(tree, path)) and entry.mode.is_file:
                 if entry.id not in self._secrets:
