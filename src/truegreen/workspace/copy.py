@@ -53,6 +53,11 @@ class Copy:
                 self._git = GitFolder(store, view.history, folder, self.directory, ignored)
 
     @property
+    def tree(self) -> Tree:
+        """Return the tree of the last reset or snapshot."""
+        return self._tree
+
+    @property
     def skipped(self) -> list[str]:
         """What the last snapshot left out and why, but for the caches that tools made."""
         return self._mirror.skipped
