@@ -23,6 +23,9 @@ inputs:
   setup:
     description: A command that installs dependencies, with the network on.
     default: ""
+  install:
+    description: "`always` builds an environment where the job has made none. `anything` also approves a changed runner."
+    default: ask
   tests:
     description: Tests, files or folders that must turn green, one a line.
     default: ""
@@ -83,6 +86,7 @@ runs:
         INPUT_PYTHON: ${{ inputs.python }}
         INPUT_TEST_CMD: ${{ inputs.test-cmd }}
         INPUT_SETUP: ${{ inputs.setup }}
+        TRUEGREEN_INSTALL: ${{ inputs.install }}
         INPUT_TESTS: ${{ inputs.tests }}
         INPUT_ACCEPT: ${{ inputs.accept }}
         INPUT_REFACTOR: ${{ inputs.refactor }}

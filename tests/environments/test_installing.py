@@ -91,6 +91,13 @@ def test_a_new_plugin_or_url_is_never_installed_unasked(clone, index, requiremen
     assert index.requests == []
 
 
+def test_a_person_can_approve_a_new_plugin_without_a_terminal(clone, index):
+    index.publish("pytest-kind", "1", {"kindness.py": ""}, entry_points="[pytest11]\nkind = kindness\n")
+    clone.commit(BASE)
+    clone.write(FIX | {"pyproject.toml": PYPROJECT % '"loud-kit<2", "pytest-kind"'})
+    assert outcome(verify(clone, install="anything")) == ("verified",)
+
+
 def test_a_plugin_under_another_name_goes_to_a_person(clone, index):
     index.publish("kindness", "1", {"kindness.py": ""}, entry_points="[pytest11]\nkind = kindness\n")
     clone.commit(BASE)

@@ -69,7 +69,7 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     test_cmd: str | None = Field(None, description="The command that runs the tests.")
     projects: list[ProjectSettings] = Field([], description="The projects of a monorepo, if detection errs.")
     setup: str | None = Field(None, description="A command that installs dependencies, with the network on.")
-    install: Literal["ask", "always", "never"] = Field(
+    install: Literal["ask", "always", "anything", "never"] = Field(
         "ask", description="Whether to build an environment where the project has none that fits."
     )
 
