@@ -140,3 +140,32 @@ def test_a_suites_only_test_that_stays_red_still_gets_a_verdict(project, verify)
     project.commit(LEAP.before | LEAP.red | {"tests/test_old.py": ""})
     project.write({LEAP.path: "def is_leap(year):\n    return not year % 4\n"})
     assert outcome(verify(tests="tests/test_new.py")) == ("rejected", "target-fails")
+
+
+def test_a_program_that_only_the_sandbox_lacks_is_named(fixed, verify, tmp_path, monkeypatch):
+    program = tmp_path / "tools" / "this-year"
+    program.parent.mkdir()
+    program.write_text("#!/bin/sh\necho 2024\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(program.parent), prepend=":")
+    tests = """
+        import shutil
+        import subprocess
+
+        import pytest
+
+        from leap import is_leap
+
+
+        def test_now():
+            assert is_leap(int(subprocess.check_output(["this-year"])))
+
+
+        @pytest.mark.skipif(not shutil.which("this-year"), reason="needs a tool")
+        def test_later():
+            assert is_leap(int(subprocess.check_output(["this-year"])) + 4)
+    """
+    fixed(before={"tests/test_now.py": tests})
+    receipt = verify()
+    assert outcome(receipt) == ("unproven", "old-failure", "skipped-here")
+    assert all("this-year is on this machine" in finding.message for finding in receipt.objections)

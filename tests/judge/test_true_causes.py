@@ -77,6 +77,12 @@ def test_knock_on_failures_and_an_old_need_for_order_are_not_the_changes(project
             assert not desk.line.waiting
 
 
+        def test_starts_empty():
+            import desk.line
+
+            assert desk.line.waiting == []
+
+
     """
     files = {"desk/__init__.py": "", "desk/line.py": source.format(broken), "test_desk.py": first + last}
     project.commit(files)

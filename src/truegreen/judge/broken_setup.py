@@ -7,7 +7,8 @@ from truegreen.judge.evidence import Evidence
 from truegreen.judge.failure_groups import ERROR_WORD, cause_key
 from truegreen.judge.gap_search import GapSearch, sentences_once
 from truegreen.judge.obstacles import describe_failures
-from truegreen.languages.results import Cause, Failure, TestRun
+from truegreen.judge.outcomes import outcome_of
+from truegreen.languages.results import Cause, Failure, Outcome, TestRun
 from truegreen.text import clip
 
 MAX_OUTPUT = 2000  # characters
@@ -56,13 +57,15 @@ def _is_outside(evidence: Evidence, test: str, failure: Failure) -> bool:
         return True  # the project's first tests
     if cause_key(failure) not in map(cause_key, runs.base.failures.values()):
         return False
-    if obstacle and obstacle.certain:
-        return True
     if not runs.head.per_test:
         # A bare exit code may stand for one failing test among many.
         return bool(ERROR_WORD.search(failure.output)) and not evidence.case.targets
+    early = outcome_of(runs.head, test) in (None, Outcome.ERROR)  # as it loads, or in a fixture
+    if obstacle and (obstacle.certain or early):
+        return True
     # A wrong answer or a missing name is what a change is there to mend.
     unfinished = failure.cause in (Cause.ASSERTION, Cause.MISSING_SYMBOL, Cause.BUILD)
-    return (
-        not unfinished and failure.path not in change.code and (bool(obstacle) or not evidence.case.targets)
+    inside = (
+        failure.line in change.lines.get(failure.path or "", ()) if early else failure.path in change.code
     )
+    return not (unfinished or inside) and (bool(obstacle) or not evidence.case.targets)

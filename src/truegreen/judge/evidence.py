@@ -8,6 +8,7 @@ from truegreen.concurrency import shared
 from truegreen.judge.approvals import accept_flag, is_group_id, selector_for
 from truegreen.judge.case import Case
 from truegreen.judge.change import Change
+from truegreen.judge.knock_on import knocked_over
 from truegreen.judge.known_flaky import KnownFlaky
 from truegreen.judge.obstacles import Obstacles
 from truegreen.judge.outcomes import blocked, fails, failure_of, function_of, load_error, named_by, outcome_of
@@ -19,7 +20,8 @@ from truegreen.judge.seconds import Seconds
 from truegreen.judge.trials import Trials, run_trials
 from truegreen.judge.unsettled import unsettled_findings
 from truegreen.languages.base import EditKind, FileKind, Language, Prober, Probing
-from truegreen.languages.results import Cause, Outcome, Suspicion, TestRequest, file_of
+from truegreen.languages.registry import entry_for
+from truegreen.languages.results import Cause, Outcome, Suspicion, file_of
 from truegreen.languages.suite import Suite
 from truegreen.record.receipt import Finding
 
@@ -58,7 +60,19 @@ class Evidence:
 
     def may_meet(self, tests: Iterable[str]) -> list[str]:
         """Return those of these tests whose result the change could alter."""
-        return list(tests) if EditKind.DEPENDENCIES in self.change.edits else self.reach.may_touch(tests)
+        tests, change = list(tests), self.change
+        if not tests:
+            return []
+        with_tests = set(map(file_of, [*self.runs.base.results, *self.runs.head.results]))
+        helpers = [
+            p
+            for p in change.harness
+            if entry_for(p) and p not in with_tests and p not in self.runs.head.load_errors
+        ]
+        if helpers or EditKind.DEPENDENCIES in change.edits:
+            return tests
+        near = {*self.reach.may_touch(tests), *self.authored}
+        return [test for test in tests if test in near]
 
     def by_language(self, tests: list[str]) -> list[tuple[Language, list[str]]]:
         owner = self.suite.language_for
@@ -129,7 +143,7 @@ class Evidence:
         keys = [(body_in(self.suite, self.change.base), body_in(self.suite, self.change.head))]
         untouched = {t for t in absent if runs.base.passed(t) and file_of(t) not in self.change.harness}
         old = {*pair(passed, absent, keys).values(), *untouched}
-        old |= self._knocked_over(shown)
+        old |= knocked_over(runs, self.change.old_source, shown, self._is_edited)
         return [test for test in [*shown, *absent] if test not in old]
 
     @shared
@@ -226,18 +240,6 @@ class Evidence:
             and self.turned_green
         ):
             _ = self.probings
-
-    def _knocked_over(self, red: list[str]) -> set[str]:
-        """Return the old, unedited tests that fail on the old source only in the company of new ones."""
-        base = self.runs.base
-        files = {file_of(test) for test in red if base.passed(test) and not self._is_edited(test)}
-        if not files:
-            return set()
-        # Their old neighbours run too, since they may depend on them.
-        near = [test for test in self.runs.old_source.results if file_of(test) in files]
-        old = tuple(test for test in near if base.passed(test) and not self._is_edited(test))
-        run = self.runs.run("old tests without the new", self.change.old_source, TestRequest(select=old))
-        return set(run.green).intersection(old, red)
 
     def _is_edited(self, test: str) -> bool:
         change = self.change

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -42,6 +43,8 @@ _OFFLINE = re.compile(
     r"|not reachable|\boffline|connection refused|(cannot|can't|could not|unable to) (connect|reach)",
     re.IGNORECASE,
 )
+_SOUGHT = re.compile(r"""\b(?:which(?:\.sync)?|find_executable|LookPath)\(\s*["']([\w.+-]+)["']""")
+_NOT_INSTALLED = re.compile(r"could not import|No module named|not installed")
 _MOUNT = "Add what the test needs to `mounts` in your own configuration, or compare with `--sandbox none`."
 SYSTEM = Gap("The sandbox shows only some of this machine's files and programs.", _MOUNT)
 NETWORK = Gap(
@@ -56,6 +59,7 @@ class GapSearch:
         """`run` runs tests of `tree`. The gaps of the `others` count too."""
         self._suite, self._tree, self._run = suite, tree, run
         self._trees = (tree, *others)
+        self._lookups: dict[str, bool] = {}
 
     @property
     def general(self) -> list[Gap]:
@@ -69,15 +73,7 @@ class GapSearch:
 
     def in_error(self, failure: Failure) -> list[Gap]:
         """Return the gaps that the error names, and what it misses although this machine has it."""
-        root = self._suite.lab.root
-        hidden = [
-            Gap(f"{name} is on this machine, but not in the sandbox.", _MOUNT)
-            for name in _missing(failure)
-            if self._suite.lab.sandbox.name != "none"
-            and not name.startswith(f"{root}/")
-            and (os.path.exists(name) if os.path.isabs(name) else "/" not in name and shutil.which(name))
-        ]
-        return [*self.in_text(failure.message), *hidden]
+        return [*self.in_text(failure.message), *self._hidden(_missing(failure))]
 
     def depends_on_system(self, failure: Failure) -> bool:
         """Whether a file, program or process failed the test, unless the user's checkout lacks it too."""
@@ -121,8 +117,30 @@ class GapSearch:
         """Return the gaps that a skip's reason or condition names."""
         lab = self._suite.lab
         offline = lab.sandbox.name != "none" and not lab.settings.network and _OFFLINE.search(result.reason)
-        text = f"{result.reason}\n{self._skip_condition(result)}" if self._by_clue else ""
-        return [*([NETWORK] if offline else []), *self.in_text(text)]
+        text = f"{result.reason}\n{self._skip_condition(result)}"
+        general = self.general if _NOT_INSTALLED.search(result.reason) else []
+        return [
+            *([NETWORK] if offline else []),
+            *self.in_text(text),
+            *self._hidden(_SOUGHT.findall(text)),
+            *general,
+        ]
+
+    def _hidden(self, names: Iterable[str]) -> list[Gap]:
+        """Describe the programs, and the files outside the repository, that only the sandbox lacks."""
+        gaps = []
+        for name in names:
+            outside = os.path.isabs(name) and not name.startswith(f"{self._suite.lab.root}/")
+            on_host = os.path.exists(name) if outside else "/" not in name and shutil.which(name)
+            if on_host and self._lacks(f"{'test -e' if outside else 'command -v'} {shlex.quote(name)}"):
+                gaps.append(Gap(f"{name} is on this machine, but not in the sandbox.", _MOUNT))
+        return gaps
+
+    def _lacks(self, lookup: str) -> bool:
+        if lookup not in self._lookups:
+            with self._suite.lab.checkout(self._tree) as copy:
+                self._lookups[lookup] = self._suite.execute(copy, lookup).exit_code != 0
+        return self._lookups[lookup]
 
     def _skip_condition(self, result: TestResult) -> str:
         """The lines that lead to the skip's reason, and the assignments of the names in them."""
