@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from truegreen.agent.feedback import describe_findings
+from truegreen.judge.approvals import group_id
 from truegreen.judge.report import listing
 from truegreen.languages.results import Cause
 from truegreen.loop.context import Context
@@ -16,6 +17,7 @@ from truegreen.settings import Rigor
 from truegreen.text import plural
 
 NOT_THE_CODERS = ("difference", "below-floor", "held-out-unvouched", "held-out-not-run")
+UNRUN = ("cannot-run", "old-failure", "skipped-here")
 # Once the critic has upheld this many tests against them, it is the second solutions that are wrong.
 MAX_UPHELD = 3
 
@@ -45,7 +47,7 @@ def step(context: Context) -> Phase:
         return Phase.STRENGTHEN
     if mendable := [finding for finding in receipt.objections if _coder_can_mend(finding)]:
         return _refuse(context, receipt, mendable)
-    if _approve_test_edits(context, receipt):
+    if _approve_test_edits(context, receipt) or _approve_unrun_tests(context, receipt):
         return Phase.JUDGE
     return state.stop(StopReason.NEEDS_REVIEW, receipt.reason)
 
@@ -111,3 +113,18 @@ def _approve_test_edits(context: Context, receipt: Receipt) -> bool:
             return False
         state.accepted += finding.tests
     return bool(pending)
+
+
+def _approve_unrun_tests(context: Context, receipt: Receipt) -> bool:
+    """Whether the user will do without the tests that say nothing in our sandbox. `--yes` does not decide."""
+    state, objections = context.state, receipt.objections
+    if context.yes or not all(finding.code in UNRUN and finding.accept for finding in objections):
+        return False
+    pending = {group_id(finding.code, finding.tests) for finding in objections}.difference(state.accepted)
+    detail = "\n".join(finding.message for finding in objections)
+    if not (
+        pending and context.ask(lambda user: user.confirm("Judge the change without these tests", detail))
+    ):
+        return False
+    state.accepted += sorted(pending)
+    return True
