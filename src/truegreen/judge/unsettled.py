@@ -90,8 +90,7 @@ def _skips(evidence: Evidence) -> Iterator[Finding]:
     for (reason, _), tests in groups.items():
         if not (gaps := evidence.obstacles.search.in_skip(head.results[tests[0]])):
             continue
-        # A skipped test leaves no calls to go by, so its file stands for it.
-        obstacle, near = Obstacle(tuple(gaps), False), evidence.may_meet(set(map(file_of, tests)))
+        obstacle, near = Obstacle(tuple(gaps), False), evidence.may_meet(tests)
         reach = ", and may reach changed code" if near else ""
         message = (
             f"{subject(tests, 'is', 'are')} skipped, perhaps only in our sandbox{reach}. {obstacle.what}"

@@ -122,9 +122,8 @@ def _approve_unrun_tests(context: Context, receipt: Receipt) -> bool:
         return False
     pending = {group_id(finding.code, finding.tests) for finding in objections}.difference(state.accepted)
     detail = "\n".join(finding.message for finding in objections)
-    if not (
-        pending and context.ask(lambda user: user.confirm("Judge the change without these tests", detail))
-    ):
+    action = "Judge the change without these tests"
+    if not pending or not context.ask(lambda user: user.confirm(action, detail)):
         return False
     state.accepted += sorted(pending)
     return True
