@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from truegreen.languages.python.pytest_options import deciding_arguments
+from truegreen.languages.python.pytest_options import deciding_arguments, paths_in, united
 from truegreen.languages.python.recipes import leaves
 from truegreen.languages.python.recipes.shell import Call, Files, calls_in, split_options
 from truegreen.languages.python.tox import UNKNOWN
@@ -59,7 +59,24 @@ def resolve(command: str, files: Files) -> Invocation:
     """Return `OTHER` unless the command makes one test call, and nothing else that bears on tests."""
     calls = [call for call in leaves(calls_in(command, Call(()), files), files) if not _is_beside_tests(call)]
     found = [read_call(call, files) for call in calls]
-    return found[0] if found and found[0] and all(other == found[0] for other in found) else OTHER
+    read = list(filter(None, found))
+    if not read or len(read) < len(found):
+        return OTHER
+    first, exists = read[0], files.below(read[0].folder).exists
+    if all(other == first for other in read):
+        return first
+    # Calls of one recipe that name other paths, and are alike in all else, can be made as one.
+    paths = [paths_in(call.arguments, exists) for call in read]
+    rests = [
+        replace(
+            call,
+            arguments=tuple(word for word in call.arguments if word not in own and "--doctest" not in word),
+        )
+        for call, own in zip(read, paths, strict=True)
+    ]
+    if first.recipe and first.runner == "pytest" and all(paths) and all(rest == rests[0] for rest in rests):
+        return replace(first, arguments=united([call.arguments for call in read], exists))
+    return OTHER
 
 
 def without_launcher(command: str, files: Files) -> str:

@@ -19,6 +19,7 @@ from truegreen.languages.python.detection import (
     inner_projects,
     test_modules,
 )
+from truegreen.languages.python.pytest_options import paths_in, united
 from truegreen.languages.python.recipes import leaves
 from truegreen.languages.python.recipes.scripts import TABLES, hatch_environments, table
 from truegreen.languages.python.recipes.shell import Call, Files, calls_in
@@ -117,30 +118,28 @@ class _Survey:
             yield "hatch test"
 
     def _declared(self, command: str) -> Invocation | None:
-        """Return the recipe's test call, unless plain pytest does the same job."""
+        """Return the recipe's test call. Where it makes several, one run has the tests of them all."""
         calls = leaves(calls_in(command, Call(()), self._files), self._files)
         found = [call for call in (read_call(c, self._files, self._is_own_option) for c in calls) if call]
         if not found:
             return None
         first = replace(found[0], python=None, conda=None)
-        if any(other != found[0] for other in found):
-            # One call of several is only a part of the suite.
-            if first.runner == "django":
-                return first
-            shared = {k: v for k, v in first.env.items() if all(call.env.get(k) == v for call in found)}
-            return Invocation(env=shared, recipe=first.recipe)
-        if first.runner == "unittest" and self._has_pytest_tests:
-            return Invocation(env=first.env, recipe=first.recipe)
-        if first.runner == "pytest" and not self._paths_exist(first):
-            return Invocation(env=first.env, recipe=first.recipe)
-        return first
-
-    def _paths_exist(self, found: Invocation) -> bool:
-        """A recipe may test an installed copy, or files that an earlier step makes."""
-        pairs = zip(("", *found.arguments), found.arguments, strict=False)
-        paths = [word for before, word in pairs if not word.startswith("-") and not before.startswith("-")]
-        here = self._files.below(found.folder)
-        return "--pyargs" in found.arguments or all(here.exists(path.partition("::")[0]) for path in paths)
+        if first.runner == "django":
+            return first
+        plain = Invocation(env=first.env, recipe=first.recipe)
+        if first.runner == "unittest":
+            return plain if self._has_pytest_tests or any(other != found[0] for other in found) else first
+        if any((other.runner, other.folder) != (first.runner, first.folder) for other in found):
+            return plain
+        exists = self._files.below(first.folder).exists
+        arguments = united([call.arguments for call in found], exists)
+        # A recipe may test an installed copy, or files that an earlier step makes.
+        paths = (path.partition("::")[0] for path in paths_in(arguments, exists))
+        return (
+            replace(first, arguments=arguments)
+            if "--pyargs" in arguments or all(map(exists, paths))
+            else plain
+        )
 
     def _is_own_option(self, option: str) -> bool:
         return any(f'"{option}"' in text or f"'{option}'" in text for text in self._conftests)

@@ -39,6 +39,10 @@ class Imports:
                 if importer not in distance:
                     distance[importer] = distance[path] + 1
                     queue.append(importer)
+        # Django loads apps, URLs, middleware and template tags by its settings, for any test that uses it.
+        if any("test" not in goal.rpartition("/")[2] for goal in goals):
+            served = (path for path in starts if "django" in self._names(tree, path))
+            distance = dict.fromkeys(served, len(queue)) | distance
         return {path: distance[path] for path in starts if path in distance}
 
     def _names(self, tree: Tree, path: str) -> frozenset[str]:
@@ -69,6 +73,8 @@ def _mentioned(path: str, text: str) -> Iterator[str]:
         yield from (f"{base}.{name}".lstrip(".") for name in re.findall(r"\w+", names))
     for names in _IMPORT.findall(text):
         yield from re.findall(r"[\w.]+", names)
+    if re.search(r"\bdjango_db\b|\badmin_client\b", text):
+        yield "django"
     for name in _QUOTED.findall(text):
         yield from (name, f"{name}.__main__")
 

@@ -7,7 +7,7 @@ import re
 import shlex
 import sys
 import tomllib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +16,7 @@ Read = Callable[[str], bytes | None]  # the content of a file, by its path in th
 
 UNKNOWN = "\N{REPLACEMENT CHARACTER}"  # stands for text that only running the tool would give
 OUR_PYTHON = "{}.{}".format(*sys.version_info)
-MAX_DEPTH = 20  # of references, which may go in circles
+MAX_DEPTH = 10  # of references, which may go in circles
 _RUNS_TESTS = re.compile(r"\b(py\.?test|unittest|run_?tests|(django[\w.-]*|manage\.py|make)\b.* test)\b")
 _PYTHON_FACTOR = re.compile(r"(?:py|cpython)(\d)\.?(\d+)|(3)\.(\d+)")
 _OTHER_PYTHON = re.compile(r"(pypy|graalpy|jython).*|(py)?3\.?\d+t")
@@ -41,38 +41,49 @@ class ToxEnvironment:
         return any(_RUNS_TESTS.search(" ".join(command)) for command in self.commands)
 
 
-def read_tox(
+def read_tox(read: Read, python: str = OUR_PYTHON, *, name: str | None = None) -> ToxEnvironment | None:
+    """Return the named environment, or else the likeliest one that runs tests under this Python."""
+    return next(iter(tox_environments(read, python, name=name)), None)
+
+
+def tox_environments(
     read: Read,
     python: str = OUR_PYTHON,
     *,
     name: str | None = None,
     posargs: Sequence[str] = (),
     root: str = ".",
-) -> ToxEnvironment | None:
-    """Return the named environment, or else the first listed one that runs tests under this Python.
+) -> list[ToxEnvironment]:
+    """Return the named environment, or else the listed ones that run tests, one for each set of commands.
 
     `root` is what `{toxinidir}` stands for.
     """
     found = _sections(read)
     if found is None:
-        return None
+        return []
     file, sections = found
 
     def environment(name: str) -> ToxEnvironment:
         return _Reader(sections, name, posargs, root, read).environment(file)
 
-    own = f"py{python.replace('.', '')}"
+    def testing(names: Iterable[str]) -> list[ToxEnvironment]:
+        return [found for found in map(environment, dict.fromkeys(names)) if found.runs_tests]
+
     if name:
-        return environment(name)
+        return [environment(name)]
+    own = f"py{python.replace('.', '')}"
     listed = [name for item in _items(sections["tox"].get("env_list")) for name in _expand(item)]
     listed = [name for name in listed if not any(map(_OTHER_PYTHON.fullmatch, name.split("-")))]
     fitting = [name for name in listed if _python_of(name) == python]
-    adapted = [_PYTHON_FACTOR.sub(own, name) for name in reversed(listed) if _python_of(name)]
+    adapted = (_PYTHON_FACTOR.sub(own, name) for name in reversed(listed) if _python_of(name))
     others = [name for name in listed if not _python_of(name)]
-    names = dict.fromkeys([*fitting, *adapted, *others, own, "test", "tests"])
-    testing = [found for found in map(environment, names) if found.runs_tests]
+    chosen = testing([*(fitting or adapted), *others]) or testing([own, "test", "tests"])[:1]
     # An environment that installs from a URL tries the unreleased version of a dependency.
-    return min(testing, key=lambda found: any("://" in dep for dep in found.deps), default=None)
+    chosen.sort(key=lambda found: any("://" in dep for dep in found.deps))
+    distinct: dict[str, ToxEnvironment] = {}
+    for each in chosen:
+        distinct.setdefault(repr(each.commands).replace(each.name, ""), each)
+    return list(distinct.values())
 
 
 def _python_of(name: str) -> str | None:

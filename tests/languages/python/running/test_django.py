@@ -153,6 +153,8 @@ def test_the_projects_runner_class_and_djangos_order_hold(open_suite, project, d
     suite, tree = open_suite(python=django_only)
     whole = suite.run(tree)
     assert (whole.counts, whole.load_errors) == ({"passed": 3}, {})
+    project.write({"shop/views.py": "PAGE = 1", "shop/testviews.py": "from . import views"})
+    assert "shop/tests.py" in suite.languages[0].affected(suite.store.capture(), {"shop/views.py": {1}})
     chosen = TestRequest(select=("shop/tests.py::Flushing", "shop/tests.py::Items"))
     assert suite.run(tree, chosen).counts == {"passed": 2}
 

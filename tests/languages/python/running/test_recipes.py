@@ -73,6 +73,9 @@ install:
 \tuv sync
 both: test
 \tnpm test
+parts:
+\tpytest tests/unit
+\tpytest --doctest-modules other
 again:
 \t$(MAKE) again
 """
@@ -118,6 +121,7 @@ PROJECT = Files(
         ("cd other && python -m tox", "cd other; MODE=toml pytest tests"),
         ("nox -s tests-3.11", "MODE=nox pytest --doctest-modules tests"),
         ("nox -s tests -- -k a", "MODE=nox pytest --doctest-modules -k a"),
+        ("make parts", "MODE=make pytest tests/unit --doctest-modules other"),
         ("make test ARGS=unit", "cd tests; MODE=make ARGS=unit pytest -m 'not slow' unit"),
     ],
 )

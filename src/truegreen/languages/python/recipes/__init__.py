@@ -13,7 +13,7 @@ from truegreen.languages.python.recipes.make import make_calls
 from truegreen.languages.python.recipes.nox import nox_calls
 from truegreen.languages.python.recipes.scripts import hatch_calls, script_calls
 from truegreen.languages.python.recipes.shell import Call, Files, split_options, split_posargs
-from truegreen.languages.python.tox import OUR_PYTHON, read_tox
+from truegreen.languages.python.tox import UNKNOWN, tox_environments
 
 MAX_NESTING = 8  # recipes may call each other in circles
 # The options of each launcher that take a value.
@@ -101,9 +101,12 @@ def _tox_calls(call: Call, files: Files) -> Iterator[Call]:
     named = ",".join(value for option, value in options if option == "-e") or call.env.get("TOXENV", "")
     here = files.below(call.folder)
     for name in named.split(","):
-        found = read_tox(here.read, OUR_PYTHON, name=name, posargs=posargs, root=here.root)
-        if found is None:
+        environments = tox_environments(here.read, name=name, posargs=posargs, root=here.root)
+        if not environments:
             yield call.unknown
-            continue
-        inner = replace(call.read_from(found.file), folder=files.path(call.folder, found.folder))
-        yield from (inner.then(command, found.env) for command in found.commands)
+        for found in environments:
+            folder = files.path(call.folder, found.folder)
+            # A folder outside the project only keeps its sources off the import path, where we want them.
+            folder = call.folder if folder.startswith("/") or UNKNOWN in folder else folder
+            inner = replace(call.read_from(found.file), folder=folder)
+            yield from (inner.then(command, found.env) for command in found.commands)

@@ -127,7 +127,7 @@ class _Makefile:
             return (sides[0].strip() == sides[-1].strip()) != bool(negated)
         return not kind or bool(self._expand(f"$({text})")) != bool(negated)
 
-    def _expand(self, text: str, depth: int = 0) -> str:
+    def _expand(self, text: str, outer: tuple[str, ...] = ()) -> str:
         """A `$$` becomes a null character, so that it is not expanded again."""
 
         def value(match: re.Match[str]) -> str:
@@ -136,9 +136,9 @@ class _Makefile:
                 return program[1]
             if name == "shell pwd":
                 return self._files.root
-            if depth == MAX_DEPTH or not re.fullmatch(r"[\w.-]+", name):
+            if name in outer or not re.fullmatch(r"[\w.-]+", name):
                 return UNKNOWN
-            return self._expand(self._given.get(name, self._variables.get(name, "")), depth + 1)
+            return self._expand(self._given.get(name, self._variables.get(name, "")), (*outer, name))
 
         text, count = text.replace("$$", "\0"), 1
         while count:
