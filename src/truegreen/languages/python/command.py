@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from truegreen.languages.python.pytest_options import deciding_arguments, paths_in, united
-from truegreen.languages.python.recipes import leaves
+from truegreen.languages.python.recipes import ANY_ENVIRONMENT, leaves
 from truegreen.languages.python.recipes.shell import Call, Files, calls_in, split_options
 from truegreen.languages.python.tox import UNKNOWN
 
@@ -63,6 +63,8 @@ def resolve(command: str, files: Files) -> Invocation:
     if not read or len(read) < len(found):
         return OTHER
     first, exists = read[0], files.below(read[0].folder).exists
+    if all(ANY_ENVIRONMENT in call.launcher for call in calls):
+        read = [replace(call, env=first.env) for call in read]
     if all(other == first for other in read):
         return first
     # Calls of one recipe that name other paths, and are alike in all else, can be made as one.
@@ -107,6 +109,7 @@ def read_call(call: Call, files: Files, is_wanted: Callable[[str], bool] = bool)
             arguments = [_relative(word, files, call.folder) for word in arguments]
             arguments = deciding_arguments(arguments, here.exists, is_wanted)
     program = tuple(_relative(word, files, call.folder) for word in found.program)
+    program = _without_foreign_runner(program, here) if call.recipe else program
     if UNKNOWN in "".join([*arguments, *program, *env.values(), python or ""]):
         return None
     if "PYTHONPATH" in env:
@@ -140,6 +143,8 @@ def _python_call(words: Sequence[str]) -> tuple[str | None, list[str], dict[str,
                 env["PYTHONWARNINGS"] = ",".join([*env.get("PYTHONWARNINGS", "").split(), value])
             elif value in ("dev", "utf8"):
                 env["PYTHONDEVMODE" if value == "dev" else "PYTHONUTF8"] = "1"
+        if rest and posixpath.basename(rest[0]) in ("coverage", "django-admin", "pytest"):
+            rest = _python_call(rest)[1]
     elif _PYTEST.fullmatch(program):
         rest = ["-m", "pytest", *rest]
     elif name in ("coverage", "django-admin", "django-admin.py"):
@@ -191,6 +196,20 @@ def django_invocation(program: Sequence[str]) -> Invocation:
         *(word for setting in settings for word in ("-o", setting)),
     )
     return Invocation(arguments, runner="django", program=tuple(program))
+
+
+def _without_foreign_runner(program: tuple[str, ...], files: Files) -> tuple[str, ...]:
+    """Drop a `--testrunner` from another package: those write reports, and only the recipe installs them."""
+    for index, word in enumerate(program):
+        if word.partition("=")[0] == "--testrunner":
+            end = index + (1 if "=" in word else 2)
+            top = program[:end][-1].rpartition("=")[2].partition(".")[0]
+            folders = ("", "src", posixpath.dirname(program[0]))
+            if not any(
+                files.exists(posixpath.join(f, top + suffix)) for f in folders for suffix in ("", ".py")
+            ):
+                return program[:index] + program[end:]
+    return program
 
 
 def _starts_django(script: str, arguments: Sequence[str], files: Files) -> bool:

@@ -15,6 +15,8 @@ from truegreen.languages.python.recipes.scripts import hatch_calls, script_calls
 from truegreen.languages.python.recipes.shell import Call, Files, split_options, split_posargs
 from truegreen.languages.python.tox import UNKNOWN, tox_environments
 
+# Marks the calls of a plain `tox`. Where its environments run the same tests, one of them stands for all.
+ANY_ENVIRONMENT = ("tox -e", "")
 MAX_NESTING = 8  # recipes may call each other in circles
 # The options of each launcher that take a value.
 _UV = (
@@ -99,6 +101,7 @@ def _tox_calls(call: Call, files: Files) -> Iterator[Call]:
         yield call.unknown
     posargs = [*(word for word in words if word not in _TOX_COMMANDS and not word.isdigit()), *posargs]
     named = ",".join(value for option, value in options if option == "-e") or call.env.get("TOXENV", "")
+    call = call if named else replace(call, launcher=(*call.launcher, ANY_ENVIRONMENT))
     here = files.below(call.folder)
     for name in named.split(","):
         environments = tox_environments(here.read, name=name, posargs=posargs, root=here.root)
