@@ -80,12 +80,12 @@ def test_what_a_command_does_to_git_reaches_neither_the_user_nor_the_next_run(pr
     lab, tree = open_lab(None)
     theirs = {path: path.read_bytes() for path in (project.root / ".git").rglob("*") if path.is_file()}
     script = """
-        git config user.name T; git config user.email t@example.invalid; echo 2 > a; git commit -qam two
+        git config core.editor mine; echo 2 > a; git commit -qam two
         git tag mine; git clone -q . /tmp/clone; git -C /tmp/clone log --format=%s
         echo exit > .git/hooks/pre-commit; rm -r .git/refs; ln -s .. .git/refs; ! touch .git/history/x 2>&-
     """
     assert shell(lab, tree, script) == "two\none"
-    after = "git log --format=%s; git tag; git status -s; ls .git/hooks; ! git config user.name"
+    after = "git log --format=%s; git tag; git status -s; ls .git/hooks; ! git config core.editor"
     assert shell(lab, tree, after) == "one"
     assert theirs == {
         path: path.read_bytes() for path in (project.root / ".git").rglob("*") if path.is_file()
@@ -141,6 +141,7 @@ def test_build_products_are_copied_but_no_credential_test_or_configuration(proje
     unwanted = {
         "assets/service.json": f'{{"apiKey": "{KEY}"}}',
         "dist/a.test.js": "",
+        "dist/test/any.js": "",
         "dist/server.pem": "",
         "data/conftest.py": "",
         "data/junit.xml": "<testsuite/>",

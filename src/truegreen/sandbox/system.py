@@ -51,6 +51,8 @@ def accounts(uid: int, gid: int) -> dict[Path, bytes]:
     return {
         Path("/etc/passwd"): "\n".join([own_user, *users, ""]).encode(),
         Path("/etc/group"): "\n".join([own_group, *groups, ""]).encode(),
+        # Tests that commit to a repository of their own count on the user's having told git who they are.
+        Path("/etc/gitconfig"): f"[user]\nname = {USER}\nemail = {USER}@localhost\n".encode(),
     }
 
 

@@ -75,9 +75,9 @@ _is_named_secret = _any_of(
 
 def is_runner_input(path: str) -> bool:
     """Tell whether a runner may collect a file as a test, or be steered by it."""
-    return _steers_runner(path) or (
-        _is_test_named(path) and (is_code(path) or path.endswith((".txt", ".rst")))
-    )
+    is_test = is_code(path) and (_is_test_named(path) or any(map(is_test_folder, parents(path))))
+    is_doctest = _is_test_named(path) and path.endswith((".txt", ".rst"))
+    return is_test or is_doctest or _steers_runner(path)
 
 
 def may_be_private(path: str) -> bool:

@@ -50,11 +50,9 @@ class Products:
         self._store = store
         self._root = store.repository.root
         self._guarded = guarded
-        self._bytes_left, self._files_left, self._mounts_left = (
-            MAX_COPIED_BYTES,
-            MAX_COPIED_FILES,
-            MAX_MOUNTED_FILES,
-        )
+        self._bytes_left = MAX_COPIED_BYTES
+        self._files_left = MAX_COPIED_FILES
+        self._mounts_left = MAX_MOUNTED_FILES
         ignored = [path for path, reason in store.omissions() if reason is Reason.IGNORED]
         candidates = {path: self._names_for(path) for path in ignored if self._may_be_product(path)}
         words = {word for found in candidates.values() for word in found}
@@ -103,6 +101,8 @@ class Products:
         self.omissions += omitted
         if product.files or product.mounted:
             self.chosen.append(product)
+        elif not any(each.path == path for each in omitted):
+            self.omissions.append(Omission(path, Reason.IGNORED))
 
     def _walk(self, path: str, omitted: list[Omission]) -> Iterator[tuple[str, os.stat_result]]:
         full = self._root / path

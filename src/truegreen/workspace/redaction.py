@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from truegreen.settings.masking import URL_PASSWORD, is_distinctive, is_secret_name
 
 _ASSIGNMENT = re.compile(r"(?:export +)?(?P<name>[A-Za-z_][\w.]*) *= *(?P<value>[^=].*|)")
-_SETTING = re.compile(r"""([\w-]{3,60})["']?[ \t]*[:=][ \t]*(["']?)([^\s"',;]+)""")
+_SETTING = re.compile(r"""(?<![\w-])([\w-]{3,60}+)["']?[ \t]*[:=][ \t]*(["']?)([^\s"',;]+)""")
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY( BLOCK)?-----(\s|\\n)+[\w+/]{4}")
 _LOCAL_URL = re.compile(r"[\w+]+://([^/@]*@)?(localhost|[\d.]+|[a-z_-]*)(:\d+)?(/[\w./:-]*)?")
 # Words, numbers, host names, addresses and paths. A key mixes letters with digits, or the two cases.
