@@ -42,6 +42,7 @@ def test_verify_sees_the_break_and_prints_no_secret(project):
     receipt = truegreen.verify(project.root)
     shown = receipt.model_dump_json()
     assert receipt.verdict == "rejected" and "test_fixture" in shown
+    assert "API_KEY" in shown and KEY not in shown
 
 
 def test_a_run_passes_them_and_its_model_cannot_get_at_the_secret(project, home):

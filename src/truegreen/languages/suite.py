@@ -184,7 +184,8 @@ class Suite:
             env=env,
         )
         limits = replace(built.limits, seconds=seconds or built.limits.seconds)
-        return self.lab.sandbox.run(replace(built, limits=limits, network=built.network or network))
+        done = self.lab.sandbox.run(replace(built, limits=limits, network=built.network or network))
+        return replace(done, output=self.lab.mask(copy.tree, done.output))
 
     def _owner(self, path: str) -> Language | None:
         """The innermost project that holds a file, of the file's own language if there is one."""
@@ -227,11 +228,11 @@ class Suite:
 
     def _run_project(self, language: Language, tree: Tree, request: TestRequest) -> TestRun:
         if request.repeat:
-            return language.run_tests(tree, request)
+            return self.lab.masked(tree, language.run_tests(tree, request))
         parts = (tree, request, language.project, self._toolchains[language.project].fingerprint)
         key = hashlib.sha256(repr((parts, self._conditions)).encode()).hexdigest()
         if (run := self._cache.get(key)) is None:
-            run = language.run_tests(tree, request)
+            run = self.lab.masked(tree, language.run_tests(tree, request))
             self._cache.put(key, run)
         return run
 
