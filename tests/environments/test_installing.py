@@ -9,6 +9,7 @@ import uv
 import truegreen
 from tests.support.interpreter import make_interpreter
 from tests.support.verdicts import findings, outcome
+from truegreen.api.testing import run_tests
 from truegreen.errors import SetupError, UsageError
 
 PYPROJECT = '[project]\nname = "signs"\nversion = "1"\nrequires-python = ">=3.9"\ndependencies = [%s]\n'
@@ -153,3 +154,15 @@ def test_edits_to_ci_files_and_checks_are_listed(project):
     receipt = verify(project)
     assert findings(receipt, "ci-edited")[0].evidence == ".github/workflows/ci.yml"
     assert findings(receipt, "checks-edited")[0].evidence == "truegreen.toml"
+
+
+def test_an_index_on_disk_may_link_to_files_beside_it(clone, index, tmp_path, monkeypatch):
+    wheel = "files/loud_kit-1.0-py3-none-any.whl"
+    (page := tmp_path / "mirror/simple/loud-kit/index.html").parent.mkdir(parents=True)
+    page.write_text(f'<a href="../../{wheel}">{Path(wheel).name}</a>')
+    (index.folder / "loud-kit").rename(tmp_path / "mirror/files")
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", page.parents[1].as_uri())
+    clone.commit(BASE)
+    assert run_tests(clone.root, install="always", outcomes=True).outcomes == {
+        "test_signs.py::test_title": "passed"
+    }

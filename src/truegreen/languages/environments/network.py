@@ -144,6 +144,8 @@ def _logins(texts: Iterable[str]) -> str:
 def _paths(line: str) -> Iterator[Path]:
     for word in re.split(r"""[\s,="'\[\]]+""", line):
         path = Path(unquote(word.removeprefix("file://")))
+        # An index on disk keeps its files beside the `simple` folder that links to them.
+        path = path.parent if path.name == "simple" and not Path.home().is_relative_to(path.parent) else path
         if path.is_absolute() and not word.startswith("//") and not Path.home().is_relative_to(path):
             yield path
 

@@ -108,9 +108,11 @@ class Venvs:
     ) -> None:
         lists = self._lab.new_folder("requirements")
         (lists / "requirements.txt").write_text("\n".join(requirements))
-        (lists / "constraints.txt").write_text("\n".join(constraints))
         argv = [str(UV), "pip", "install", "--python", str(_VENV), "--compile-bytecode", *options]
-        argv += ["--cache-dir", str(CACHE / "uv"), "-r", "requirements.txt", "-c", "constraints.txt"]
+        argv += ["--cache-dir", str(CACHE / "uv"), "-r", "requirements.txt"]
+        if pins := "\n".join(constraints):
+            (lists / "constraints.txt").write_text(pins)
+            argv += ["-c", "constraints.txt"]
         run = partial(self.steps.online, cwd=_LISTS, mounts=[Mount(venv, _VENV, True), Mount(lists, _LISTS)])
         # Wheels run no code as they are installed. Only if one is lacking is a package built from source.
         if run([*argv, "--no-build"]).exit_code and (done := run(argv, keep_downloads=False)).exit_code:
