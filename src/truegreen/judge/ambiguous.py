@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import shlex
-
+from truegreen.judge.approvals import accept_flag
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.outcomes import failure_of, fate, load_error
 from truegreen.judge.report import failure_details, listing, note, unproven
@@ -46,12 +45,14 @@ def ambiguous_findings(evidence: Evidence) -> list[Finding]:
     if all(path in evidence.case.accept for path in paths) or all(map(evidence.accepted, broken)):
         return [note("old-test-accepted", f"{message} This was accepted.", test=first, path=paths[0])]
     failure = failure_details(first, failure_of(run, first)).get("evidence", "")
-    approval = " ".join(f"--accept {shlex.quote(path)}" for path in paths)
+    approval = " ".join(accept_flag(store.repository.folder, path) for path in paths)
     return [
         unproven(
             "old-test-changed",
             message,
             test=first,
+            tests=tuple(broken),
+            accept=paths[0] if len(paths) == 1 else "",
             path=paths[0],
             evidence=f"{failure}\n\n{store.diff(change.base, change.head, paths)}".strip(),
             action=f"If no old expectation was weakened, approve the edit with {approval}",
