@@ -48,6 +48,12 @@ PROJECTS = {
         "shop/test/helpers.py": ("test", F),
         "shop/test/test_a.py": ("test", TEST),
     },
+    "a package without __init__.py": {
+        "src/shop/cart.py": ("source", F),
+        "src/shop/test_utils.py": ("either", F),
+        "src/shop/testing.py": ("either", "import pytest\nclass App:\n    def test_client(self): ..."),
+        "src/shop/test_cart.py": ("test", TEST),
+    },
     "Django": {
         "manage.py": ("either", F),
         "runtests.py": ("config", F),

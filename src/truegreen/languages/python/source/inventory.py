@@ -49,7 +49,9 @@ class Inventory:
         return join(folder, "__init__.py") in self.files
 
     def in_package(self, path: str) -> bool:
-        return any(map(self.is_package, folders_of(path))) or self.ships(folder_of(path))
+        """A folder in `src` needs no `__init__.py` to be one."""
+        in_src = re.match(r"src/(?!tests?/)[^/]+/", path)
+        return bool(in_src) or any(map(self.is_package, folders_of(path))) or self.ships(folder_of(path))
 
     def ships(self, path: str) -> bool:
         """Tell whether a file or folder is, or lies in, a top-level one that the packaging names."""

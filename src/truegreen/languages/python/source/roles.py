@@ -19,6 +19,7 @@ _ABOUT_TESTS = re.compile(
     re.IGNORECASE,
 )
 _TEST_SUPPORT = re.compile(r"(tests?|testing)_?(utils?|helpers?|support|lib|common|fixtures)\.py")
+_SHIPPED_SUPPORT = re.compile(r"test(ing|utils?|cases?|helpers?|support|lib|client)\.py")
 _TEST_SETTINGS = re.compile(r"(^|/)(test(s|ing)?_?settings|settings[_/]test(s|ing)?)\.py$")
 _STARTS_TESTS = re.compile(r"noxfile\.py|toxfile\.py|run_?tests?\.py")
 _EXPECTATIONS = re.compile(
@@ -91,7 +92,8 @@ class Roles(Inventory):
             return Role.AMBIGUOUS if name_of(path) in self._named_by_source else Role.TEST
         if kind is FileKind.TEST or _EXPECTATIONS.search(path):
             return Role.AMBIGUOUS if packaged or by_source else Role.TEST
-        if kind is FileKind.DOCS and by_source and not _ABOUT_THE_PROJECT.match(name_of(path)):
+        is_manual = path.startswith(("doc/", "docs/")) or _ABOUT_THE_PROJECT.match(name_of(path))
+        if kind is FileKind.DOCS and by_source and not is_manual:
             return Role.SOURCE  # a prompt, a template or an icon
         if not by_source and (self._is_named(path, self._named_by_tests) or self._may_support_tests(path)):
             return Role.READ_BY_TESTS if kind is FileKind.DOCS else Role.AMBIGUOUS
@@ -114,16 +116,16 @@ class Roles(Inventory):
             return False
         content = self.read(path)
         if _DEFINES_TESTS.search(content):
-            return not packaged or self.searches(path) or bool(_USES_A_RUNNER.search(content))
+            if not packaged:
+                return True
+            # In a package, `testing.py` with a method `test_client` is as likely to be shipped.
+            if _SHIPPED_SUPPORT.fullmatch(name):
+                return False
+            return (named and self.searches(path)) or bool(_USES_A_RUNNER.search(content))
         if _TEST_SETTINGS.search(path) or not (named or name == "tests.py"):
             return False
         # An empty one waits for its tests, as that of a new Django app does.
-        return not _DECLARES.search(content) or (
-            named and not packaged and not self._is_imported_at_top(path)
-        )
-
-    def _is_imported_at_top(self, path: str) -> bool:
-        return not folder_of(path) and path in self._used_by_source
+        return not _DECLARES.search(content) or (named and not packaged and path not in self._used_by_source)
 
     def _is_test_folder(self, folder: str) -> bool:
         if folder not in self._folders:
