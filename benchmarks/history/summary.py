@@ -93,6 +93,9 @@ def report(results: Sequence[Result]) -> str:
         problems = list(result.misses())
         if result.labels.unlabelled:
             problems.append(f"unlabelled: {' '.join(result.labels.unlabelled.split())[-300:]}")
+        elif result.judgement and result.judgement.passing > result.labels.passing:
+            counts = f"{result.judgement.passing} tests pass in the copy, {result.labels.passing} when plain"
+            problems.append(f"{counts}, so a lost test would not show")
         lines += [
             f"- {result.repository} {result.commit[:10]} ({result.subject}): {each}" for each in problems
         ]
