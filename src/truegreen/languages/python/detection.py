@@ -12,6 +12,7 @@ from truegreen.workspace import Store, Tree
 
 _ENTRY = entry_named("python")
 _TESTS = re.compile(_ENTRY.tests)
+_ASIDE = re.compile(r"(^|/)(tests?|docs?|examples?|samples?|demos?)[^/]*/")
 # Each file in which pytest can be configured, with the sign that it is.
 CONFIGURATIONS = {
     "pytest.ini": b"",
@@ -28,6 +29,10 @@ def detect(store: Store, tree: Tree) -> list[Project]:
     files = [path for path in store.files(tree) if _ENTRY.shows_in(path)]
     tests = [path for path in files if _TESTS.search(path)]
     declared = {folder_of(path) for path in files if _declares_a_project(store, tree, path)}
+    scripts = (path for path in files if path.endswith("/manage.py") and not _ASIDE.search(path))
+    sites = {folder_of(path) for path in scripts if b"DJANGO_SETTINGS" in (store.read(tree, path) or b"")}
+    if len(sites) > 1 and "manage.py" not in files:  # Django projects side by side, each with its settings
+        declared |= sites
     here = store.repository.folder
     roots: list[str] = []
     runs_inner: set[str] = set()

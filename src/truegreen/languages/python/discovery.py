@@ -149,10 +149,7 @@ class _Survey:
             if found := read_call(Call(("python", script)), self._files):
                 return found
         if self._manage:
-            folder = folder_of(self._manage)
-            holds_all = all(within(folder, path) for path in self._tests)
-            folder = folder if holds_all or not self._has_test_packages_beside(folder) else ""
-            found = replace(django_invocation([below(folder, self._manage), "test"]), folder=folder)
+            found = self._through_manage(self._manage)
         elif settings := self._test_settings():
             found = django_invocation(["-m", "django", "test", f"--settings={settings}"])
         else:
@@ -163,9 +160,34 @@ class _Survey:
         arguments = ("-p", "no:django", "-o", "addopts=", "-o", "python_files=test*.py *_test.py")
         return replace(found, arguments=arguments)
 
-    def _has_test_packages_beside(self, folder: str) -> bool:
-        tops = {path.partition("/")[0] for path in self._tests if not within(folder, path)}
-        return any(self._files.exists(f"{top}/__init__.py") for top in tops)
+    def _through_manage(self, manage: str) -> Invocation:
+        """Django searches only the packages in its folder, so tests elsewhere are named by labels."""
+        folder = folder_of(manage)
+        cases = (path for path in self._tests if "TestCase" in self._files.text(path))
+        starts = {self._start_of_search(path, folder) for path in cases if not _SAMPLES.search(path)}
+        labels = [self._label(start, folder) for start in sorted(starts - {folder})]
+        return replace(
+            django_invocation(["manage.py", "test", *["."] * bool(labels), *labels]), folder=folder
+        )
+
+    def _start_of_search(self, test: str, folder: str) -> str:
+        """Return the outermost package around a test file, or `folder` if that lies directly in it."""
+        start = folder_of(test)
+        if not self._files.exists(join(start, "__init__.py")):
+            return start
+        while folder not in (start, outer := folder_of(start)) and start:
+            if not self._files.exists(join(outer, "__init__.py")):
+                return start
+            start = outer
+        return folder if start else start
+
+    def _label(self, start: str, folder: str) -> str:
+        """An app in a namespace package must be imported by the dotted name that the settings use."""
+        path = posixpath.relpath(f"/{start}", f"/{folder}")
+        dotted = path.replace("/", ".")
+        settings = (self._files.text(other) for other in self._paths if "settings" in other)
+        is_named = "/" in path and any(re.search(rf"[\"']{re.escape(dotted)}\b", text) for text in settings)
+        return dotted if is_named else path
 
     def _test_settings(self) -> str | None:
         """Return the settings module that a reusable app keeps for its tests."""
@@ -199,7 +221,7 @@ class _Survey:
             if posixpath.basename(path) == "manage.py" and not _SAMPLES.search(path):
                 own = all(within(folder_of(path), test) for test in self._tests)
                 uses_django = own or any("django" in self._files.text(test) for test in self._tests)
-                if uses_django and "DJANGO_SETTINGS_MODULE" in self._files.text(path):
+                if uses_django and "execute_from_command_line" in self._files.text(path):
                     return path
         return None
 

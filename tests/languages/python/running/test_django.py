@@ -159,6 +159,17 @@ def test_the_projects_runner_class_and_djangos_order_hold(open_suite, project, d
     assert suite.run(tree, chosen).counts == {"passed": 2}
 
 
+def test_tests_that_django_would_not_find_and_a_second_project_run_too(open_suite, project, django_only):
+    start_project(project, django_only, "one/")
+    start_project(project, django_only, "two/")
+    simple = "from django.test import SimpleTestCase\nclass A(SimpleTestCase):\n    def test_a(self): pass"
+    project.write({"one/shop/tests.py": simple, "one/checks/test_b.py": simple, "two/shop/tests.py": simple})
+    (project.root / "two/shop/loop").symlink_to(".")
+    suite, tree = open_suite(python=django_only)
+    files = ["one/checks/test_b.py", "one/shop/tests.py", "two/shop/tests.py"]
+    assert sorted(suite.run(tree).green) == [f"{file}::A::test_a" for file in files]
+
+
 RUNTESTS = """
 import sys, django
 from django.conf import settings

@@ -134,6 +134,8 @@ class DjangoRunner:
         self._unsearched |= others if found else set()
 
     def pytest_ignore_collect(self, collection_path: Path, config: pytest.Config) -> bool | None:
+        if any(Path(path).is_relative_to(collection_path) for path, _ in self._labels):
+            return None
         as_django = not config.getini("python_functions") and not self._worker.job.get("select")
         return True if as_django and collection_path in self._unsearched else None
 

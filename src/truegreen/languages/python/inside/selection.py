@@ -105,6 +105,8 @@ class Selection:
         path = self._places.relative(collection_path)
         if path is None or path.endswith("__init__.py"):
             return None
+        if collection_path.is_symlink() and collection_path.resolve() in collection_path.parents:
+            return True  # a link to a folder above it, through which pytest would go round and round
         return True if self._is_ignored(collection_path) or not self._leads_to_a_test(path) else None
 
     @pytest.hookimpl(tryfirst=True)

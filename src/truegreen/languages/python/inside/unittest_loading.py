@@ -83,7 +83,8 @@ class LoadedModule(pytest.Module):
         self.left_out = {case for case in standard if not any(_same(case, other) for other in loaded)}
         seen: Counter[str] = Counter()
         for case in added:
-            seen[name := case.id()] += 1
+            name = case.id()
+            seen[name] += 1
             yield LoadedTest.from_parent(self, name=name + f"[{seen[name]}]" * (seen[name] > 1), case=case)
 
 
