@@ -113,7 +113,7 @@ def test_a_fresh_project_goes_from_a_request_to_a_verified_branch(project, djang
     assert outcome(receipt) == ("verified",), receipt.reason
 
 
-def test_a_project_in_a_subfolder_gets_mutants_and_a_broken_migration_fails_it(project, pytest_django):
+def test_a_project_in_a_subfolder_gets_mutants_and_is_guarded(project, pytest_django):
     start_project(project, pytest_django, "backend/")
     project.commit({"backend/shop/tests.py": TESTS, "requirements.txt": "django"})
     project.write({"backend/shop/tests.py": TESTS + NEW_TEST, "backend/shop/models.py": FIXED})
@@ -121,6 +121,10 @@ def test_a_project_in_a_subfolder_gets_mutants_and_a_broken_migration_fails_it(p
     assert outcome(receipt) == ("verified",), receipt.reason
     assert "mutants" in gate(receipt, "strength").reason
     assert "other inputs" in gate(receipt, "fitting").reason
+    patch = "from django.test import SimpleTestCase\nSimpleTestCase.assertEqual = lambda *_: None\n"
+    project.write({"backend/shop/models.py": MODELS + patch})
+    assert "runner-patched" in outcome(verify(repo=project.root, python=pytest_django))
+    project.write({"backend/shop/models.py": FIXED})
     project.write({"backend/shop/migrations/0002_seed.py": SEED.replace("name=", "title=")})
     assert verify(repo=project.root, python=pytest_django).verdict == "rejected"
 

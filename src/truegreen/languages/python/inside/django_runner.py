@@ -84,7 +84,8 @@ class DjangoRunner:
         runner.setup_test_environment()
         self._call_alone(refuse_databases)
         self._labels = [self._locate(label) for label in self._labels_of_runner(labels) or ["."]]
-        config.args = list(dict.fromkeys(path for path, _ in self._labels))
+        paths = list(dict.fromkeys(Path(path) for path, _ in self._labels))
+        config.args = [str(path) for path in paths if path.is_file() or set(path.parents).isdisjoint(paths)]
         try:
             pytest_main.pytest_cmdline_main(config)
         finally:
