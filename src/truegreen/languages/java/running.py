@@ -30,6 +30,7 @@ _LACKING = re.compile(
     r"|has private access|is not public|does not override|incompatible types|Unresolved reference"
 )
 _OFFLINE = re.compile(r"offline mode|[Cc]ould not (be )?resolve|Non-resolvable|was not found in any of")
+_TOOL_ERROR = re.compile(r"(\[ERROR\] )+(Failed to|Plugin|Some problems|Error resolving)|\* What went wrong")
 _FORK_DIED = "The forked VM terminated without properly saying goodbye"
 _FRAME = re.compile(r"\bat (?:\S*/)?([\w.$]+)\.[\w$<>]+\((\w+\.\w+):(\d+)\)")
 _ASSERTION = re.compile(r"Assertion|ComparisonFailure|MultipleFailures|Verification|WantedButNotInvoked")
@@ -44,6 +45,8 @@ class BuildRun(Job):
         self.folder = session.project.root
         # A new one each time: tests can write there, and Gradle runs the scripts that it finds there.
         self.env = {"GRADLE_USER_HOME": str(OUT / "gradle"), **command.env}
+        if home := session.toolchain.env.get("GRADLE_USER_HOME"):  # the set-up step's
+            self.env = {"GRADLE_RO_DEP_CACHE": f"{home}/caches", **self.env}
         self._session, self._command, self._repository, self._is_test = session, command, repository, is_test
         self._code = sorted(path for path in session.files if path.endswith(CODE))
         self._diagnostics: dict[tuple[str, str, str], Failure] = {}
@@ -62,9 +65,9 @@ class BuildRun(Job):
         if found := _DIAGNOSTIC.fullmatch(line.strip()):
             path, number, message = (group for group in found.groups() if group is not None)
             self._diagnostics[path, number, message] = self._diagnostic(path, int(number), message, line)
-        elif re.match(r"\[ERROR\] (Failed to|Plugin|Some problems|Error resolving)|\* What went wrong", line):
+        elif _TOOL_ERROR.match(line) and not self._errors:
             self._errors = [line]
-        elif 0 < len(self._errors) < 8 and not re.search(r"^\* Try|^\[ERROR\] *$", self._errors[-1]):
+        elif 0 < len(self._errors) < 8 and not re.search(r"^\* Try|^\[ERROR\] *$|^ @ *$", self._errors[-1]):
             self._errors.append(line)
         return line
 

@@ -27,14 +27,17 @@ def find_tools(lab: Lab, tool: str, wrapper: bytes) -> Toolchain:
     homes = [program.parent.parent for program in programs if program]
     repository, caches = maven_repository(lab), _gradle_home() / "caches"
     downloaded = (
-        [] if has_downloads(lab) else [repository, *([caches / "modules-2"] if tool == "gradle" else [])]
+        [] if _is_set_up(lab) else [repository, *([caches / "modules-2"] if tool == "gradle" else [])]
     )
     env = {"MAVEN_OPTS": _SHORT_LIVED, "GRADLE_OPTS": _SHORT_LIVED}
     if programs and programs[0]:
         env["JAVA_HOME"] = str(homes[0])
-    if has_downloads(lab):
+    if _is_set_up(lab):
         caches = DOWNLOADS / "gradle" / "caches"
-    if has_downloads(lab) or (caches / "modules-2").is_dir():
+        env["GRADLE_USER_HOME"] = str(caches.parent)
+    if " " not in str(repository):  # for the user's own commands; the launcher splits this at spaces
+        env["MAVEN_OPTS"] += f" -Dmaven.repo.local={repository}"
+    if (caches / "modules-2").is_dir():
         env["GRADLE_RO_DEP_CACHE"] = str(caches)
     # Not a whole prefix, which may be ~/.local.
     parts = [
@@ -53,7 +56,7 @@ def find_tools(lab: Lab, tool: str, wrapper: bytes) -> Toolchain:
 
 
 def maven_repository(lab: Lab) -> Path:
-    if has_downloads(lab):
+    if _is_set_up(lab):
         return DOWNLOADS / "maven"
     folder = Path.home() / ".m2"
     try:
@@ -62,6 +65,11 @@ def maven_repository(lab: Lab) -> Path:
         chosen = ""
     path = Path(chosen.strip().replace("${user.home}", str(Path.home())))
     return path if path.is_absolute() else folder / "repository"
+
+
+def _is_set_up(lab: Lab) -> bool:
+    """Whether the user's set-up command downloads the dependencies."""
+    return has_downloads(lab) and bool(re.search(r"\b(mvn|gradle)w?\b", lab.settings.setup or ""))
 
 
 def _gradle_home() -> Path:
