@@ -18,7 +18,8 @@ WRAPPERS = {
     "gradle": "gradle/wrapper/gradle-wrapper.properties",
 }
 _IMAGES = {"mvn": "maven:3", "gradle": "gradle:8"}
-_SHORT_LIVED = "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1"  # a build starts twice as fast
+# The quick compiler suits a short build. Its frames are larger, and javac recurses deeply.
+_SHORT_LIVED = "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 -Xss8m"
 
 
 def find_tools(lab: Lab, tool: str, wrapper: bytes) -> Toolchain:

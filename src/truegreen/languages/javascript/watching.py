@@ -91,5 +91,5 @@ class WatchedScript(RunnerRun):
         self._invocation, self._ended = invocation, False
         if invocation.runner == "vitest":
             self._copy_reporter(folder)
-        choice = replace(self._choice, files=())  # a script may give each runner other files
+        choice = self._choice if folder == self.folder else replace(self._choice, files=())
         return {"words": command_line(invocation, choice, [])[1:]}
