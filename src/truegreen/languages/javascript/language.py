@@ -165,8 +165,10 @@ class JavaScript(ExternalLanguage):
         return " && ".join([*script.builds, *map(str, script.invocations)])
 
     def plantable(self, tree: Tree, test: str) -> str | None:
-        """node-tap reports a failure after `t.end()` outside the test."""
-        return None if re.search(rb"""["']tap["']""", self.store.read(tree, file_of(test)) or b"") else test
+        """A type test is never run, and node-tap reports a failure after `t.end()` outside the test."""
+        path = file_of(test)
+        under_tap = re.search(rb"""["']tap["']""", self.store.read(tree, path) or b"")
+        return None if under_tap or re.search(r"\.(test|spec)-d\.", path) else test
 
     def _is_test(self, path: str) -> bool:
         return self.kind(path) is not FileKind.SOURCE

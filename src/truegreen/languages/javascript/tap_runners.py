@@ -48,11 +48,13 @@ class TapResults:
                 path = join(self._folder, crash[1] or crash[3])
                 session.tally.spoil([path], self._failure(thrown or point, loading=True))
                 thrown = None
-            elif point.outcome.red and re.match(r"\w*Error\b|Uncaught exception", title):
+            elif point.outcome.red and re.match(r"\w*Error( \[\w+\])?: ", title):
                 thrown = point  # the next line names its file
             else:
                 path, title = self._place(title, files)
                 self._record(path, [title], point)
+        if thrown:
+            self._record(self._naming.unplaced, thrown.names, thrown)
 
     def read_node_tap(self, points: Sequence[Point]) -> None:
         """Each file is a test that holds tests. Assertions count towards the test that makes them."""
