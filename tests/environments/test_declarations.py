@@ -96,6 +96,15 @@ WAYS = {
         },
         "a",
     ),
+    "hashes with Windows line ends": ({"requirements.txt": "a==1 \\\r\n  --hash=sha256:00\r\n"}, "a==1"),
+    "a string in place of a list": (
+        {"pyproject.toml": '[project]\ndependencies = "kit"\n[build-system]\nrequires = [1]\n'},
+        "kit",
+    ),
+    "an option hidden in a marker": (
+        {"requirements.txt": 'a\nb; os_name != "\\n--index-url=http://127.0.0.1:1\\n"\n'},
+        "a",
+    ),
     "a broken file": ({"pyproject.toml": "[project", "requirements.txt": "a\nnot a requirement\n"}, "a"),
 }
 
@@ -133,10 +142,85 @@ def test_the_step_that_installs_for_node_sees_no_code_and_shows_no_token(store):
     )
 
 
+def declarations(store, files):
+    tree = tree_of(store, files)
+    if "package.json" in files:
+        return NodeFiles(store, tree, "").declarations
+    return plan_for(store, tree, Project("", "python"), Wanted()).declarations
+
+
+def edited(store, files, old, new):
+    return [
+        declarations(store, {path: text.replace("%s", word) for path, text in files.items()})
+        for word in (old, new)
+    ]
+
+
+def npm_lock(name, version, resolved):
+    packages = {f"node_modules/{name}": {"version": version, "resolved": resolved}}
+    return {"package.json": "{}", "package-lock.json": json.dumps({"packages": packages}, separators=",:")}
+
+
+UV_LOCK = '[[package]]\nname = "%s"\nversion = "%s"\nsource = {%s}\n'
+SENSITIVE = {
+    "a constraint on the runner": {"requirements.txt": "-c pins.txt", "pins.txt": "pytest==%s"},
+    "an override of the runner": {"pyproject.toml": '[tool.uv]\noverride-dependencies = ["pytest==%s"]'},
+    "a plugin that only the lock names": {"poetry.lock": UV_LOCK % ("pytest-kind", "%s", "")},
+    "a range that the lock lags behind": {
+        "requirements.txt": "pytest>=%s",
+        "uv.lock": UV_LOCK % ("pytest", "0", ""),
+    },
+    "a URL without slashes": {"requirements.txt": "kit @ https:%s.example/kit.whl"},
+    "a URL as old pip writes it": {"requirements.txt": "-e git+https://a.example/kit@%s#egg=kit"},
+    "a host that looks like a password": {"requirements.txt": "kit @ https://%s.example\\@a.example/kit.whl"},
+    "a URL in uv's lock": {"uv.lock": UV_LOCK % ("kit", "1", 'url = "https://%s.example", type = "legacy"')},
+    "a part of Jest": npm_lock("jest-circus", "%s.0.0", ""),
+    "another archive for Jest": npm_lock("jest", "1.0.0", "https://a.example/b%s/-/b-1.0.0.tgz"),
+    "another host in npm's lock": npm_lock("kit", "1.0.0", "https://%s.example/kit/-/kit-1.0.0.tgz"),
+    "a nested override": {"package.json": '{"overrides": {"a": {"@jest/core@1": "%s"}}}'},
+    "pnpm's override": {"package.json": "{}", "pnpm-workspace.yaml": "overrides:\n  a>kit: github:me/kit#%s"},
+    "a patch": {"package.json": '{"pnpm": {"patchedDependencies": {"a": "a.patch"}}}', "a.patch": "%s"},
+}
+
+
+@pytest.mark.parametrize("files", SENSITIVE.values(), ids=SENSITIVE)
+def test_a_changed_runner_or_source_is_asked_about_in_any_spelling(store, files):
+    old, new = edited(store, files, "1", "2")
+    assert set(new.sensitive) - set(old.sensitive)
+    assert old.key != new.key
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"requirements.txt": "-c pins.txt\npytest", "pins.txt": "kit==%s"},
+        {"pyproject.toml": '[tool.uv]\noverride-dependencies = ["kit==%s"]'},
+        {"package.json": '{"resolutions": {"**/kit": "%s"}, "devDependencies": {"jest": "29"}}'},
+        npm_lock("kit", "%s.0.0", "https://a.example/kit/-/kit-%s.0.0.tgz"),
+    ],
+)
+def test_an_ordinary_bump_is_noticed_and_not_asked_about(store, files):
+    old, new = edited(store, files, "1", "2")
+    assert (old.differences(new), old.sensitive) == ({"kit"}, new.sensitive)
+
+
+def test_the_cache_follows_the_lock_but_not_the_projects_own_version(store):
+    own = {"uv.lock": UV_LOCK % ("app", "%s", 'editable = "."')}
+    hashes = {"uv.lock": UV_LOCK % ("kit", "1", "") + 'wheels = [{hash = "%s"}]'}
+    assert [len({each.key for each in edited(store, files, "1", "2")}) for files in (own, hashes)] == [1, 2]
+
+
+def test_a_test_that_imports_an_optional_package_changes_no_dependency(store):
+    files = {"pyproject.toml": '[project.optional-dependencies]\nall = ["kit"]', "test_a.py": "import %s"}
+    old, new = edited(store, files, "os", "kit")
+    assert (old.differences(new), list(new.direct)) == (set(), ["kit"])
+
+
 @pytest.mark.parametrize(
     ("path", "template"),
     [
         ("requirements/test.txt", "kit==%s"),
+        ("tox.ini", "[testenv]\ndeps = kit==%s\ncommands = pytest\n"),
         ("poetry.lock", '[[package]]\nname = "kit"\nversion = "%s"\n'),
         ("Pipfile.lock", '{"default": {"kit": {"version": "==%s"}}}'),
         ("package.json", '{"dependencies": {"kit": "%s"}}'),

@@ -8,6 +8,7 @@ import uv
 
 import truegreen
 from tests.support.interpreter import make_interpreter
+from tests.support.toolchains import require
 from tests.support.verdicts import findings, outcome
 from truegreen.api.testing import run_tests
 from truegreen.errors import SetupError, UsageError
@@ -118,10 +119,73 @@ def test_a_test_is_not_red_for_want_of_a_package_that_the_change_adds(clone, ind
     assert (receipt.verdict, receipt.tests.targets) == ("unproven", ())
 
 
-def test_the_users_environment_is_used_where_it_fits_and_never_written(clone, index):
-    python = make_interpreter(clone.root / ".venv")
+def make_own_environment(project, index, *packages):
+    python = make_interpreter(project.root / ".venv")
     install = [uv.find_uv_bin(), "pip", "install", "--no-config", "--no-cache", "--python", python]
-    subprocess.run([*install, "--default-index", index.url, "loud-kit==1"], check=True, capture_output=True)
+    subprocess.run([*install, "--default-index", index.url, *packages], check=True, capture_output=True)
+
+
+def test_a_test_is_not_red_for_want_of_a_package_that_only_the_user_has(clone, index):
+    index.publish("extra-kit", "1", {"extra_kit.py": ""})
+    index.publish("loud-kit", "1.1", {"loud_kit.py": "loud = str.upper\n"})
+    make_own_environment(clone, index, "loud-kit==1.1", "extra-kit")
+    clone.commit(BASE | {".gitignore": ".venv\n", "pyproject.toml": PYPROJECT % '"loud-kit==1.0"'})
+    passes_anyway = NEW_TEST.replace("clamp(9, 5)", "clamp(5, 5)") + "    import extra_kit\n"
+    clone.write(FIX | {"pyproject.toml": PYPROJECT % '"loud-kit==1.1"', "test_clamp.py": passes_anyway})
+    receipt = verify(clone, install="always")
+    assert receipt.verdict == "unproven", receipt.reason
+    assert "not in your environment" in receipt.model_dump_json()
+
+
+def test_old_tests_meet_the_new_packages_when_test_dependencies_change_too(clone, index):
+    tox = "[testenv]\ndeps = iniconfig%s\ncommands = pytest\n"
+    source = "import loud_kit\n\nWAYS = [name for name in dir(loud_kit) if 'loud' in name]\n"
+    test = "from signs import WAYS\n\n\ndef test_ways():\n    assert WAYS == [%r]\n"
+    clone.commit(BASE | {"tox.ini": tox % "", "signs.py": source, "test_signs.py": test % "loud"})
+    bump = {"pyproject.toml": PYPROJECT % '"loud-kit>=2"', "tox.ini": tox % ">1"}
+    receipt = verify(clone.write(bump | {"test_signs.py": test % "louder"}), install="always")
+    assert receipt.verdict == "unproven", receipt.reason
+    assert "test_ways" in receipt.reason
+
+
+def test_a_constraint_counts_and_an_optional_package_is_named_as_untested(clone, index):
+    make_own_environment(clone, index, "loud-kit==1")
+    more = '[project.optional-dependencies]\ndocs = ["pages%s"]\n[tool.uv]\nconstraint-dependencies = [%s]\n'
+    clone.commit(
+        BASE | {".gitignore": ".venv\n", "pyproject.toml": PYPROJECT % '"loud-kit"' + more % ("", "")}
+    )
+    clone.write({"pyproject.toml": PYPROJECT % '"loud-kit"' + more % (">2", '"loud-kit>=2"')})
+    receipt = verify(clone, install="never")
+    assert outcome(receipt) == ("unproven", "dependency-not-installed")
+    assert findings(receipt, "dependency-not-tested")[0].evidence == "pages"
+
+
+def test_a_pytest_that_is_too_old_is_replaced_and_no_sandbox_is_needed(clone, index):
+    index.publish("pytest", "6.2", {"pytest/__init__.py": "raise SystemExit"}, ["pluggy"])
+    clone.commit(BASE | {"requirements-test.txt": "pytest==6.2"})
+    before = clone.fingerprint()
+    outcomes = run_tests(clone.root, install="always", sandbox="none", outcomes=True).outcomes
+    assert (outcomes, clone.fingerprint()) == ({"test_signs.py::test_title": "passed"}, before)
+
+
+def test_the_set_up_step_gets_each_declaration_but_no_command_of_the_change(clone, index, monkeypatch):
+    monkeypatch.setenv("UV_INDEX_MINE_PASSWORD", "hunter2")
+    clone.commit(BASE | {"requirements/base.txt": "loud-kit==1"})
+    script = '[tool.pdm.scripts]\npre_install = "fetch-more"\n'
+    clone.write({"requirements/base.txt": "loud-kit==2", "pyproject.toml": BASE["pyproject.toml"] + script})
+    with pytest.raises(SetupError, match="loud-kit==2") as raised:
+        verify(
+            clone, setup="cat requirements/base.txt pyproject.toml; printenv UV_INDEX_MINE_PASSWORD; false"
+        )
+    assert [word in str(raised.value) for word in ("[hidden]", "hunter2", "fetch-more")] == [
+        True,
+        False,
+        False,
+    ]
+
+
+def test_the_users_environment_is_used_where_it_fits_and_never_written(clone, index):
+    make_own_environment(clone, index, "loud-kit==1")
     clone.commit(BASE | {".gitignore": ".venv\n"})
     loosened = verify(clone.write(FIX | {"pyproject.toml": PYPROJECT % '"loud-kit<3"'}), questions := [])
     assert (outcome(loosened), questions) == (("verified",), [])
@@ -146,6 +210,17 @@ def test_the_set_up_step_gets_the_users_index_and_tests_do_not(clone, index, mon
     clone.commit(BASE | {"test_signs.py": TESTS + unseen})
     receipt = verify(clone.write(FIX), setup="uv venv && uv pip install -r pyproject.toml pytest")
     assert (outcome(receipt), receipt.tests.counts) == (("verified",), {"passed": 3})
+
+
+@pytest.mark.slow
+def test_a_bump_below_another_node_package_is_not_taken_for_installed(project):
+    require("node")
+    lock = "lockfileVersion: '9.0'\npackages:\n\n  kit@%s:\n    resolution: {}\n"
+    files = {"package.json": '{"scripts": {"test": "node --test"}}', ".gitignore": "node_modules\n"}
+    test = 'require("node:test")("sum", () => require("assert").equal(1 + 1, 2));'
+    project.commit(files | {"a.test.js": test, "pnpm-lock.yaml": lock % "1.0.0"})
+    project.write({"node_modules/.pnpm/lock.yaml": lock % "1.0.0", "pnpm-lock.yaml": lock % "2.0.0"})
+    assert outcome(verify(project, install="never")) == ("unproven", "dependency-not-installed")
 
 
 def test_edits_to_ci_files_and_checks_are_listed(project):

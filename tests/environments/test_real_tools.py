@@ -45,6 +45,15 @@ def test_a_compiled_extension_is_built_for_each_side(clone):
     assert outcome(verify(clone)) == ("rejected", "regression")
 
 
+def test_c_that_no_extension_is_made_from_is_unproven(clone):
+    require("cc")
+    source = {"halves/_fast.c": EXTENSION % "PyLong_AsLong(n) / 2", "halves/__init__.py": "TWO = 1\n"}
+    clone.commit(source | {"setup.py": SETUP, "test_even.py": HALF % ("even", 8, 4), "win.c": "int a = 1;\n"})
+    test = "import halves\n\n\ndef test_two():\n    assert halves.TWO == 2\n"
+    clone.write({"halves/__init__.py": "TWO = 2\n", "test_two.py": test, "win.c": "int a = 2;\n"})
+    assert outcome(verify(clone)) == ("unproven", "not-compiled")
+
+
 def test_compiled_code_that_cannot_be_rebuilt_is_unproven(project):
     test = (
         "from limits import clamp\n\n\ndef test_large():\n    assert [clamp(9, 5), clamp(3, 8)] == [5, 3]\n"

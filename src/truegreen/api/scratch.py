@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -48,12 +48,22 @@ def scratch_store(home: Path, repository: Repository) -> Iterator[Store]:
 
 
 @contextmanager
-def scratch_suite(store: Store, sandbox: Sandbox, settings: Settings, *trees: Tree) -> Iterator[Suite]:
+def scratch_suite(
+    store: Store,
+    sandbox: Sandbox,
+    settings: Settings,
+    *trees: Tree,
+    on_progress: Callable[[str], None] | None = None,
+) -> Iterator[Suite]:
     with (
         interrupt_on_ctrl_c(sandbox),
         scratch_folder(settings.home) as scratch,
         closing(
-            Suite.open(Lab(store, sandbox, settings, scratch, guarded=False, versions=trees), *trees)
+            Suite.open(
+                Lab(store, sandbox, settings, scratch, guarded=False, versions=trees),
+                *trees,
+                on_progress=on_progress,
+            )
         ) as suite,
     ):
         yield suite

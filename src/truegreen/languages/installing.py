@@ -19,6 +19,7 @@ from truegreen.languages.external.caches import build_cache
 from truegreen.languages.external.language import ExternalLanguage
 from truegreen.languages.external.tools import DOWNLOADS, ask_host, shown
 from truegreen.languages.lab import Lab
+from truegreen.languages.python.source.configuration import PYPROJECT
 from truegreen.languages.registry import OTHER, entry_named
 from truegreen.languages.splicing import Manifest
 from truegreen.sandbox import Mount
@@ -30,9 +31,14 @@ PROGRAMS = Path("/opt/truegreen/bin")  # single programs of the user's, such as 
 # These declare dependencies, and hold no code.
 _DECLARATIONS = re.compile(
     r"(^|/)(package(-lock)?\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|go\.(mod|sum)|Cargo\.(toml|lock)"
-    r"|pyproject\.toml|(uv|poetry|pdm)\.lock|Pipfile(\.lock)?|requirements[^/]*\.txt)$"
+    r"|pyproject\.toml|(uv|poetry|pdm)\.lock|Pipfile(\.lock)?|pylock\.toml|npm-shrinkwrap\.json"
+    r"|([\w.-]+[_.-])?(requirements|constraints)[^/]*(/[^/]+)?\.(txt|in))$"
 )
-_INSTALL_SCRIPTS = Manifest("package.json", harness=("scripts",))
+# Commands that an installer runs. They stay as the base has them.
+_INSTALL_SCRIPTS = (
+    Manifest("package.json", harness=("scripts",)),
+    Manifest("pyproject.toml", harness=(*PYPROJECT.harness, "tool.hatch.build.hooks")),
+)
 # HOME is thrown away, so whatever tests will need must land in the project.
 _IN_PROJECT = {
     "POETRY_VIRTUALENVS_IN_PROJECT": "true",
@@ -47,7 +53,7 @@ def install(
     lab: Lab, command: str, projects: Sequence[Project], oldest: Tree, newest: Tree
 ) -> tuple[Mount, ...]:
     """Mounts for what the step installed. It runs once for each tree; later suites use what it left."""
-    tree = _with_newest_declarations(lab, oldest, newest)
+    tree = with_newest_declarations(lab, oldest, newest)
     folder = lab.held.enter_context(build_cache(lab, "setup", command, tree, lab.settings.image, held=True))
     downloads = Mount(folder / "downloads", DOWNLOADS)
     with locked(folder, wait=True):
@@ -65,14 +71,16 @@ def install(
     )
 
 
-def _with_newest_declarations(lab: Lab, oldest: Tree, newest: Tree) -> Tree:
+def with_newest_declarations(lab: Lab, oldest: Tree, newest: Tree) -> Tree:
+    """Make the tree that the step runs on: the oldest one's code, with the newest one's dependencies."""
     store, files = lab.store, {}
     for path in (
         change.path for change in store.changes(oldest, newest) if _DECLARATIONS.search(change.path)
     ):
         files[path] = store.read(newest, path)
-        if files[path] is not None and _INSTALL_SCRIPTS.is_at(path):
-            files[path] = _INSTALL_SCRIPTS.splice(files[path], store.read(oldest, path))
+        for scripts in _INSTALL_SCRIPTS:
+            if files[path] is not None and scripts.is_at(path):
+                files[path] = scripts.splice(files[path], store.read(oldest, path))
     return store.overlay(oldest, files)
 
 
@@ -96,7 +104,7 @@ def _run_once(lab: Lab, command: str, projects: Sequence[Project], tree: Tree, f
     if done.exit_code:
         raise failure(
             f"The set-up step `{command}`",
-            done,
+            access.masked(done),
             "Mend `setup`. It starts in the repository's root, and sees no more of your machine than its "
             "toolchains, your settings for package indexes, and what `mounts` and `pass_env` name.",
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import io
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -44,11 +44,11 @@ class Suite:
         self._conditions = _conditions(lab)
 
     @classmethod
-    def open(cls, lab: Lab, *trees: Tree) -> Suite:
+    def open(cls, lab: Lab, *trees: Tree, on_progress: Callable[[str], None] | None = None) -> Suite:
         """The suite of the projects in these trees, the newest last. It owns the lab from now on."""
         try:
             environments = Environments(lab, find_projects(lab.store, lab.settings, trees), trees)
-            environments.prepare()
+            environments.prepare(on_progress)
             return cls._provided(lab, environments, environments.provision(trees[-1]))
         except BaseException:
             lab.close()

@@ -11,7 +11,7 @@ from truegreen.judge.evidence import Evidence
 from truegreen.judge.report import Report, listing, note, unproven
 from truegreen.languages.base import EditKind
 from truegreen.languages.environments.base import Doubt, is_native
-from truegreen.languages.environments.doubts import new_plugins, not_installed, not_rebuilt
+from truegreen.languages.environments.doubts import new_plugins, not_installed, not_rebuilt, not_tested
 from truegreen.languages.environments.listing import changed_dependencies
 from truegreen.languages.paths import is_settings
 from truegreen.languages.splicing import OUR_TABLE
@@ -61,6 +61,12 @@ def _listed(evidence: Evidence) -> Iterator[Finding]:
                 part = lines[start : start + 60]
                 message = f"Dependencies changed in {path}: {listing(part)}."
                 yield note("dependency-changed", message, path=path, evidence="\n".join(part))
+    environments = evidence.suite.environments
+    if environments and (names := not_tested(environments, change.base, change.head)):
+        message = (
+            f"These changed dependencies are optional, and were not installed for tests: {listing(names)}."
+        )
+        yield note("dependency-not-tested", message, evidence="\n".join(names))
     if edited := change.edits.get(EditKind.CI):
         message = f"The change edits CI files, which no test here checks: {listing(edited)}."
         yield note("ci-edited", message, evidence="\n".join(edited))

@@ -11,7 +11,11 @@ from truegreen.languages.gaps import Gap
 from truegreen.sandbox import Mount
 from truegreen.workspace import Tree
 
-_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
+# The host ends at any of `/\?#`, so an `@` after one of them hides no host.
+_CREDENTIALS = re.compile(r"(?<=://)[^/\\?#\s]+@")
+_NATIVE = re.compile(
+    r"\.([ch](pp|xx|\+\+)?|cc|hh|[it]pp|inl|S|asm|pyx|pxd|pxi|rs|pyf|[fF](90|95)?|mm?|cuh?|zig)(\.in|\.tp)?$"
+)
 
 
 @dataclass(frozen=True)
@@ -24,14 +28,20 @@ class Declarations:
     # Whatever can forge a result or redirect a download: runners, plugins, indexes and URLs, a line each.
     sensitive: tuple[str, ...] = ()
     source: str = ""  # the file that says so, for people
+    constraints: Mapping[str, str] = field(default_factory=dict)  # and overrides: they install nothing
+    optional: Mapping[str, str] = field(default_factory=dict)  # in groups that are not meant for tests
+    imported: frozenset[str] = frozenset()  # those of `direct` that are optional, and that a test imports
 
     def differences(self, other: Declarations) -> set[str]:
         """The packages that the two versions declare or lock differently."""
-        names = {*self.direct, *self.locked, *other.direct, *other.locked}
-        return {name for name in names if self._of(name) != other._of(name)}
+        names = {name for each in (self, other) for name in (*each.direct, *each.locked, *each.constraints)}
+        imported = self.imported | other.imported
+        return {name for name in names if self._of(name, imported) != other._of(name, imported)}
 
-    def _of(self, name: str) -> tuple[str | None, frozenset[str] | None]:
-        return self.direct.get(name), self.locked.get(name)
+    def _of(self, name: str, imported: Collection[str]) -> tuple[object, ...]:
+        """A test that starts to import an optional package changes no declaration."""
+        required = self.optional.get(name) if name in imported else None
+        return required or self.direct.get(name), self.locked.get(name), self.constraints.get(name)
 
 
 @dataclass(frozen=True)
@@ -93,9 +103,7 @@ class Installer(Protocol):
 
 def is_native(path: str) -> bool:
     """Whether a file is the source of compiled code."""
-    return bool(
-        re.search(r"\.(c|cc|cpp|cxx|h|hh|hpp|hxx|pyx|pxd|pxi|rs|f|f90|f95|m|mm|cu|zig)(\.in)?$", path)
-    )
+    return bool(_NATIVE.search(path))
 
 
 def without_credentials(text: str) -> str:

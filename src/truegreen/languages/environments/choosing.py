@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from truegreen.errors import SetupError
@@ -21,6 +23,15 @@ if TYPE_CHECKING:
     from truegreen.languages.environments.python.installer import PythonInstaller
 
 
+# The declarations of the languages whose own tools choose among the downloads of the set-up step.
+_GO_OR_RUST = re.compile(r"(^|/)(go\.(mod|sum)|Cargo\.(toml|lock))$")
+_ONLY_DECLARED = Gap(
+    "The dependencies changed, so both sides ran with only what they declare, and not in your environment.",
+    'Declare what the tests need, or set `install` to "never".',
+    ("No module named", "Cannot find module", "Cannot find package"),
+)
+
+
 class Environments:
     """Nothing is installed for any tree but the two that the projects were opened on."""
 
@@ -32,6 +43,7 @@ class Environments:
         self.installers = list(self._installers())
         self.built: dict[Installer, dict[Tree, Provision]] = {}
         self._of_head = self._of_base = Provision()
+        self.installed_from = self.head  # the tree whose declarations the head's environment follows
         self._lock = threading.Lock()
 
     def approve(self) -> bool:
@@ -41,14 +53,17 @@ class Environments:
             return self._consent.for_changes(self.installers)
         return self._consent.for_installing([*self._wanted(), *rebuilding])
 
-    def prepare(self) -> None:
+    def prepare(self, on_progress: Callable[[str], None] | None = None) -> None:
+        progress = on_progress or (lambda _: None)
         if self.lab.settings.setup:
+            progress("Running the set-up step")
             self._run_setup(self.lab.settings.setup)
             return
         wanted = self._wanted()
         is_allowed = self._consent.for_installing(list(wanted))
         for installer, sides in wanted.items():
             if is_allowed:
+                progress(f"Installing dependencies with {installer.tool}, unless they are cached")
                 self._install(installer, sides)
             elif not installer.has_own and self._consent.covers_base(installer):
                 raise self._consent.refusal([installer])
@@ -66,6 +81,10 @@ class Environments:
 
     @property
     def remedy(self) -> str:
+        if self.lab.settings.setup:
+            return "The set-up step takes no code from a change, and so nothing from a setup.py or a tox.ini."
+        if not self.lab.sandbox.shares_system:
+            return "In a container, name a command that installs it in the `setup` setting."
         return self._consent.remedy
 
     @property
@@ -95,21 +114,24 @@ class Environments:
         return self._consent.for_installing([installer])
 
     def _wanted(self) -> dict[Installer, dict[Tree, list[str]]]:
-        """For each side that needs an environment built, the packages that the user's own lacks."""
+        """For each project that needs environments built, the packages that each side lacks without one.
+
+        If one side needs one, both get one. Otherwise a package that the user has and that nobody declares
+        would make a test fail on one side alone.
+        """
         wanted = {}
         for installer in self.installers if self.lab.sandbox.shares_system else ():
-            sides = dict.fromkeys([self.head, self.base])
-            if not installer.has_own:
-                lacking = {side: installer.lacking(side, None) for side in sides}
-            elif len(sides) > 1 and (changed := self._changed(installer)):
-                lacking = {side: names for side in sides if (names := installer.lacking(side, changed))}
-            else:
-                continue
+            changed, lacking = self._changed(installer), {}
+            for side in dict.fromkeys([self.head, self.base]):
+                names = [] if installer.has_own else installer.lacking(side, None)
+                lacking[side] = names or (installer.lacking(side, changed) if changed else [])
             if any(lacking.values()):
                 wanted[installer] = lacking
         return wanted
 
     def _changed(self, installer: Installer) -> set[str]:
+        if self.base == self.head:
+            return set()
         return installer.declarations(self.base).differences(installer.declarations(self.head))
 
     def _install(self, installer: Installer, sides: dict[Tree, list[str]]) -> None:
@@ -122,9 +144,11 @@ class Environments:
                 if side == self.head and not installer.has_own:
                     raise
                 self._of_head += Provision(gaps=tuple(self._gaps(installer, {side: sides[side]}, error)))
-                built |= {side: built[self.head]} if self.head in built else {}
-        self._of_head += built.get(self.head, Provision())
-        self._of_base += built.get(self.base, Provision())
+                if side == self.head:
+                    return
+                built[side] = built[self.head]
+        self._of_head += built[self.head] + Provision(gaps=(_ONLY_DECLARED,) if installer.has_own else ())
+        self._of_base += built[self.base]
 
     def _gaps(
         self, installer: Installer, sides: dict[Tree, list[str]], error: SetupError | None = None
@@ -137,7 +161,9 @@ class Environments:
             yield Gap(what, remedy, installer.clues(self.head, missing))
             return
         for side, names in sides.items():
-            names = names if installer.has_own else sorted(self._changed(installer))
+            if not (names or error):
+                continue
+            names = (installer.has_own and names) or sorted(self._changed(installer))
             which = "change" if side == self.head else "base"
             yield Gap(
                 f"The dependencies changed, and the {which} did not run with its own {listed(names)}.{why}",
@@ -152,21 +178,31 @@ class Environments:
         """
         if tree in (self.base, self.head):
             return tree != self.head
-        for installer in self.installers:
-            old, new, own = (installer.declarations(each) for each in (self.base, self.head, tree))
-            if own.differences(new):
-                return not old.direct.keys() < new.direct.keys()
-        return False
+        sides = [[each.declarations(t) for t in (self.base, self.head, tree)] for each in self.installers]
+        # Test dependencies travel with the harness. Old tests must still meet the head's other packages.
+        if any(own.differences(old) for old, _, own in sides):
+            return False
+        if moved := [(old, new) for old, new, _ in sides if old.differences(new)]:
+            return not all(old.direct.keys() < new.direct.keys() for old, new in moved)
+        # A part of Cargo.toml is harness, so a lock file tells the sides apart better.
+        path = min(self._changed_go_or_rust, key=lambda path: path.endswith(".toml"), default=None)
+        return path is not None and self.lab.store.read(tree, path) == self.lab.store.read(self.base, path)
+
+    @cached_property
+    def _changed_go_or_rust(self) -> list[str]:
+        changes = self.lab.store.changes(self.base, self.head) if self.lab.settings.setup else ()
+        return [change.path for change in changes if _GO_OR_RUST.search(change.path)]
 
     def _run_setup(self, command: str) -> None:
-        from truegreen.languages.installing import install
+        from truegreen.languages.installing import install, with_newest_declarations
 
         if not self._consent.for_changes(self.installers):
             raise self._consent.refusal(self.installers)
+        self.installed_from = with_newest_declarations(self.lab, self.base, self.head)
         self._of_head = self._of_base = Provision(
             install(self.lab, command, self.projects, self.base, self.head)
         )
-        if self.base != self.head and any(map(self._changed, self.installers)):
+        if self._changed_go_or_rust or any(map(self._changed, self.installers)):
             try:
                 self._of_base = Provision(install(self.lab, command, self.projects, self.base, self.base))
             except SetupError as error:

@@ -24,6 +24,17 @@ def not_installed(environments: Environments, base: Tree, head: Tree) -> Iterato
             )
 
 
+def not_tested(environments: Environments, base: Tree, head: Tree) -> list[str]:
+    """Find the changed packages of groups and extras that the tests do not need."""
+    names: list[str] = []
+    for installer in environments.installers if base != head else ():
+        old, new = installer.declarations(base), installer.declarations(head)
+        names += [
+            n for n, line in new.optional.items() if line != old.optional.get(n) and n not in new.direct
+        ]
+    return names
+
+
 def new_plugins(environments: Environments) -> Iterator[Doubt]:
     """A package need not be named like a plugin to be one, so this is known only once it is installed."""
     for installer in environments.pythons:
@@ -33,6 +44,9 @@ def new_plugins(environments: Environments) -> Iterator[Doubt]:
         old, new = (
             installer.plugins(environments.provision(t)) for t in (environments.base, environments.head)
         )
+        if built[environments.base] is built[environments.head]:  # the base could not be installed
+            before = installer.declarations(environments.base)
+            old &= {*before.direct, *before.locked}
         approved = {
             word for line in installer.declarations(environments.head).sensitive for word in line.split()
         }
@@ -51,6 +65,7 @@ def not_rebuilt(
     """`changed` are the edited sources of compiled code, in projects whose runner does not build them."""
     left = list(changed)
     errors: list[str] = []
+    unmoved: list[str] = []
     for installer in environments.pythons if changed else ():
         old, new = (installer.builds(tree, environments.provision(tree)) for tree in (base, head))
         for folder, build in new.items():
@@ -58,9 +73,18 @@ def not_rebuilt(
             lost = len(build.compiled) < len(old[folder].compiled) if folder in old else False
             if build.error or lost:
                 errors.append(build.error or "The build made fewer extensions than before the change.")
-            if build.compiled and not lost:
+            elif build.compiled and folder in old and build.compiled_same(old[folder]):
+                unmoved.append(folder)
+            elif build.compiled:
                 left = [path for path in left if not within(folder, path)]
-    if left:
+    if unused := [path for path in left if any(within(folder, path) for folder in unmoved)]:
+        yield Doubt(
+            "not-compiled",
+            f"{listed(unused)} changed and the rebuilt extensions did not, so no test ran the new code.",
+            "See that the edit is meant to have no effect on this machine's build.",
+            tuple(unused),
+        )
+    if left := [path for path in left if path not in unused]:
         yield Doubt(
             "not-rebuilt",
             f"{listed(left)} changed and was not rebuilt, so no test ran the new code.",
@@ -73,9 +97,12 @@ def not_rebuilt(
 def _not_installed(environments: Environments, installer: Installer, base: Tree, head: Tree) -> list[str]:
     new = installer.declarations(head)
     changed = installer.declarations(base).differences(new) if base != head else set()
-    if not changed or not environments.lab.sandbox.shares_system:
+    if not changed:
         return []
     if environments.lab.settings.setup or environments.head in environments.built.get(installer, {}):
         # A run installs once, before a model can have declared anything.
-        return sorted(new.differences(installer.declarations(environments.head)) & new.direct.keys())
+        missed = changed & new.differences(installer.declarations(environments.installed_from))
+        return sorted(missed & {*new.direct, *new.locked, *new.constraints})
+    if not (environments.lab.sandbox.shares_system or installer.has_own):
+        return sorted(changed)  # the packages are the image's
     return installer.lacking(head, changed)

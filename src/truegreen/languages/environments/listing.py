@@ -17,6 +17,7 @@ from truegreen.languages.environments.python import locks
 from truegreen.languages.environments.python.manifests import Manifest, read_manifest, requirement_lines
 from truegreen.languages.environments.python.selection import parsed, text_of
 from truegreen.languages.paths import folder_of
+from truegreen.languages.python.tox import read_tox
 from truegreen.languages.splicing import Manifest as Table
 from truegreen.workspace import Store, Tree
 
@@ -50,12 +51,17 @@ def _declared(store: Store, tree: Tree, path: str) -> Pairs:
         sets = [
             manifest.runtime,
             manifest.build_requires,
+            manifest.constraints,
+            manifest.overrides,
             *manifest.extras.values(),
             *manifest.groups.values(),
         ]
         return _requirements(line for lines in sets for line in lines)
     if re.search(r"(requirements|constraints)[^/]*(/[^/]+)?\.(txt|in)$", path):
         return _requirements(requirement_lines(Manifest(), read(path) or "", lambda _: None, ""))
+    if name in ("tox.ini", "tox.toml"):
+        tox = read_tox(lambda other: store.read(tree, path) if other == name else None)
+        return _requirements(tox.deps if tox else ())
     if name in (*locks.NAMES, "Cargo.lock"):
         lock = locks.parse_lock(path, read(path) or "")
         return [

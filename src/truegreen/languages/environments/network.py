@@ -12,7 +12,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -20,7 +20,7 @@ import platformdirs
 
 from truegreen.languages.external.tools import shown
 from truegreen.languages.lab import Lab
-from truegreen.sandbox import Mount
+from truegreen.sandbox import Completed, Mount
 
 _PASSED = re.compile(
     r"(?i:(pip|uv|npm_config|pnpm_config|yarn|poetry_(http_basic|repositories|certificates))_.+"
@@ -44,6 +44,10 @@ _PIP_AS_UV = {
     "PIP_PROXY": "ALL_PROXY",
 }
 _HOLDS_PATHS = re.compile(r"(?i)cert|cafile|ca_?(bundle|info|path|file)|find.links|index|constraint|nodedir")
+_SECRET = re.compile(
+    r"""(?i)://[^/:\s]*:([^/\s]{6,})@"""
+    r"""|(?:token|password|secret|_auth|_ident)["']?\s*[= ]\s*["']?([^\s"']{6,})"""
+)
 _CONFIGURATION = Path("/opt/truegreen/configuration")
 
 
@@ -51,6 +55,13 @@ _CONFIGURATION = Path("/opt/truegreen/configuration")
 class Access:
     env: Mapping[str, str]
     mounts: tuple[Mount, ...]
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)
+
+    def masked(self, done: Completed) -> Completed:
+        """Remove the user's passwords and tokens from what a step printed."""
+        for secret in sorted(self.secrets, key=len, reverse=True):
+            done = replace(done, output=done.output.replace(secret, "[hidden]"))
+        return done
 
 
 def index_access(lab: Lab) -> Access:
@@ -60,7 +71,7 @@ def index_access(lab: Lab) -> Access:
         if value and _PASSED.fullmatch(name) and not _WITHHELD.fullmatch(name)
     }
     files = dict(_tool_files())
-    texts = [path.read_text(errors="replace") for path in files.values()]
+    texts = list(map(_text, files.values()))
     env = _for_uv(env, has_own_index="UV_CONFIG_FILE" in files and "index" in _text(files["UV_CONFIG_FILE"]))
     # The user's own files may take a token from a variable.
     env |= {name: os.environ[name] for name in re.findall(r"\$\{(\w+)", "".join(texts)) if name in os.environ}
@@ -75,7 +86,8 @@ def index_access(lab: Lab) -> Access:
     for variable, path in files.items():
         mounts.append(Mount(path, _CONFIGURATION / variable.lower() / path.name))
         env[variable] = str(mounts[-1].target)
-    return Access(env, tuple(mounts))
+    secrets = frozenset("".join(found) for line in (*lines, logins) for found in _SECRET.findall(line))
+    return Access(env, tuple(mounts), secrets)
 
 
 def _pip_files() -> dict[str, str]:

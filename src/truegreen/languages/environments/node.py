@@ -7,7 +7,8 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Iterator
-from functools import partial
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from semantic_version import NpmSpec, Version
 
 from truegreen.languages.base import Project, Toolchain
 from truegreen.languages.environments.base import Declarations, Provision
-from truegreen.languages.environments.node_declarations import NodeFiles
+from truegreen.languages.environments.node_declarations import NodeFiles, is_from_elsewhere, locked_versions
 from truegreen.languages.environments.steps import CACHE, Steps, failure, made_once
 from truegreen.languages.external.language import ExternalLanguage
 from truegreen.languages.gaps import Gap
@@ -71,10 +72,18 @@ class NodeInstaller:
             version = self._installed(folder, name)
             if (version is None and is_needed) or (version and not _satisfies(version, wanted)):
                 unmet.add(name)
-        for name, locked in files.declarations.locked.items():
-            if names and name in names and (version := self._installed(self.root, name)):
-                unmet |= set() if version in locked else {name}
-        return sorted(unmet if names is None else unmet.intersection(names))
+        if names is None:
+            return sorted(unmet)
+        declared = files.declarations
+        for name in names:
+            versions = self._recorded.get(name) or set(filter(None, [self._installed(self.root, name)]))
+            wanted = declared.constraints.get(name, "*")
+            is_unlocked = name in declared.locked and not versions <= declared.locked[name]
+            # A version says nothing of which revision, or whose fork, is installed.
+            is_unknown = is_from_elsewhere(wanted) or is_from_elsewhere(declared.direct.get(name, ""))
+            if is_unlocked or is_unknown or not all(_satisfies(version, wanted) for version in versions):
+                unmet.add(name)
+        return sorted(unmet.intersection(names))
 
     def clues(self, tree: Tree, missing: Collection[str]) -> tuple[str, ...]:
         return ()
@@ -94,6 +103,16 @@ class NodeInstaller:
         if tree not in self._files:
             self._files[tree] = NodeFiles(self._lab.store, tree, self.root)
         return self._files[tree]
+
+    @cached_property
+    def _recorded(self) -> dict[str, frozenset[str]]:
+        """The versions that npm or pnpm has installed, with those that lie below other packages."""
+        for name in (".package-lock.json", ".pnpm/lock.yaml"):
+            with suppress(OSError):
+                return locked_versions(
+                    name, (self._lab.root / self.root / "node_modules" / name).read_bytes()
+                )
+        return {}
 
     def _installed(self, folder: str, name: str) -> str | None:
         for place in (folder, self.root):

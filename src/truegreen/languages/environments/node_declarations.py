@@ -5,16 +5,16 @@ from __future__ import annotations
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 from truegreen.languages.environments.base import Declarations, without_credentials
 from truegreen.languages.external.tools import digest
 from truegreen.languages.paths import below, folder_of, join, within
-from truegreen.languages.splicing import Manifest
+from truegreen.languages.splicing import Manifest, lookup
 from truegreen.workspace import Store, Tree
-from truegreen.workspace.names import parents
+from truegreen.workspace.names import listed, parents
 
 LOCKS = {
     "pnpm-lock.yaml": "pnpm",
@@ -29,19 +29,24 @@ _KEPT_KEYS = re.compile(
     r"name|version|private|bin|workspaces|overrides|resolutions|pnpm|\w*[dD]ependencies\w*"
 )
 _SETTINGS = (".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml")
-_RUNS_CODE = re.compile(r"^(yarnPath|plugins|configDependencies):.*(\n[ -].*)*", re.MULTILINE)
+_RUNS_CODE = re.compile(r"""^["']?(yarnPath|plugins|configDependencies)["']? *:.*(\n[ -].*)*""", re.MULTILINE)
 _RUNNER_OR_PLUGIN = re.compile(
     r"(vitest|jest|mocha|chai)(-.*)?|@(vitest|jest)/.*|(ts|babel)-jest|ava|tape?|uvu|expect|tsx|ts-node"
 )
-_ELSEWHERE = re.compile(r"://|^(npm|git|github|gitlab|bitbucket):|^git@|^[\w-]+/[\w.-]+(#.*)?$")
+# Any protocol but those of the repository's own packages, and the short forms of git hosts.
+_ELSEWHERE = re.compile(
+    r"://|^\s*(?!(workspace|catalog|file|link|portal):)[\w+@.-]+:|^\s*[\w-]+/[\w.-]+(#.*)?$"
+)
+_YAML_PAIR = re.compile(r"""^ +["']?([^\s"']+)["']? *: +["']?([^\s"'#][^\r\n"']*)""", re.MULTILINE)
+_LAST_NAME = re.compile(r"^(?:.*?[>/])??((?:@[\w.-]+/)?[\w.-]+)(?:@[^/]*)?$")  # of `a>b@1` or `**/@a/b`
 _DOWNLOAD = re.compile(
-    r"""\b(?:resolved|tarball|repo|resolution)"?:? "?(?:@?[\w./-]+@)?([\w+]+://[^\s",}]+)"""
+    r"""\b(?:resolved|tarball|repo|resolution)["']?[:\s]+["']?(?:@?[\w./-]+@)?((?:[\w+]+://|https?:)[^\s"',}]+)"""
 )
 _PNPM_PACKAGE = re.compile(r"^  '?/?((?:@[\w.-]+/)?[\w.-]+)[@/](\d[\w.+-]*?)(?:[(_].*)?'?:", re.MULTILINE)
 _YARN_PACKAGE = re.compile(
     r'^"?((?:@[\w.-]+/)?[\w.-]+)@(?!workspace:).*:\n  version:? "?([^"\s]+)', re.MULTILINE
 )
-_TOKEN = re.compile(r"(?i)(?:(?<=auth)|(?<=token)|(?<=password)|(?<=ident))\s*[=:].*")
+_TOKEN = re.compile(r"(?i)(?:(?<=auth)|(?<=token)|(?<=password)|(?<=ident))\s*[=:]\s*[^\s,}]*")
 # The newest pnpm that reads each version of the lock.
 _PNPM_FOR_LOCK = {"5": "7", "6": "8", "9": "10"}
 
@@ -58,21 +63,19 @@ def workspace_root(store: Store, tree: Tree, folder: str) -> str:
 def locked_versions(path: str, content: bytes) -> dict[str, frozenset[str]]:
     text = content.decode(errors="replace").replace("\r\n", "\n")
     if path.endswith(".json"):
-        table = _PACKAGE.read(content)
-        packages = table.get("packages") or {
-            f"node_modules/{k}": v for k, v in table.get("dependencies", {}).items()
-        }
-        pairs = [
-            (place.rpartition("node_modules/")[2], str(entry["version"]))
-            for place, entry in packages.items()
-            if "node_modules/" in place and isinstance(entry, dict) and "version" in entry
-        ]
+        entries = _npm_entries(_PACKAGE.read(content))
+        pairs = [(name, str(entry["version"])) for name, entry in entries if "version" in entry]
     else:
         pairs = (_YARN_PACKAGE if path.endswith("yarn.lock") else _PNPM_PACKAGE).findall(text)
     versions = defaultdict(set)
     for name, version in pairs:
         versions[name].add(version)
     return {name: frozenset(found) for name, found in versions.items()}
+
+
+def is_from_elsewhere(wanted: str) -> bool:
+    """Tell whether a requirement names a URL, a repository or another package in place of a range."""
+    return bool(_ELSEWHERE.search(wanted))
 
 
 def requirements_in(manifest: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
@@ -103,14 +106,10 @@ class NodeFiles:
 
     @cached_property
     def manager(self) -> str:
+        if self.lock:
+            return LOCKS[below(self._root, self.lock)]
         named = self._named_manager.partition("@")[0]
-        return (
-            LOCKS[below(self._root, self.lock)]
-            if self.lock
-            else named
-            if named in ("pnpm", "yarn")
-            else "npm"
-        )
+        return named if named in ("pnpm", "yarn") else "npm"
 
     @property
     def is_berry(self) -> bool:
@@ -151,37 +150,51 @@ class NodeFiles:
 
     @cached_property
     def declarations(self) -> Declarations:
-        ranges = defaultdict(set)
-        for _, name, wanted, _ in self.requirements():
-            ranges[name].add(wanted)
-        direct = {name: " or ".join(sorted(found)) for name, found in ranges.items()}
+        direct = _by_name((name, wanted) for _, name, wanted, _ in self.requirements())
         locked = locked_versions(self.lock, self._read(self.lock)) if self.lock else {}
+        replaced = _by_name((_LAST_NAME.sub(r"\1", selector), wanted) for selector, wanted in self._replaced)
+        asked = [*((name, wanted) for _, name, wanted, _ in self.requirements()), *self._replaced]
         sensitive = [
-            f"Test runner or plugin: {name} {', '.join(sorted(locked.get(name, [wanted])))}"
-            for name, wanted in sorted(direct.items())
-            if _RUNNER_OR_PLUGIN.fullmatch(name)
+            *_runners(direct, locked, replaced),
+            *(f"From a URL: {name} {wanted}" for name, wanted in asked if is_from_elsewhere(wanted)),
+            *sorted(self._origins),
+            *(
+                f"{path}: {_TOKEN.sub('=...', line.strip())}"
+                for path, text in self._settings.items()
+                for line in text.splitlines()
+                if re.match(r"\s*[^\s#;]", line) and ("://" in line or not path.endswith("workspace.yaml"))
+            ),
+            *(
+                f"Installs {path} ({digest(content)[:12]})"
+                for path, content in self.contents.items()
+                if path.endswith((".patch", ".tgz"))
+            ),
         ]
-        replaced = [
-            json.dumps([m.get(key) for key in ("overrides", "resolutions", "pnpm")])
-            for m in self.manifests.values()
-        ]
-        values = [*direct.items(), *re.findall(r'"([^"]+)": "([^"]+)"', " ".join(replaced))]
-        sensitive += [f"From a URL: {name} {wanted}" for name, wanted in values if _ELSEWHERE.search(wanted)]
-        sensitive += sorted(map(_origin, _DOWNLOAD.findall(self._lock_text)))
-        sensitive += [
-            f"{path}: {_TOKEN.sub('=...', line.strip())}"
-            for path, text in self._settings.items()
-            for line in text.splitlines()
-            if re.match(r"\s*[^\s#;]", line) and ("://" in line or not path.endswith("workspace.yaml"))
-        ]
-        sensitive += [f"Installs {path}" for path in self.contents if path.endswith((".patch", ".tgz"))]
         return Declarations(
             digest(self.contents, self.manager_packages),
             direct,
             locked,
             tuple(dict.fromkeys(map(without_credentials, sensitive))),
             self.lock or join(self._root, "package.json"),
+            replaced,
         )
+
+    @cached_property
+    def _replaced(self) -> list[tuple[str, str]]:
+        """Overrides and pnpm's catalogues: what selects a package, with the range that it then gets."""
+        tables = [
+            lookup(manifest, key)
+            for manifest in self.manifests.values()
+            for key in ("overrides", "resolutions", "pnpm.overrides", "pnpm.packageExtensions")
+        ]
+        workspace = self._settings.get(join(self._root, "pnpm-workspace.yaml"), "")
+        return [*(pair for table in tables for pair in _leaves("", table)), *_YAML_PAIR.findall(workspace)]
+
+    @property
+    def _origins(self) -> Iterable[str]:
+        if self.lock.endswith(".json"):
+            return _npm_origins(self._read(self.lock))
+        return map(_origin, _DOWNLOAD.findall(self._lock_text))
 
     @cached_property
     def _settings(self) -> dict[str, str]:
@@ -205,6 +218,55 @@ class NodeFiles:
 
     def _read(self, path: str) -> bytes:
         return self._store.read(self._tree, path) or b""
+
+
+def _by_name(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    ranges = defaultdict(set)
+    for name, wanted in pairs:
+        ranges[name].add(wanted)
+    return {name: " or ".join(sorted(found)) for name, found in ranges.items()}
+
+
+def _leaves(name: str, value: object) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        yield from (leaf for key in value for leaf in _leaves(name if key == "." else key, value[key]))
+    elif isinstance(value, str):
+        yield name, value
+
+
+def _runners(
+    direct: dict[str, str], locked: dict[str, frozenset[str]], replaced: dict[str, str]
+) -> Iterator[str]:
+    """Describe each runner and plugin. A runner has dozens of parts, which share one line."""
+    parts = []
+    for name in filter(_RUNNER_OR_PLUGIN.fullmatch, sorted({*direct, *locked, *replaced})):
+        versions = [*sorted(locked.get(name, ())), *filter(None, (direct.get(name), replaced.get(name)))]
+        if name in direct or name in replaced:
+            yield f"Test runner or plugin: {name} {', '.join(versions)}"
+        else:
+            parts.append(f"{name} {', '.join(versions)}")
+    yield from [f"Parts of the test runner: {listed(parts)} ({digest(parts)[:12]})"] if parts else []
+
+
+def _npm_entries(table: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield each package of an npm lock. The first version of the format nests them."""
+    is_flat = bool(table.get("packages"))
+    packages = table.get("packages" if is_flat else "dependencies")
+    for place, entry in packages.items() if isinstance(packages, dict) else ():
+        if isinstance(entry, dict) and (not is_flat or "node_modules/" in place):
+            yield place.rpartition("node_modules/")[2], entry
+            yield from () if is_flat else _npm_entries(entry)
+
+
+def _npm_origins(lock: bytes) -> Iterator[str]:
+    """A lock can give a runner another package's archive, so a runner's URL must hold its own name."""
+    for name, entry in _npm_entries(_PACKAGE.read(lock)):
+        url = str(entry.get("resolved") or entry.get("version") or "")
+        if is_from_elsewhere(url) and not entry.get("link"):
+            stems = (name, name.rpartition("/")[2])
+            archives = tuple(f"/{name}/-/{stem}-{entry.get('version')}.tgz" for stem in stems)
+            is_swapped = _RUNNER_OR_PLUGIN.fullmatch(name) and not url.endswith(archives)
+            yield f"From a URL: {url}" if is_swapped else _origin(url)
 
 
 def _lists_members(store: Store, tree: Tree, folder: str) -> bool:

@@ -46,7 +46,7 @@ class Steps:
             command = self._command(
                 argv, cwd, [*access.mounts, cache, *mounts], {**access.env, **(env or {})}
             )
-            return self.lab.sandbox.run(replace(command, network=True))
+            return access.masked(self.lab.sandbox.run(replace(command, network=True)))
 
     def offline(
         self, argv: Sequence[str], cwd: Path, mounts: Sequence[Mount], env: Mapping[str, str] | None = None

@@ -6,6 +6,7 @@ kept: tests import them from the version that is being judged.
 
 from __future__ import annotations
 
+import filecmp
 import re
 import zipfile
 from collections import defaultdict
@@ -54,6 +55,13 @@ class Build:
     @property
     def compiled(self) -> list[str]:
         return [path for path in self.contents.generated if _COMPILED.search(path)]
+
+    def compiled_same(self, other: Build) -> bool:
+        """Tell whether two builds made the same extensions, byte for byte."""
+        return self.compiled == other.compiled and all(
+            filecmp.cmp(self.folder / "files" / path, other.folder / "files" / path, shallow=False)
+            for path in self.compiled
+        )
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
@@ -17,9 +18,9 @@ from truegreen.errors import SetupError
 from truegreen.languages.base import FileKind, Project
 from truegreen.languages.environments.base import Declarations, Installer, Provision, is_native
 from truegreen.languages.environments.python.building import Build, Builder, Tools
-from truegreen.languages.environments.python.linking import site_of, with_packages
-from truegreen.languages.environments.python.selection import Plan, Wanted, plan_for, text_of
-from truegreen.languages.environments.python.venvs import Venvs
+from truegreen.languages.environments.python.linking import with_packages
+from truegreen.languages.environments.python.selection import Plan, Wanted, parsed, plan_for, text_of
+from truegreen.languages.environments.python.venvs import Venvs, site_of
 from truegreen.languages.environments.python.versions import choose_python
 from truegreen.languages.external.tools import digest
 from truegreen.languages.gaps import Gap
@@ -31,7 +32,10 @@ from truegreen.sandbox import Mount
 from truegreen.workspace import Tree
 
 _ENVIRONMENTS = Path("/opt/truegreen/environments")
+# Clues are sought in an error's message, which lacks the exception's name, and in a test's output.
 _SIGNS_OF_NO_BUILD = (
+    "No module named",
+    "cannot import name",
     "PackageNotFoundError",
     "ModuleNotFoundError",
     "ImportError",
@@ -63,10 +67,16 @@ class PythonInstaller:
         plan, installed = self._plan(tree), self._installed
         version = self._interpreter.version or "{}.{}".format(*sys.version_info)
         machine = {"python_version": version, "python_full_version": f"{version}.99", "extra": ""}
+        overridden = {canonicalize_name(found.name) for found in parsed(plan.manifest.overrides)}
+        limits = parsed([*plan.manifest.constraints, *plan.manifest.overrides])
+        wanted = [
+            *(found for found in plan.requirements if canonicalize_name(found.name) not in overridden),
+            *(found for found in limits if canonicalize_name(found.name) in installed),
+        ]
         unmet: set[str] = {
             name
-            for found in plan.requirements
-            if not found.marker or found.marker.evaluate(machine)
+            for found in wanted
+            if _applies(found, machine)
             if (name := canonicalize_name(found.name)) not in installed
             or not found.specifier.contains(installed[name].version, prereleases=True)
         }
@@ -75,6 +85,9 @@ class PythonInstaller:
         if names is None:
             own = [package.name for package in plan.packages.values() if package.build_requires]
             return sorted(unmet | {name for name in own if canonicalize_name(name) not in installed})
+        # A version says nothing of which revision, or whose fork, is installed.
+        unmet |= {canonicalize_name(found.name) for found in wanted if found.url and _applies(found, machine)}
+        unmet |= installed.keys() & {line.partition(" @ ")[0] for line in plan.lock.urls}
         dropped = (installed.keys() & names) - plan.declarations.direct.keys() - locked.keys()
         return sorted(unmet.intersection(names) | {n for n in dropped if self._imports(tree, installed[n])})
 
@@ -202,6 +215,13 @@ class PythonInstaller:
         statement = re.compile(rf"^(import|from) ({modules})\b".encode(), re.MULTILINE)
         files = (p for p in self._store.files(tree) if p.endswith(".py") and within(self.project.root, p))
         return bool(modules) and any(statement.search(self._store.read(tree, path) or b"") for path in files)
+
+
+def _applies(requirement: Requirement, machine: Mapping[str, str]) -> bool:
+    try:
+        return not requirement.marker or requirement.marker.evaluate(dict(machine))
+    except (ValueError, KeyError):  # the marker compares what cannot be compared
+        return True
 
 
 def _modules_of(package: Distribution) -> Iterator[str]:

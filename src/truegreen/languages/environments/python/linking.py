@@ -12,6 +12,7 @@ from pathlib import Path
 
 from truegreen.errors import SetupError
 from truegreen.languages.environments.python.building import Build
+from truegreen.languages.environments.python.venvs import site_of
 from truegreen.languages.environments.steps import made_once
 from truegreen.languages.lab import Lab
 from truegreen.workspace import remove
@@ -35,10 +36,6 @@ def with_packages(lab: Lab, venv: Path, builds: Sequence[Build]) -> Path:
     if not metadata:
         return venv
     return made_once(lab, partial(_link, venv, metadata, folders), venv, described, folders)
-
-
-def site_of(venv: Path) -> Path:
-    return next(venv.glob("lib/*/site-packages"), venv)
 
 
 def _link(venv: Path, metadata: Sequence[Path], folders: Sequence[str], made: Path) -> None:

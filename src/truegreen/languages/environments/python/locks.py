@@ -13,6 +13,7 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from truegreen.languages.environments.python.manifests import Read
+from truegreen.languages.external.tools import digest
 from truegreen.languages.paths import join
 from truegreen.workspace.names import parents
 
@@ -26,6 +27,7 @@ class Lock:
     pins: tuple[str, ...] = ()  # as constraints
     urls: tuple[str, ...] = ()  # packages that come from no index, as requirements
     members: Mapping[str, str] = field(default_factory=dict)  # packages of the repository, by their folders
+    digest: str = ""  # of all that decides what is installed: hashes, markers, and who needs whom
 
 
 def read_lock(read: Read, root: str, name: str) -> Lock:
@@ -66,12 +68,13 @@ def _lock(path: str, packages: list[dict[str, Any]]) -> Lock:
     for package in packages:
         name, source = canonicalize_name(package["name"]), package.get("source", {})
         source = source if isinstance(source, dict) else {}  # Cargo's lock has the same shape but for this
-        if folder := source.get("editable") or source.get("virtual") or source.get("directory"):
+        if path.endswith("uv.lock") and (found := [source[key] for key in ("git", "url") if key in source]):
+            urls += [f"{name} @ {url}" for url in found]
+        elif folder := source.get("editable") or source.get("virtual") or source.get("directory"):
             members[str(name)] = join(path.rpartition("/")[0], folder)
-        elif url := source.get("git") or (source.get("url") if "type" not in source else None):
-            urls.append(f"{name} @ {url}")
+            package.pop("version", None)  # a release of the project needs no new environment
         elif package.get("version") and source.get("type", "legacy") == "legacy":
-            versions[name][package["version"]] = package.get("markers") or package.get("marker")
+            versions[name][str(package["version"])] = package.get("markers") or package.get("marker")
     pins = [
         f"{name}=={version}" + (f"; {marker}" if len(found) > 1 else "")
         for name, found in versions.items()
@@ -79,6 +82,5 @@ def _lock(path: str, packages: list[dict[str, Any]]) -> Lock:
         # Without its marker, one of several versions cannot be chosen.
         if len(found) == 1 or (isinstance(marker, str) and "extra" not in marker)
     ]
-    return Lock(
-        path, {n: frozenset(found) for n, found in versions.items()}, tuple(pins), tuple(urls), members
-    )
+    locked = {name: frozenset(found) for name, found in versions.items()}
+    return Lock(path, locked, tuple(pins), tuple(urls), members, digest(packages))

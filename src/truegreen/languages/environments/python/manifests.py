@@ -21,6 +21,7 @@ Read = Callable[[str], str | None]  # a file's text, by its path from the reposi
 DEFAULT_BUILD_REQUIRES = ("setuptools", "wheel")
 _INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[= ]?\s*(\S+)")
 _INDEX = re.compile(r"(-i|--index-url|--extra-index-url|-f|--find-links)[= ]\s*(\S+://\S+)")
+_EGG = re.compile(r"[\w+]+://\S*[#&]egg=([\w.-]+(?:\[[\w,.-]*\])?)\S*")
 _HATCH_ENVIRONMENTS = ("hatch-test", "test", "tests", "default")
 
 
@@ -35,6 +36,7 @@ class Manifest:
     groups: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     default_groups: list[str] = field(default_factory=list)  # those that the project's tool installs unasked
     constraints: list[str] = field(default_factory=list)
+    overrides: list[str] = field(default_factory=list)
     indexes: list[str] = field(default_factory=list)
     build_requires: list[str] = field(default_factory=list)  # empty: the project is not a package
     sources: dict[str, Any] = field(default_factory=dict)  # uv's table of where packages come from
@@ -77,6 +79,8 @@ def requirement_lines(
             manifest.indexes.append(f"{'--find-links' if '-f' in index[1] else '--index'}={index[2]}")
         elif local := re.fullmatch(r"(?:file:)?(\.[^\[\s;]*)(\[.*\])?", line):
             yield f"./{join(root, local[1])}{local[2] or ''}"
+        elif egg := _EGG.match(line):
+            yield f"{egg[1]} @ {line}"
         elif line and not line.startswith("-"):
             yield line
 
@@ -86,14 +90,14 @@ def _pyproject(manifest: Manifest, text: str, read: Read, root: str) -> None:
     project, tool = table.get("project", {}), table.get("tool", {})
     manifest.name = str(project.get("name") or lookup(tool, "poetry.name") or "")
     manifest.python = str(project.get("requires-python", ""))
-    manifest.runtime += project.get("dependencies", [])
+    manifest.runtime += _listed(project.get("dependencies"))
     for name, lines in project.get("optional-dependencies", {}).items():
-        manifest.extras[name] += lines
+        manifest.extras[name] += _listed(lines)
     groups = table.get("dependency-groups", {})
     for name in groups:
         manifest.groups[name] += _group(groups, name, frozenset())
     if lookup(tool, "uv.package") is not False and lookup(tool, "poetry.package-mode") is not False:
-        manifest.build_requires += lookup(table, "build-system.requires") or []
+        manifest.build_requires += _listed(lookup(table, "build-system.requires"))
     for file in _listed(lookup(tool, "setuptools.dynamic.dependencies.file")):
         manifest.runtime += requirement_lines(manifest, f"-r {file}", read, root)
     for name, listed in (lookup(tool, "setuptools.dynamic.optional-dependencies") or {}).items():
@@ -102,7 +106,7 @@ def _pyproject(manifest: Manifest, text: str, read: Read, root: str) -> None:
     _uv(manifest, tool.get("uv", {}))
     _poetry(manifest, tool.get("poetry", {}), root)
     for name, lines in (lookup(tool, "pdm.dev-dependencies") or {}).items():
-        plain = "\n".join(lines).replace("file:///${PROJECT_ROOT}", ".")
+        plain = "\n".join(_listed(lines)).replace("file:///${PROJECT_ROOT}", ".")
         manifest.groups[name] += requirement_lines(manifest, plain, read, root)
     manifest.indexes += [
         f"--index={each['url']}" for each in lookup(tool, "pdm.source") or [] if "url" in each
@@ -114,7 +118,8 @@ def _pyproject(manifest: Manifest, text: str, read: Read, root: str) -> None:
 
 
 def _group(groups: dict[str, Any], name: str, seen: frozenset[str]) -> Iterator[str]:
-    for entry in [] if name in seen else groups.get(name, []):
+    entries = [] if name in seen else groups.get(name, [])
+    for entry in entries if isinstance(entries, list) else [entries]:
         yield from (
             [entry] if isinstance(entry, str) else _group(groups, entry["include-group"], seen | {name})
         )
@@ -122,10 +127,11 @@ def _group(groups: dict[str, Any], name: str, seen: frozenset[str]) -> Iterator[
 
 def _uv(manifest: Manifest, table: dict[str, Any]) -> None:
     if "dev-dependencies" in table:
-        manifest.groups["dev"] += table["dev-dependencies"]
+        manifest.groups["dev"] += _listed(table["dev-dependencies"])
     default = table.get("default-groups", ["dev"])
-    manifest.default_groups += list(manifest.groups) if default == "all" else default
-    manifest.constraints += table.get("constraint-dependencies", [])
+    manifest.default_groups += list(manifest.groups) if default == "all" else _listed(default)
+    manifest.constraints += _listed(table.get("constraint-dependencies"))
+    manifest.overrides += _listed(table.get("override-dependencies"))
     manifest.sources |= table.get("sources", {})
     manifest.indexes += [f"--index={index['url']}" for index in table.get("index", [])]
 
@@ -147,7 +153,7 @@ def _hatch(manifest: Manifest, environments: dict[str, Any] | None) -> None:
     """The environment that tests run in counts as the group `test`."""
     found = [environments[name] for name in _HATCH_ENVIRONMENTS if name in (environments or {})]  # type: ignore[index]
     for environment in found:
-        lines = [*environment.get("dependencies", []), *environment.get("extra-dependencies", [])]
+        lines = _listed(environment.get("dependencies")) + _listed(environment.get("extra-dependencies"))
         lines += [line for name in environment.get("features", []) for line in manifest.extras.get(name, [])]
         for name in environment.get("dependency-groups", []):
             lines += manifest.groups.get(name, [])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -56,36 +57,54 @@ class Plan:
     extras: list[str] = field(default_factory=list)
     packages: dict[str, Manifest] = field(default_factory=dict)  # the repository's own, by their folders
     files: list[str] = field(default_factory=list)
+    optional: list[Requirement] = field(default_factory=list)  # of groups and extras that were not chosen
+    imported: set[str] = field(default_factory=set)  # those of them that a test imports
 
     @cached_property
     def declarations(self) -> Declarations:
-        direct: dict[str, str] = {}
-        for requirement in self.requirements:
-            name = canonicalize_name(requirement.name)
-            direct[name] = " or ".join(sorted({*filter(None, [direct.get(name)]), str(requirement)}))
-        versions, manifest = self.lock.versions, self.manifest
+        manifest, lock = self.manifest, self.lock
+        direct = _by_name(self.requirements)
+        limits = list(parsed([*manifest.constraints, *manifest.overrides]))
+        constraints = _by_name(limits)
+        locked = dict(lock.versions)
+        for name, _, url in (line.partition(" @ ") for line in lock.urls):
+            locked[name] = locked.get(name, frozenset()) | {url}
         runners = [
-            f"Test runner or plugin: {name} {', '.join(sorted(versions[name])) if name in versions else text}"
-            for name, requirement in sorted(direct.items())
-            if _RUNNER_OR_PLUGIN.fullmatch(name) and (text := requirement[len(name) :].strip() or "(any)")
+            f"Test runner or plugin: {name} {_version(name, locked, direct, constraints)}"
+            for name in sorted({*direct, *locked, *constraints})
+            if _RUNNER_OR_PLUGIN.fullmatch(name)
         ]
         building = [line for package in self.packages.values() for line in package.build_requires]
-        lines = [*map(str, self.requirements), *building, *manifest.constraints, *self.lock.urls]
+        named = [*self.requirements, *limits, *parsed([*building, *(p for p in lock.pins if "@" in p)])]
         sensitive = [
             *runners,
-            *(f"From a URL: {line}" for line in lines if "://" in line),
+            *(f"From a URL: {line}" for line in (*(found for found in named if found.url), *lock.urls)),
             *(f"Index: {option.partition('=')[2]}" for option in manifest.indexes),
         ]
-        key = digest(sorted(lines), sorted(map(str, self.lock.pins)), manifest.indexes, manifest.python)
+        chosen = (sorted(direct.items()), self.groups, self.extras, lock.digest)
         return Declarations(
-            digest(
-                key, [(name, sorted(found)) for name, found in versions.items()], self.groups, self.extras
-            ),
+            digest(chosen, manifest.constraints, manifest.overrides, manifest.indexes, manifest.python),
             direct,
-            versions,
+            locked,
             tuple(dict.fromkeys(map(without_credentials, sensitive))),
-            ", ".join(dict.fromkeys(filter(None, [self.lock.path, *self.files]))),
+            ", ".join(dict.fromkeys(filter(None, [lock.path, *self.files]))),
+            constraints,
+            _by_name(self.optional),
+            frozenset(self.imported),
         )
+
+
+def _by_name(requirements: Iterable[Requirement]) -> dict[str, str]:
+    found = defaultdict(set)
+    for requirement in requirements:
+        found[str(canonicalize_name(requirement.name))].add(str(requirement))
+    return {name: " or ".join(sorted(lines)) for name, lines in found.items()}
+
+
+def _version(name: str, locked: Mapping[str, frozenset[str]], *declared: Mapping[str, str]) -> str:
+    """Describe what decides a package's version. A range counts beside the lock, which may lag behind it."""
+    ranges = [text for each in declared if (text := each.get(name, "")[len(name) :].strip())]
+    return ", ".join([*sorted(locked.get(name, ())), *ranges]) or "(any)"
 
 
 def plan_for(store: Store, tree: Tree, project: Project, wanted: Wanted) -> Plan:
@@ -94,14 +113,18 @@ def plan_for(store: Store, tree: Tree, project: Project, wanted: Wanted) -> Plan
 
 def parsed(lines: Iterable[object]) -> Iterator[Requirement]:
     for line in lines:
-        with suppress(InvalidRequirement):
-            yield Requirement(str(line))
+        with suppress(InvalidRequirement, SyntaxError):
+            # A line break inside a marker or a URL would start an option in the list that uv reads.
+            if str(found := Requirement(str(line).strip())).isprintable():
+                yield found
 
 
 def text_of(store: Store, tree: Tree, path: str) -> str | None:
     content = None if path.startswith(("..", "/")) else store.read(tree, path)
+    if content is None:
+        return None
     # PowerShell writes `pip freeze > requirements.txt` as UTF-16.
-    return None if content is None else content.decode(json.detect_encoding(content), errors="replace")
+    return content.decode(json.detect_encoding(content), errors="replace").replace("\r\n", "\n")
 
 
 class _Selection:
@@ -229,10 +252,12 @@ class _Selection:
             pair for path in files for pair in _IMPORT.findall(self._store.read(self._tree, path) or b"")
         )
         imported = {canonicalize_name((name or skipping).decode()) for name, skipping in found}
+        self._plan.optional = optional
         for requirement in optional:
             name = canonicalize_name(requirement.name)
             if name not in chosen and imported & {name, re.sub(r"^(python-|py-?|django-)", "", name)}:
                 chosen.add(name)
+                self._plan.imported.add(name)
                 self._add_requirement(requirement, manifest, self._root)
 
     @cached_property

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from importlib.metadata import distributions
 from pathlib import Path
 
 import uv
@@ -25,7 +26,10 @@ from truegreen.workspace import Tree
 UV = Path("/opt/truegreen/bin/uv")
 _VENV = Path("/opt/truegreen/venv")
 _LISTS = Path("/opt/truegreen/requirements")
-_FIX = "Mend what it reports, or make the environment yourself: truegreen uses a .venv in the project."
+_FIX = (
+    "Mend what it reports, or make the environment yourself: truegreen uses a .venv in the project. "
+    'With `install = "never"` the tests run with what this machine has.'
+)
 
 
 class Venvs:
@@ -46,7 +50,7 @@ class Venvs:
 
     def for_building(self, requires: Sequence[str], indexes: Sequence[str]) -> Path:
         def fill(venv: Path) -> None:
-            self._install(venv, map(str, parsed(requires)), [], indexes)
+            self._install(venv, parsed(requires), indexes)
 
         return self._once(fill, "build", sorted(requires), indexes)
 
@@ -65,6 +69,9 @@ class Venvs:
             if done.exit_code:
                 raise failure("Making a virtual environment", done, _FIX)
             fill(venv)
+            # Starting this Python runs the packages' .pth files, so uv must not do it beside the network.
+            argv = [str(_VENV / "bin" / "python"), "-S", "-m", "compileall", "-qq", "-j0", str(_VENV / "lib")]
+            self.steps.offline(argv, Path("/"), [Mount(venv, _VENV, True)])
 
         return made_once(self._lab, make, stamp([self._python]), *key)
 
@@ -72,7 +79,8 @@ class Venvs:
         lock, indexes = plan.lock, plan.manifest.indexes
         exported = self._export(tree, plan) if lock.path.endswith("uv.lock") else ""
         if exported:
-            self._install(venv, [exported], [], [*indexes, "--no-deps"])
+            # Each file is fixed by its hash, so whichever index has it may serve it.
+            self._install(venv, [exported], [*indexes, "--no-deps", "--index-strategy=unsafe-best-match"])
         installed = set(map(canonicalize_name, re.findall(r"^[\w.-]+", exported, re.MULTILINE)))
         # A requirement that was edited without the lock counts, and its locked version does not.
         stale = {_name(found) for found in plan.requirements if not _is_locked(found, plan)}
@@ -87,7 +95,10 @@ class Venvs:
             *(pin for pin in lock.pins if pin.partition("==")[0] not in stale),
         ]
         if rest:
-            self._install(venv, map(str, rest), map(str, parsed(pins)), indexes)
+            self._install(venv, rest, indexes, pins, plan.manifest.overrides)
+        for found in distributions(name="pytest", path=[str(site_of(venv))]):
+            if int(found.version.partition(".")[0]) < OLDEST_PYTEST:  # we could not run it
+                self._install(venv, [f"pytest>={OLDEST_PYTEST}"], [*indexes, "--resolution=lowest-direct"])
 
     def _export(self, tree: Tree, plan: Plan) -> str:
         """uv's lock as pinned requirements with their hashes, so that the user's own index can serve them."""
@@ -104,19 +115,35 @@ class Venvs:
         return "" if done.exit_code else (out / "locked.txt").read_text()
 
     def _install(
-        self, venv: Path, requirements: Iterable[str], constraints: Iterable[str], options: Sequence[str]
+        self,
+        venv: Path,
+        requirements: Iterable[object],
+        options: Sequence[str],
+        constraints: Iterable[str] = (),
+        overrides: Iterable[str] = (),
     ) -> None:
         lists = self._lab.new_folder("requirements")
-        (lists / "requirements.txt").write_text("\n".join(requirements))
-        argv = [str(UV), "pip", "install", "--python", str(_VENV), "--compile-bytecode", *options]
-        argv += ["--cache-dir", str(CACHE / "uv"), "-r", "requirements.txt"]
-        if pins := "\n".join(constraints):
-            (lists / "constraints.txt").write_text(pins)
-            argv += ["-c", "constraints.txt"]
+        argv = [str(UV), "pip", "install", "--python", str(_VENV), "--cache-dir", str(CACHE / "uv"), *options]
+        given = {
+            "requirement": requirements,
+            "constraint": parsed(constraints),
+            "override": parsed(overrides),
+        }
+        for kind, lines in given.items():
+            if (text := "\n".join(map(str, lines))) or kind == "requirement":
+                (lists / f"{kind}s.txt").write_text(text)
+                argv += [f"--{kind}", f"{kind}s.txt"]
         run = partial(self.steps.online, cwd=_LISTS, mounts=[Mount(venv, _VENV, True), Mount(lists, _LISTS)])
         # Wheels run no code as they are installed. Only if one is lacking is a package built from source.
-        if run([*argv, "--no-build"]).exit_code and (done := run(argv, keep_downloads=False)).exit_code:
+        # But uv starts the environment's Python, and with it any .pth file of an earlier install.
+        is_empty = not any(site_of(venv).glob("*.dist-info"))
+        done = run([*argv, "--no-build"], keep_downloads=is_empty)
+        if done.exit_code and (done := run(argv, keep_downloads=False)).exit_code:
             raise failure("Installing the project's dependencies with uv", done, _FIX)
+
+
+def site_of(venv: Path) -> Path:
+    return next(venv.glob("lib/*/site-packages"), venv)
 
 
 def _name(requirement: Requirement) -> str:
@@ -125,6 +152,7 @@ def _name(requirement: Requirement) -> str:
 
 def _is_locked(requirement: Requirement, plan: Plan) -> bool:
     versions = plan.lock.versions.get(_name(requirement))
-    if versions is None:
-        return any(url.startswith(f"{_name(requirement)} @") for url in plan.lock.urls)
+    if versions is None or requirement.url:
+        revision = re.split("[@/]", (requirement.url or "").partition("#")[0])[-1]  # or the file's name
+        return any(url.startswith(f"{_name(requirement)} @") and revision in url for url in plan.lock.urls)
     return any(requirement.specifier.contains(version, prereleases=True) for version in versions)

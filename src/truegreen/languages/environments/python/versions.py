@@ -36,6 +36,11 @@ def choose_python(lab: Lab, required: str, pinned: str) -> Path:
     if not (ours in allowed and is_pinned(ours)):
         found = dict(_installed(lab)) | found
     fitting = [version for version in found if version in allowed]
+    if not fitting and not any(allowed.filter(f"3.{m}.{p}" for m in range(50) for p in range(50))):
+        raise SetupError(
+            f"The project needs Python {required}, and tests here need 3.{OLDEST_PYTHON[1]} or newer.",
+            "Name an environment of a newer Python with --python.",
+        )
     if not fitting:
         raise SetupError(
             f"The project needs Python {required}, and none that fits is installed.",
