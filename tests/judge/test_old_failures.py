@@ -169,3 +169,12 @@ def test_a_program_that_only_the_sandbox_lacks_is_named(fixed, verify, tmp_path,
     receipt = verify()
     assert outcome(receipt) == ("unproven", "old-failure", "skipped-here")
     assert all("this-year is on this machine" in finding.message for finding in receipt.objections)
+
+
+def test_a_red_that_only_the_sandbox_caused_proves_nothing(project, verify, monkeypatch):
+    monkeypatch.setenv("LEAP_CYCLE", "4")
+    source = "import os\n\n\ndef is_leap(year):\n    return year % int(os.environ['LEAP_CYCLE']) == 0\n"
+    project.commit(LEAP.before | {LEAP.path: source})
+    project.write({LEAP.path: LEAP.source})
+    receipt = verify()
+    assert outcome(receipt) == ("unproven", "red-only-here") and "pass_env" in receipt.reason

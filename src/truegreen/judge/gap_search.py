@@ -194,6 +194,18 @@ class GapSearch:
         return (self._suite.store.read(self._tree, path) or b"").decode(errors="replace")
 
 
+def gaps_closed(suite: Suite, before: Tree, after: Tree, failure: Failure | None) -> list[Gap]:
+    """Return the gaps that only the earlier tree has, and that may have caused this failure on it."""
+    still_open = suite.lab.gaps(after)
+    error = failure.message if failure else ""
+    return [
+        gap
+        for gap in suite.lab.gaps(before)
+        if gap not in still_open
+        and (not gap.clues or any(re.search(_clue_pattern(clue), error) for clue in gap.clues if clue))
+    ]
+
+
 def advice(gaps: Iterable[Gap]) -> str:
     """Join the remedies, with each sentence once."""
     return sentences_once(gap.remedy for gap in gaps)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from truegreen.judge.evidence import Evidence
+from truegreen.judge.gap_search import gaps_closed
 from truegreen.judge.mutation import mutants_of, try_mutant
 from truegreen.judge.no_red import explain_no_red
 from truegreen.judge.outcomes import failure_of, function_of
@@ -12,6 +13,7 @@ from truegreen.judge.reach import ran
 from truegreen.judge.report import Report, listing, not_run, unproven
 from truegreen.judge.suspicions import ASSERTS_NOTHING
 from truegreen.languages.base import MutantFate
+from truegreen.languages.gaps import Gap
 from truegreen.languages.results import Cause, TestRequest
 from truegreen.record.receipt import Finding
 from truegreen.text import plural
@@ -55,11 +57,26 @@ def _objections(evidence: Evidence, turned: list[str]) -> Iterator[Finding]:
     elif not telling:
         message = f"The only tests that turned green need a new name, and assert nothing: {listing(steady)}."
         yield unproven(ASSERTS_NOTHING, message, test=steady[0], action="Assert what the new code should do.")
+    elif gap := _red_only_here(evidence, telling):
+        message = f"Without the change, {listing(telling)} may fail only in our sandbox. {gap.what}"
+        yield unproven("red-only-here", message, test=telling[0], action=gap.remedy, needs_person=True)
     elif evidence.change.code and not _run_the_change(evidence, telling):
         message = f"No test that turned green runs any changed code: {listing(telling)}."
         yield unproven(
             "change-not-run", message, test=telling[0], action="Have one of them call the changed code."
         )
+
+
+def _red_only_here(evidence: Evidence, tests: list[str]) -> Gap | None:
+    """Return a gap of the old source alone, if every one of these tests may owe its red to such a gap."""
+    change, without = evidence.change, evidence.runs.old_source
+    gaps: list[Gap] = []
+    for test in tests:
+        if not (
+            gaps := gaps_closed(evidence.suite, change.old_source, change.head, failure_of(without, test))
+        ):
+            return None
+    return next(iter(gaps), None)
 
 
 def _refactoring(evidence: Evidence) -> Iterator[Finding]:
