@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import humaneval
-from truegreen.languages.python.inside.probe_episodes import Step
-from truegreen.languages.python.inside.probe_vary import Varier
+from truegreen.in_sandbox.calls.episodes import Step
+from truegreen.in_sandbox.calls.vary import Varier
 
 TESTS_A_SAMPLE = 5
 INPUTS = 60

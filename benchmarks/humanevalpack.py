@@ -101,7 +101,7 @@ class Stage:
             tree = store.tree_of(commit)
             with (
                 scratch_suite(store, open_sandbox("auto"), settings, tree) as suite,
-                suite.lab.checkout(tree) as copy,
+                suite.checkouts.checkout(tree) as copy,
             ):
                 return suite.execute(copy, self._layout.command, seconds=PLAIN_SECONDS).exit_code == 0
 

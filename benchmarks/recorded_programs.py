@@ -24,11 +24,11 @@ from benchmarks.recorded_tasks import Task, tasks
 from tests.support.interpreter import make_interpreter
 from truegreen.judge import Case, judge
 from truegreen.judge.case import HeldOut
-from truegreen.languages.lab import Lab
-from truegreen.languages.suite import Suite
+from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.record.receipt import Severity
 from truegreen.sandbox import open_sandbox
 from truegreen.settings import Settings
+from truegreen.suite.suite import Suite
 from truegreen.workspace import Repository, Store
 
 HALVES = {"even": range(0, 164, 2), "odd": range(1, 164, 2), "all": range(164)}
@@ -70,8 +70,8 @@ def workshop() -> Iterator[Suite]:
         python = make_interpreter(Path(folder, "venv"))  # ours has plugins, which only add start-up time
         settings = Settings(python=str(python), home=home, mutation_time=0, test_timeout=TEST_SECONDS)
         with closing(Store(home / "store", Repository.discover(root))) as store:
-            lab = Lab(store, open_sandbox(settings.sandbox), settings, home / "lab")
-            with closing(Suite.open(lab, store.capture())) as suite:
+            checkouts = SandboxedCheckouts(store, open_sandbox(settings.sandbox), settings, home / "lab")
+            with closing(Suite.open(checkouts, store.capture())) as suite:
                 yield suite
 
 

@@ -23,7 +23,7 @@ Write = Callable[[int], object]
 
 def ours(tokens: list[int]) -> Iterator[tuple[str, Write, float]]:
     from truegreen.models.local.engine import Engine
-    from truegreen.models.local.shelf import prepared
+    from truegreen.models.local.model_cache import prepared
     from truegreen.settings import Settings
 
     names = [[*map(str, tokens)]]
@@ -70,7 +70,7 @@ def report(runtimes: Iterator[tuple[str, Write, float]]) -> None:
 
 def prompt() -> list[int]:
     from truegreen.models import Message, Request
-    from truegreen.models.local.shelf import open_chat, prepared
+    from truegreen.models.local.model_cache import open_chat, prepared
     from truegreen.settings import Settings
 
     code = Message(speaker="user", text=Path(json.decoder.__file__).read_text())

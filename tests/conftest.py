@@ -47,18 +47,18 @@ def project(tmp_path, python, monkeypatch):
 @pytest.fixture
 def open_suite(project, python, home):
     """Gives the project's suite, with the tree of its files as they are now."""
-    from truegreen.languages.lab import Lab
-    from truegreen.languages.suite import Suite
+    from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
     from truegreen.sandbox import open_sandbox
     from truegreen.settings import Settings
+    from truegreen.suite.suite import Suite
     from truegreen.workspace import Repository, Store
 
     def opened(**overrides):
         settings = Settings(**{"python": str(python), "home": home} | overrides)
         store = stack.enter_context(closing(Store(home / "store", Repository.discover(project.root))))
-        lab = Lab(store, open_sandbox(settings.sandbox), settings, home / "lab")
+        checkouts = SandboxedCheckouts(store, open_sandbox(settings.sandbox), settings, home / "lab")
         tree = store.capture()
-        return stack.enter_context(closing(Suite.open(lab, tree))), tree
+        return stack.enter_context(closing(Suite.open(checkouts, tree))), tree
 
     with ExitStack() as stack:
         yield opened

@@ -13,9 +13,10 @@ from pathlib import Path
 
 from benchmarks import pypi
 from benchmarks.speed.measuring import Row, execute, faster, opened, subject, timed
+from truegreen.analysis.choosing import make_mutants
 from truegreen.languages.python.functions import functions_in
 from truegreen.languages.results import Outcome, TestRequest, TestRun, selects
-from truegreen.languages.suite import Suite
+from truegreen.suite.suite import Suite
 from truegreen.workspace import Copy, Tree
 
 SUBJECTS = (("sqlparse", "0.5.2", "sqlparse/"), ("more-itertools", "10.5.0", "more_itertools/"))
@@ -85,7 +86,7 @@ def _seeded_edits(suite: Suite, base: Tree, package: str, kept: Path) -> list[Ed
     edits: list[Edit] = []
     for path, node in rng.sample(functions, len(functions)):
         lines = range(node.body[0].lineno, (node.end_lineno or 0) + 1)
-        if len(edits) < EDITS and (mutants := suite.languages[0].mutants(path, files[path], lines)):
+        if len(edits) < EDITS and (mutants := make_mutants(suite.languages[0], path, files[path], lines)):
             content = rng.choice(mutants).apply(files[path])
             tree = store.overlay(base, {path: content})
             if tree not in known:

@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import pypi
-from truegreen.languages.lab import Lab
-from truegreen.languages.suite import Suite
+from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.sandbox import open_sandbox
 from truegreen.settings import Settings
+from truegreen.suite.suite import Suite
 from truegreen.workspace import Repository, Store, Tree
 
 TRUEGREEN = Path(sys.executable).with_name("truegreen")
@@ -88,9 +88,9 @@ def opened(root: Path, python: Path, scratch: Path, **settings: Any) -> Iterator
     """The project's suite, in the default sandbox and with empty caches."""
     home = scratch / f"home-{time.time_ns()}"
     with closing(Store(home / "store", Repository.discover(root))) as store:
-        lab = Lab(
+        checkouts = SandboxedCheckouts(
             store, open_sandbox("auto"), Settings(python=str(python), home=home, **settings), home / "lab"
         )
         tree = store.capture()
-        with closing(Suite.open(lab, tree)) as suite:
+        with closing(Suite.open(checkouts, tree)) as suite:
             yield suite, tree

@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.speed.measuring import Row, execute, opened, subject
+from truegreen.analysis.choosing import make_mutants
 from truegreen.concurrency import cores, overlap
 from truegreen.judge.mutation import MIN_SECONDS, SLOWDOWN
 from truegreen.languages.base import Mutant, MutantFate
 from truegreen.languages.results import TestRequest
-from truegreen.languages.suite import Suite
+from truegreen.suite.suite import Suite
 from truegreen.workspace import Tree
 
 RELEASE = ("cachetools", "5.5.0")
@@ -63,7 +64,9 @@ def judge_all(suite: Suite, tree: Tree) -> tuple[dict[Mutant, MutantFate], float
     run = suite.run(tree, TestRequest(cover=tuple(files)))
     coverage = run.coverage or {}
     mutants = [
-        m for path, text in files.items() for m in language.mutants(path, text, range(text.count(b"\n") + 2))
+        m
+        for path, text in files.items()
+        for m in make_mutants(language, path, text, range(text.count(b"\n") + 2))
     ]
 
     def fate(mutant: Mutant) -> MutantFate:

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.speed.measuring import TRUEGREEN, Row, duration, execute, medians, subject
-from truegreen.languages.cache import ResultCache
 from truegreen.record.receipt import Receipt
+from truegreen.suite.cache import ResultCache
 
 CHANGES = (("cachetools", "5.4.0", "5.5.0"), ("sqlparse", "0.5.1", "0.5.2"))
 ROUNDS = 7

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from tests.support.durations import FILES, SOURCE
 from truegreen.agent import policy, roles
-from truegreen.agent.desk import open_desk
 from truegreen.agent.plain import parse_reply
 from truegreen.agent.prompting import fenced
+from truegreen.agent.working_copy import open_desk
 
 CODE = "def parse(text):\n    return 1\n"
 MERGED = 'UNITS = {"h": 3600, "m": 60, "s": 1}\n\n\n' + CODE
@@ -18,8 +18,10 @@ MERGED = 'UNITS = {"h": 3600, "m": 60, "s": 1}\n\n\n' + CODE
 def calls(project, open_suite):
     project.commit(FILES)
     suite, tree = open_suite()
-    with open_desk(suite, policy.SOURCE_ONLY, tree) as desk:
-        yield lambda text: [(c.name, c.arguments) for c in parse_reply(text, roles.CODER, desk, [SOURCE])]
+    with open_desk(suite, policy.SOURCE_ONLY, tree) as working_copy:
+        yield lambda text: [
+            (c.name, c.arguments) for c in parse_reply(text, roles.CODER, working_copy, [SOURCE])
+        ]
 
 
 def test_a_block_finds_its_file_and_replaces_only_what_it_defines(calls):

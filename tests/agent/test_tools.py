@@ -4,12 +4,12 @@ import pytest
 
 from tests.support.durations import FILES, SOURCE
 from truegreen.agent import policy, tools
-from truegreen.agent.desk import open_desk
+from truegreen.agent.working_copy import open_desk
 from truegreen.workspace import EditError
 
 
 @pytest.fixture
-def desk(project, open_suite, tmp_path):
+def working_copy(project, open_suite, tmp_path):
     (tmp_path / "outside.txt").write_text("private\n")
     project.write(FILES | {"long.txt": "x" * 1_000_000, "run.sh": "echo a\n"})
     (project.root / "run.sh").chmod(0o755)
@@ -22,47 +22,47 @@ def desk(project, open_suite, tmp_path):
         yield opened
 
 
-def test_reading_is_bounded_and_reaches_installed_dependencies(desk):
-    long = tools.ReadFile(path="long.txt").use(desk)
-    library = desk.suite.languages[0].toolchain().libraries[0]
+def test_reading_is_bounded_and_reaches_installed_dependencies(working_copy):
+    long = tools.ReadFile(path="long.txt").use(working_copy)
+    library = working_copy.suite.languages[0].toolchain().libraries[0]
 
     assert len(long) < 2000 and "characters left out" in long
-    assert tools.ReadFile(path=SOURCE, start_line=4, end_line=4).use(desk) == "4\tdef parse(text):"
-    assert "pluggy/" in tools.ListFiles(path=str(library)).use(desk)
-    assert "PluginManager" in tools.ReadFile(path=f"{library}/pluggy/__init__.py").use(desk)
-    assert tools.ListFiles(path="tests").use(desk) == "tests/test_single.py"
-    assert f"{SOURCE}:4:def parse" in tools.Search(pattern="def pars").use(desk)
-    assert tools.Search(pattern="'; echo $(id)").use(desk).count("uid=") == 0
+    assert tools.ReadFile(path=SOURCE, start_line=4, end_line=4).use(working_copy) == "4\tdef parse(text):"
+    assert "pluggy/" in tools.ListFiles(path=str(library)).use(working_copy)
+    assert "PluginManager" in tools.ReadFile(path=f"{library}/pluggy/__init__.py").use(working_copy)
+    assert tools.ListFiles(path="tests").use(working_copy) == "tests/test_single.py"
+    assert f"{SOURCE}:4:def parse" in tools.Search(pattern="def pars").use(working_copy)
+    assert tools.Search(pattern="'; echo $(id)").use(working_copy).count("uid=") == 0
 
 
-def test_policy_follows_links_and_paths_stay_in_the_repository(desk):
-    tools.EditFile(path="alias.py", old='"s": 1', new='"s": 1, "d": 86400').use(desk)
+def test_policy_follows_links_and_paths_stay_in_the_repository(working_copy):
+    tools.EditFile(path="alias.py", old='"s": 1', new='"s": 1, "d": 86400').use(working_copy)
 
-    assert tools.GitStatus().use(desk) == f"M {SOURCE}"
-    assert '+UNITS = {"h": 3600, "m": 60, "s": 1, "d": 86400}' in tools.GitDiff().use(desk)
+    assert tools.GitStatus().use(working_copy) == f"M {SOURCE}"
+    assert '+UNITS = {"h": 3600, "m": 60, "s": 1, "d": 86400}' in tools.GitDiff().use(working_copy)
     for path in ("frozen.py", "away.txt", "../outside.txt", "/etc/hostname", ".git/config", ".env"):
         with pytest.raises(EditError):
-            tools.WriteFile(path=path, content="x = 1\n").use(desk)
+            tools.WriteFile(path=path, content="x = 1\n").use(working_copy)
     for path in ("away.txt", "../outside.txt"):
         with pytest.raises(EditError):
-            tools.ReadFile(path=path).use(desk)
-    assert tools.GitStatus().use(desk) == f"M {SOURCE}"
+            tools.ReadFile(path=path).use(working_copy)
+    assert tools.GitStatus().use(working_copy) == f"M {SOURCE}"
 
 
-def test_an_edit_keeps_the_mode_and_an_empty_write_makes_an_empty_file(desk):
-    tools.EditFile(path="run.sh", old="echo a", new="echo b").use(desk)
-    tools.WriteFile(path="empty.py", content="").use(desk)
+def test_an_edit_keeps_the_mode_and_an_empty_write_makes_an_empty_file(working_copy):
+    tools.EditFile(path="run.sh", old="echo a", new="echo b").use(working_copy)
+    tools.WriteFile(path="empty.py", content="").use(working_copy)
 
-    assert tools.Bash(command="./run.sh; wc -c < empty.py").use(desk) == "Exit code 0.\nb\n0"
-
-
-def test_tests_run_whole_by_path_or_by_filter(desk):
-    assert "1 passed" in tools.RunTests().use(desk)
-    assert "1 passed" in tools.RunTests(path="tests/test_single.py::test_minutes").use(desk)
-    assert "no tests ran" in tools.RunTests(filter="hours").use(desk)
+    assert tools.Bash(command="./run.sh; wc -c < empty.py").use(working_copy) == "Exit code 0.\nb\n0"
 
 
-def test_a_commands_output_is_bounded(desk):
-    output = tools.Bash(command="head -c 5000000 /dev/zero | tr '\\0' x; exit 3").use(desk)
+def test_tests_run_whole_by_path_or_by_filter(working_copy):
+    assert "1 passed" in tools.RunTests().use(working_copy)
+    assert "1 passed" in tools.RunTests(path="tests/test_single.py::test_minutes").use(working_copy)
+    assert "no tests ran" in tools.RunTests(filter="hours").use(working_copy)
+
+
+def test_a_commands_output_is_bounded(working_copy):
+    output = tools.Bash(command="head -c 5000000 /dev/zero | tr '\\0' x; exit 3").use(working_copy)
 
     assert output.startswith("Exit code 3.") and len(output) < tools.MAX_OUTPUT_CHARS

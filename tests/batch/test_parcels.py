@@ -7,8 +7,8 @@ import pytest
 from tests.support.batches import FAST
 from tests.support.project import Project
 from truegreen.errors import UsageError
-from truegreen.integrations.batch.parcel import Parcel
-from truegreen.integrations.batch.sites import open_site
+from truegreen.integrations.batch.task_archive import TaskArchive
+from truegreen.integrations.batch.task_folders import open_site
 from truegreen.integrations.batch.tasks import Task
 from truegreen.integrations.batch.work import Order, perform
 
@@ -21,7 +21,7 @@ def test_the_receipt_is_the_same_as_at_home(branches, tmp_path, home):
     held_out = tmp_path / "test_hidden.py"
     held_out.write_text("from durations import parse\n\ndef test_all():\n    assert parse('1h1m1s') == 1\n")
     task = verify(branches.root / "tests", head="right", tests="test_compound.py", held_out=str(held_out))
-    here, there = (perform(Order("t", task, parcel)).receipt for parcel in (None, Parcel.of(task)))
+    here, there = (perform(Order("t", task, parcel)).receipt for parcel in (None, TaskArchive.of(task)))
     same = {"verdict", "reason", "base", "head", "base_tree", "head_tree", "tests", "options", "recheck"}
     assert here.verdict == "rejected" and there.model_dump(include=same) == here.model_dump(include=same)
     assert not list((home / "batch").iterdir())
@@ -35,7 +35,7 @@ def test_uncommitted_work_travels_but_not_history_or_secrets(project, tmp_path):
     task = verify(project.root)
     (tmp_path / "site").mkdir()
     there = Project(tmp_path / "site/repo")
-    Parcel.of(task).unpack(task, there.root.parent)
+    TaskArchive.of(task).unpack(task, there.root.parent)
     assert sorted(os.listdir(there.root)) == [".git", ".gitattributes", "a.txt", "new.sh"]
     assert (there.root / "a.txt").read_bytes() == b"$Id$\n\xff\r\n"
     assert os.access(there.root / "new.sh", os.X_OK)
@@ -50,7 +50,7 @@ def test_a_link_in_the_change_does_not_lead_held_out_tests_out_of_the_checkout(p
     project.write({"hidden": None}).write({"hidden/test_a.py": ""})
     task = verify(project.root, head=head, held_out="hidden")
     with pytest.raises(UsageError, match="through a link"):
-        Parcel.of(task).unpack(task, site)
+        TaskArchive.of(task).unpack(task, site)
     assert not list(outside.iterdir())
 
 

@@ -6,9 +6,9 @@ import pytest
 
 from truegreen.api.scratch import scratch_store
 from truegreen.languages.base import Project
-from truegreen.languages.environments.listing import changed_dependencies
-from truegreen.languages.environments.node_declarations import NodeFiles
-from truegreen.languages.environments.python.selection import Wanted, plan_for
+from truegreen.suite.environments.listing import changed_dependencies
+from truegreen.suite.environments.node_declarations import NodeFiles
+from truegreen.suite.environments.python.selection import Wanted, plan_for
 from truegreen.workspace import Repository
 
 PEP_621 = '[project]\nname = "app"\nversion = "1"\ndependencies = ["run>=1"]\n'

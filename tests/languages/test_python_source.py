@@ -11,9 +11,11 @@ import pytest
 
 from tests.support.project import Project as Folder
 from tests.support.project import dedent
+from truegreen.analysis.mutation.python import mutants as python_mutants
 from truegreen.languages.base import FileKind, Project
 from truegreen.languages.paths import common_kind
 from truegreen.languages.python.source import PythonSource
+from truegreen.languages.python.source.parsing import parse_file
 from truegreen.workspace import Repository, Store
 
 TEST = "def test_it():\n    assert 1\n"
@@ -304,14 +306,14 @@ def test_mutants_change_the_given_lines_and_leave_prose_alone(source):
                 a += 1
             return a < b
         """)
-    mutants = source().mutants("a.py", text, range(1, 7))
+    mutants = python_mutants("a.py", parse_file("a.py", text), range(1, 7))
     changed = [mutant.apply(text).splitlines()[mutant.line - 1].strip() for mutant in mutants]
     assert changed == [b"is b):", b"a -= 1", b"a += 2"]
 
 
 def test_every_mutant_of_a_real_module_compiles_differs_and_keeps_its_lines(source):
     text = Path(textwrap.__file__).read_bytes()
-    mutants = source().mutants("a.py", text, range(150, 330))
+    mutants = python_mutants("a.py", parse_file("a.py", text), range(150, 330))
     assert len(mutants) > 100
     for mutant in mutants:
         mutated = mutant.apply(text)

@@ -6,8 +6,8 @@ import pytest
 from examples.heal.certificates import Authority
 from tests.support.project import Project
 from tests.support.servers import Site, serving
+from truegreen.healing.probes.broker import Broker
 from truegreen.live import Probes
-from truegreen.live.broker import Broker
 from truegreen.settings import Settings
 
 

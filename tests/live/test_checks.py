@@ -11,7 +11,7 @@ from tests.support.servers import Site
 from truegreen.api.healing import check, check_around
 from truegreen.cli.app import cli
 from truegreen.errors import UsageError
-from truegreen.live import running
+from truegreen.healing.checks import running
 
 SHOP = """
     @check

@@ -2,9 +2,9 @@
 
 import pytest
 
-from truegreen.live import staging
-from truegreen.live.scripts import DeployScripts
-from truegreen.live.staging import Stage
+from truegreen.healing import deploy_folder
+from truegreen.healing.deploy_folder import Stage
+from truegreen.healing.deploy_scripts import DeployScripts
 from truegreen.workspace import Repository, Store
 
 SERVICE = {"app.py": "#!/usr/bin/env python3", "site.conf": "", "compose.yml": "", "entrypoint.sh": ""}
@@ -66,7 +66,7 @@ def contents(folder):
 
 
 def test_the_folder_has_ignored_files_and_keeps_what_a_deploy_made(service, open_stage, monkeypatch):
-    monkeypatch.setattr(staging, "MAX_IGNORED_MB", 1)
+    monkeypatch.setattr(deploy_folder, "MAX_IGNORED_MB", 1)
     service.commit({".gitignore": ".env\ndist\ndata\n", "a": "old", "key": "k"})
     service.write({".env": "A=1", "dist/app.js": "built", "data/big": b"x" * (2 << 20)})
     (service.root / "key").chmod(0o600)

@@ -17,8 +17,9 @@ from tests.support.servers import Site
 from truegreen.api.healing import check, heal
 from truegreen.cli.app import cli
 from truegreen.errors import ProviderError, UsageError
-from truegreen.live import running, staging
-from truegreen.live.running import STREAK
+from truegreen.healing import deploy_folder
+from truegreen.healing.checks import running
+from truegreen.healing.checks.running import STREAK
 from truegreen.loop.user import Answer
 from truegreen.record.escalations import read_escalations
 from truegreen.record.runs import list_runs
@@ -470,7 +471,7 @@ def test_a_rollback_that_cannot_start_raises_the_alarm(shop):
 
 
 def test_yes_does_not_deploy_a_folder_that_lacks_the_users_data(shop, monkeypatch):
-    monkeypatch.setattr(staging, "MAX_IGNORED_MB", 1)
+    monkeypatch.setattr(deploy_folder, "MAX_IGNORED_MB", 1)
     monkeypatch.setenv("SHOP_TOKEN", "own-value-123")
     large = b"x" * (2 << 20)
     shop.project.commit({".gitignore": "data\nenv", "data/big": large, "env/pyvenv.cfg": large})

@@ -1,7 +1,7 @@
 import pytest
 
+from truegreen.healing.probes.masking import mask, masked
 from truegreen.live import Log
-from truegreen.live.masking import mask, masked
 from truegreen.settings import Settings
 
 SECRET = "s3cr3tValue0123456789"

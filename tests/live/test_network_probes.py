@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.servers import Resolver, Site, idle_port
 from truegreen.errors import UsageError
+from truegreen.healing.probes.scope import Scope
+from truegreen.healing.probes.web import MAX_BODY_BYTES
 from truegreen.live import ProbeRefusedError
-from truegreen.live.scope import Scope
-from truegreen.live.web import MAX_BODY_BYTES
 
 
 def redirect(to):

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from textwrap import indent
 
 from truegreen.languages.results import Cause, Failure, TestRun
-from truegreen.languages.suite import Suite
 from truegreen.record.receipt import Finding
+from truegreen.suite.suite import Suite
 from truegreen.text import clip, plural
 from truegreen.workspace import Tree
 

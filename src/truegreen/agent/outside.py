@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 
 from truegreen.agent import OUTSIDE_PREFIX, plain, roles
-from truegreen.agent.desk import Desk
-from truegreen.agent.endings import DisputeTest, Ending, Finish, GiveUp, Stalled
+from truegreen.agent.final_tools import DisputeTest, Ending, Finish, GiveUp, Stalled
 from truegreen.agent.outside_program import Installation, program_of
 from truegreen.agent.prompting import render
 from truegreen.agent.tools import MAX_OUTPUT_CHARS
+from truegreen.agent.working_copy import WorkingCopy
 from truegreen.errors import ProviderError, SetupError, UsageError
 from truegreen.record.events import Event, ToolUsed
 from truegreen.sandbox import Completed, Mount
@@ -53,39 +53,44 @@ def credentials(settings: Settings) -> dict[str, str]:
     return given
 
 
-def work(desk: Desk, brief: str, seconds: float, record: Callable[[Event], None]) -> Ending:
+def work(working_copy: WorkingCopy, brief: str, seconds: float, record: Callable[[Event], None]) -> Ending:
     """One attempt. The agent's word decides nothing: the loop tests the files that it leaves."""
-    settings, before = desk.suite.lab.settings, desk.tree
+    settings, before = working_copy.suite.checkouts.settings, working_copy.tree
     command, given = settings.agent or "", credentials(settings)
     prompt = mask_secrets(render("outside", brief=brief), settings)
-    done, refused = _execute(desk, command, prompt, given, seconds)
-    refused += _tidy(desk, before, given)
+    done, refused = _execute(working_copy, command, prompt, given, seconds)
+    refused += _tidy(working_copy, before, given)
     output = _masked(done.output.strip(), given)
     used = partial(ToolUsed, role="coder", name="agent", subject=program_of(command))
-    record(used(output=clip(output, MAX_OUTPUT_CHARS), tree=desk.tree if desk.tree != before else None))
+    record(
+        used(
+            output=clip(output, MAX_OUTPUT_CHARS),
+            tree=working_copy.tree if working_copy.tree != before else None,
+        )
+    )
     if refused:
         record(used(output=clip(" ".join(refused), MAX_OUTPUT_CHARS), refused=True))
     if done.ending is not Limit.EXITED:
         return Stalled(reason=f"the agent reached its limit on {done.ending}")
-    if said := _objection(desk, output, prompt):
+    if said := _objection(working_copy, output, prompt):
         return said
     if refused:
         return Stalled(reason=f"some of the agent's changes were undone: {' '.join(refused).rstrip('.')}")
-    if done.exit_code and desk.tree == before:
+    if done.exit_code and working_copy.tree == before:
         raise _failure(done.exit_code, output)
     return Finish(summary=output.rpartition("\n")[2])
 
 
 def _execute(
-    desk: Desk, command: str, prompt: str, given: Mapping[str, str], seconds: float
+    working_copy: WorkingCopy, command: str, prompt: str, given: Mapping[str, str], seconds: float
 ) -> tuple[Completed, list[str]]:
-    lab = desk.suite.lab
-    brief = lab.new_folder("agent") / _BRIEF.name
+    checkouts = working_copy.suite.checkouts
+    brief = checkouts.new_folder("agent") / _BRIEF.name
     brief.write_text(prompt + "\n", encoding="utf-8", errors="replace")
-    found = Installation.of(command, lab.root) if lab.sandbox.shares_system else Installation()
+    found = Installation.of(command, checkouts.root) if checkouts.sandbox.shares_system else Installation()
     # Last, so that the project's own tools keep their names.
     path = shlex.quote("".join(f":{folder}" for folder in found.search_path))
-    return desk.execute(
+    return working_copy.execute(
         f'PATH="$PATH"{path}; exec <"$TRUEGREEN_BRIEF"\n{command}',
         seconds=seconds,
         network=True,
@@ -94,20 +99,20 @@ def _execute(
     )
 
 
-def _tidy(desk: Desk, before: Tree, given: Mapping[str, str]) -> list[str]:
+def _tidy(working_copy: WorkingCopy, before: Tree, given: Mapping[str, str]) -> list[str]:
     """Takes the agent's own files out of the change, and undoes any that holds one of its credentials."""
-    store = desk.suite.store
-    changes = store.changes(before, desk.tree)
+    store = working_copy.suite.store
+    changes = store.changes(before, working_copy.tree)
     own = [change.path for change in changes if not change.before and _is_housekeeping(change.path)]
     leaks = {
         change.path: f"{change.path} holds the value of {name}."
         for change in changes
         for name, value in _secrets(given)
         if change.path not in own
-        and value.encode() in (desk.read(change.path) or b"")
+        and value.encode() in (working_copy.read(change.path) or b"")
         and value.encode() not in (store.read(before, change.path) or b"")
     }
-    desk.tree = store.take(desk.tree, before, [*own, *leaks])
+    working_copy.tree = store.take(working_copy.tree, before, [*own, *leaks])
     return list(leaks.values())
 
 
@@ -125,10 +130,10 @@ def _masked(text: str, given: Mapping[str, str]) -> str:
     return text
 
 
-def _objection(desk: Desk, output: str, prompt: str) -> GiveUp | DisputeTest | None:
+def _objection(working_copy: WorkingCopy, output: str, prompt: str) -> GiveUp | DisputeTest | None:
     """Said as in the plain protocol. Some agents print their prompt again, which says nothing."""
     lines = [line for line in output.split("\n")[-_LAST_LINES:] if line.strip() not in prompt]
-    for call in plain.parse_reply("\n".join(lines), roles.CODER, desk, []):
+    for call in plain.parse_reply("\n".join(lines), roles.CODER, working_copy, []):
         for kind in (GiveUp, DisputeTest):
             if call.name == kind.name:
                 return kind.model_validate(call.arguments)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from typing import Any, get_origin
 
-from truegreen.agent.desk import Desk
-from truegreen.agent.endings import DisputeTest, Finish, GiveUp
+from truegreen.agent.final_tools import DisputeTest, Finish, GiveUp
 from truegreen.agent.policy import TESTS_AND_STUBS
 from truegreen.agent.prompting import fenced
 from truegreen.agent.repo_map import rank_files
 from truegreen.agent.roles import Role
 from truegreen.agent.tools import WriteFile
+from truegreen.agent.working_copy import WorkingCopy
 from truegreen.languages.base import FileKind, Symbol
 from truegreen.models import ToolCall
 from truegreen.workspace import EditError, decode
@@ -26,18 +26,18 @@ _PATH = re.compile(r"[\w./-]*\w\.[A-Za-z]\w{0,5}")
 _LABEL = re.compile(r"^[^\w.]*(?:file(?:name)?|path)?\W*?(?P<path>[\w./-]*\w\.[A-Za-z]\w{0,5})\W*$", re.I)
 
 
-def relevant_files(desk: Desk, about: str, max_chars: int) -> dict[str, str]:
+def relevant_files(working_copy: WorkingCopy, about: str, max_chars: int) -> dict[str, str]:
     """The files that the text is about, whole, the likeliest first."""
     files: dict[str, str] = {}
-    for file in rank_files(desk.suite, desk.tree, about):
+    for file in rank_files(working_copy.suite, working_copy.tree, about):
         if len(files) == MAX_FILES or (files and not file.relevance):
             break
-        kind = desk.suite.kind(file.path)
-        to_mend = kind is FileKind.TEST and desk.policy is TESTS_AND_STUBS and file.path in about
+        kind = working_copy.suite.kind(file.path)
+        to_mend = kind is FileKind.TEST and working_copy.policy is TESTS_AND_STUBS and file.path in about
         if not to_mend and (kind is not FileKind.SOURCE or not (file.symbols or file.relevance)):
             continue
         try:
-            text = decode(desk.read(desk.locate(file.path)) or b"")
+            text = decode(working_copy.read(working_copy.locate(file.path)) or b"")
         except EditError:
             continue
         if text is not None and len(text) <= max_chars:
@@ -50,7 +50,7 @@ def show_files(files: dict[str, str]) -> str:
     return "\n\n".join(f"{path}\n{fenced(text)}" for path, text in files.items())
 
 
-def parse_reply(text: str, role: Role, desk: Desk, shown: list[str]) -> list[ToolCall]:
+def parse_reply(text: str, role: Role, working_copy: WorkingCopy, shown: list[str]) -> list[ToolCall]:
     """The calls that a plain reply stands for. Only a role that writes nothing may answer in prose."""
     text = text.replace("\r\n", "\n")
     prose = _BLOCK.sub(lambda block: block["above"] or "", text).strip()
@@ -62,7 +62,7 @@ def parse_reply(text: str, role: Role, desk: Desk, shown: list[str]) -> list[Too
     finish = ToolCall(name=Finish.name, arguments=_finish_arguments(prose, role))
     if WriteFile not in role.calls:
         return [finish] if prose else []
-    writes = _writes(text, desk, shown)
+    writes = _writes(text, working_copy, shown)
     return (
         [*writes, finish] if writes or "question" in finish.arguments or _marked(prose, "NO CHANGE") else []
     )
@@ -82,14 +82,14 @@ def _finish_arguments(prose: str, role: Role) -> dict[str, Any]:
     return arguments
 
 
-def _writes(text: str, desk: Desk, shown: list[str]) -> list[ToolCall]:
+def _writes(text: str, working_copy: WorkingCopy, shown: list[str]) -> list[ToolCall]:
     contents: dict[str, str] = {}
     for block in _BLOCK.finditer(text):
         code = block["code"]
-        path = _named_path(block) or _defining_file(desk, code, shown)
+        path = _named_path(block) or _defining_file(working_copy, code, shown)
         # A later block for the same file is most often an example of its use.
         if path and path not in contents:
-            contents[path] = _merged(desk, path, code)
+            contents[path] = _merged(working_copy, path, code)
     return [
         ToolCall(name=WriteFile.name, arguments={"path": path, "content": code})
         for path, code in contents.items()
@@ -104,18 +104,21 @@ def _named_path(block: re.Match[str]) -> str | None:
     return next((match["path"] for label in labels if (match := _LABEL.match(label))), None)
 
 
-def _defining_file(desk: Desk, code: str, shown: list[str]) -> str | None:
+def _defining_file(working_copy: WorkingCopy, code: str, shown: list[str]) -> str | None:
     """For a block with no name: the shown file that defines the same things."""
     for path in shown:
-        if _definitions(desk, path, code).keys() & _definitions(desk, path, _text(desk, path)).keys():
+        if (
+            _definitions(working_copy, path, code).keys()
+            & _definitions(working_copy, path, _text(working_copy, path)).keys()
+        ):
             return path
     return None
 
 
-def _merged(desk: Desk, path: str, code: str) -> str:
+def _merged(working_copy: WorkingCopy, path: str, code: str) -> str:
     """A block that holds only some of a file's definitions replaces those alone."""
-    old_text = _text(desk, path)
-    old, new = _definitions(desk, path, old_text), _definitions(desk, path, code)
+    old_text = _text(working_copy, path)
+    old, new = _definitions(working_copy, path, old_text), _definitions(working_copy, path, code)
     if not old or not new:
         return code
     old_lines, new_lines = old_text.split("\n"), code.split("\n")
@@ -136,10 +139,10 @@ def _merged(desk: Desk, path: str, code: str) -> str:
     return "\n".join(merged)
 
 
-def _text(desk: Desk, path: str) -> str:
-    return decode(desk.read(path) or b"") or ""
+def _text(working_copy: WorkingCopy, path: str) -> str:
+    return decode(working_copy.read(path) or b"") or ""
 
 
-def _definitions(desk: Desk, path: str, code: str) -> dict[str, Symbol]:
-    outline = desk.suite.language_for(path).outline(path, code.encode(errors="replace"))
+def _definitions(working_copy: WorkingCopy, path: str, code: str) -> dict[str, Symbol]:
+    outline = working_copy.suite.language_for(path).outline(path, code.encode(errors="replace"))
     return {symbol.name: symbol for symbol in outline if "." not in symbol.name}

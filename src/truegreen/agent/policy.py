@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from truegreen.languages.base import FileKind
-from truegreen.languages.suite import Suite
+from truegreen.suite.suite import Suite
 
 Objection = Callable[[Suite, str, bytes | None, bytes | None], str | None]
 

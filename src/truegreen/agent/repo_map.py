@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from truegreen.languages.base import FileKind, Symbol
-from truegreen.languages.suite import Suite
+from truegreen.suite.suite import Suite
 from truegreen.text import clip
 from truegreen.workspace import Tree, decode
 

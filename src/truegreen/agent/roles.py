@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from truegreen.agent import policy
-from truegreen.agent.endings import (
+from truegreen.agent.final_tools import (
     DisputeTest,
     Finish,
     FinishPlan,

@@ -11,8 +11,8 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, Field
 
-from truegreen.agent.desk import Desk
 from truegreen.agent.feedback import describe_run
+from truegreen.agent.working_copy import WorkingCopy
 from truegreen.languages.results import TestRequest, selects
 from truegreen.models import ToolSpec
 from truegreen.sandbox import Ending
@@ -43,7 +43,7 @@ class Call(BaseModel):
 
 
 class Tool(Call):
-    def use(self, desk: Desk) -> str:
+    def use(self, working_copy: WorkingCopy) -> str:
         """The result for the model. An EditError is a refusal."""
         raise NotImplementedError
 
@@ -56,8 +56,8 @@ class ReadFile(Tool):
     start_line: int = Field(1, ge=1)
     end_line: int | None = None
 
-    def use(self, desk: Desk) -> str:
-        text = decode(self._content(desk))
+    def use(self, working_copy: WorkingCopy) -> str:
+        text = decode(self._content(working_copy))
         if text is None:
             raise EditError(f"{self.path} is not text.")
         lines = text.removesuffix("\n").split("\n")
@@ -71,11 +71,11 @@ class ReadFile(Tool):
                 break
         return "\n".join(shown) or f"{self.path} has only {len(lines)} lines."
 
-    def _content(self, desk: Desk) -> bytes:
-        if (library := _in_library(desk, self.path)) and library.is_file():
+    def _content(self, working_copy: WorkingCopy) -> bytes:
+        if (library := _in_library(working_copy, self.path)) and library.is_file():
             with library.open("rb") as file:
                 return file.read(MAX_LIBRARY_BYTES)
-        content = desk.read(desk.locate(self.path))
+        content = working_copy.read(working_copy.locate(self.path))
         if content is None:
             raise EditError(f"There is no file {self.path}. list_files shows what there is.")
         return content
@@ -87,12 +87,14 @@ class ListFiles(Tool):
     name = "list_files"
     path: str = "."
 
-    def use(self, desk: Desk) -> str:
-        if (library := _in_library(desk, self.path)) and library.is_dir():
+    def use(self, working_copy: WorkingCopy) -> str:
+        if (library := _in_library(working_copy, self.path)) and library.is_dir():
             names = sorted(entry.name + "/" * entry.is_dir() for entry in library.iterdir())
         else:
-            wanted = self.path.removeprefix(str(desk.suite.lab.root)).removeprefix("./").strip("/")
-            files = desk.suite.store.files(desk.tree)
+            wanted = (
+                self.path.removeprefix(str(working_copy.suite.checkouts.root)).removeprefix("./").strip("/")
+            )
+            files = working_copy.suite.store.files(working_copy.tree)
             names = [file for file in files if selects(wanted, file) or fnmatch.fnmatch(file, wanted)]
         more = [f"[{len(names) - MAX_LISTED} more are left out. Name a folder.]"] * (len(names) > MAX_LISTED)
         return "\n".join(names[:MAX_LISTED] + more) or "No files."
@@ -105,7 +107,7 @@ class Search(Tool):
     pattern: str
     path: str = "."
 
-    def use(self, desk: Desk) -> str:
+    def use(self, working_copy: WorkingCopy) -> str:
         # In the sandbox: it hides secrets, and ends a pattern that takes for ever.
         skipped = [
             f"--exclude-dir={name}"
@@ -113,9 +115,10 @@ class Search(Tool):
             if name not in self.path
         ]
         grep = shlex.join(["grep", "-rnIHE", *skipped, "-e", self.pattern, "--", self.path])
-        command = f"cd {shlex.quote(str(desk.suite.lab.root))} 2>/dev/null; {grep} | head -n {MAX_LISTED + 1}"
-        found = desk.suite.execute(
-            desk.copy, command, read_only=[""], seconds=_command_seconds(desk)
+        root = shlex.quote(str(working_copy.suite.checkouts.root))
+        command = f"cd {root} 2>/dev/null; {grep} | head -n {MAX_LISTED + 1}"
+        found = working_copy.suite.execute(
+            working_copy.copy, command, read_only=[""], seconds=_command_seconds(working_copy)
         ).output.splitlines()
         lines = [clip(line.removeprefix("./"), MAX_LINE_CHARS // 4) for line in found[:MAX_LISTED]]
         more = ["[More matches are left out. Narrow the pattern or the path.]"] * (len(found) > MAX_LISTED)
@@ -129,13 +132,13 @@ class WriteFile(Tool):
     path: str
     content: str
 
-    def use(self, desk: Desk) -> str:
-        path = desk.locate(self.path)
-        before = desk.read(path)
-        after = rewrite(before, desk.unmasked(path, self.content))
+    def use(self, working_copy: WorkingCopy) -> str:
+        path = working_copy.locate(self.path)
+        before = working_copy.read(path)
+        after = rewrite(before, working_copy.unmasked(path, self.content))
         if after == before:
             raise EditError(f"{path} already holds exactly that.")
-        desk.write(path, after)
+        working_copy.write(path, after)
         return f"Wrote {path}."
 
 
@@ -147,12 +150,17 @@ class EditFile(Tool):
     old: str
     new: str
 
-    def use(self, desk: Desk) -> str:
-        path = desk.locate(self.path)
-        before = desk.read(path)
+    def use(self, working_copy: WorkingCopy) -> str:
+        path = working_copy.locate(self.path)
+        before = working_copy.read(path)
         if before is None:
             raise EditError(f"There is no file {self.path}. write_file creates one.")
-        desk.write(path, replace_text(before, desk.unmasked(path, self.old), desk.unmasked(path, self.new)))
+        working_copy.write(
+            path,
+            replace_text(
+                before, working_copy.unmasked(path, self.old), working_copy.unmasked(path, self.new)
+            ),
+        )
         return f"Edited {path}."
 
 
@@ -163,8 +171,8 @@ class Bash(Tool):
     name = "bash"
     command: str
 
-    def use(self, desk: Desk) -> str:
-        completed, undone = desk.execute(self.command, seconds=_command_seconds(desk))
+    def use(self, working_copy: WorkingCopy) -> str:
+        completed, undone = working_copy.execute(self.command, seconds=_command_seconds(working_copy))
         status = f"Exit code {completed.exit_code}."
         if completed.ending is not Ending.EXITED:
             status = f"Stopped at the limit on {completed.ending}."
@@ -177,8 +185,8 @@ class GitStatus(Tool):
 
     name = "git_status"
 
-    def use(self, desk: Desk) -> str:
-        changes = desk.suite.store.changes(desk.origin, desk.tree)
+    def use(self, working_copy: WorkingCopy) -> str:
+        changes = working_copy.suite.store.changes(working_copy.origin, working_copy.tree)
         letters = {(True, True): "M", (False, True): "A", (True, False): "D"}
         return "\n".join(f"{letters[c.before, c.after]} {c.path}" for c in changes) or "No changes."
 
@@ -189,9 +197,9 @@ class GitDiff(Tool):
     name = "git_diff"
     path: str | None = None
 
-    def use(self, desk: Desk) -> str:
-        paths = [desk.locate(self.path)] if self.path not in (None, "", ".") and self.path else []
-        return desk.suite.store.diff(desk.origin, desk.tree, paths) or "No changes."
+    def use(self, working_copy: WorkingCopy) -> str:
+        paths = [working_copy.locate(self.path)] if self.path not in (None, "", ".") and self.path else []
+        return working_copy.suite.store.diff(working_copy.origin, working_copy.tree, paths) or "No changes."
 
 
 class RunTests(Tool):
@@ -201,11 +209,11 @@ class RunTests(Tool):
     path: str | None = None
     filter: str | None = None
 
-    def use(self, desk: Desk) -> str:
+    def use(self, working_copy: WorkingCopy) -> str:
         file, separator, inner = (self.path or "").partition("::")
-        select = (desk.locate(file) + separator + inner,) if file not in ("", ".") else ()
+        select = (working_copy.locate(file) + separator + inner,) if file not in ("", ".") else ()
         return describe_run(
-            desk.suite.run(desk.tree, TestRequest(select=select, keyword=self.filter or None))
+            working_copy.suite.run(working_copy.tree, TestRequest(select=select, keyword=self.filter or None))
         )
 
 
@@ -213,13 +221,15 @@ READING: tuple[type[Call], ...] = (ReadFile, ListFiles, Search)
 WORKING: tuple[type[Call], ...] = (*READING, WriteFile, EditFile, Bash, GitStatus, GitDiff, RunTests)
 
 
-def _command_seconds(desk: Desk) -> float:
-    return min(BASH_SECONDS, desk.seconds_left())
+def _command_seconds(working_copy: WorkingCopy) -> float:
+    return min(BASH_SECONDS, working_copy.seconds_left())
 
 
-def _in_library(desk: Desk, path: str) -> Path | None:
-    resolved = (desk.suite.lab.root / path).resolve()
-    folders = (folder for language in desk.suite.languages for folder in language.toolchain().libraries)
+def _in_library(working_copy: WorkingCopy, path: str) -> Path | None:
+    resolved = (working_copy.suite.checkouts.root / path).resolve()
+    folders = (
+        folder for language in working_copy.suite.languages for folder in language.toolchain().libraries
+    )
     if is_secret(resolved.name) or not any(resolved.is_relative_to(folder.resolve()) for folder in folders):
         return None
     return resolved

@@ -8,13 +8,12 @@ from pathlib import Path
 
 from truegreen.api.scratch import scratch_folder, scratch_store
 from truegreen.errors import UsageError
-from truegreen.languages.detection import find_projects
-from truegreen.languages.environments.choosing import Environments
-from truegreen.languages.lab import Lab
+from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.sandbox import open_sandbox
 from truegreen.settings import load_settings
-from truegreen.settings.approvals import Confirm
-from truegreen.settings.trust import Purpose
+from truegreen.settings.approvals import Confirm, Purpose
+from truegreen.suite.detection import find_projects
+from truegreen.suite.environments.choosing import Environments
 from truegreen.workspace import Repository
 
 
@@ -32,6 +31,8 @@ def approve(repo: Path, purpose: Purpose, base: str | None, head: str | None, co
         if purpose == "check" or loaded[0].install == "never":
             return
         trees.append(store.tree_of(head) if head else store.capture())
-        with closing(Lab(store, open_sandbox(loaded[0].sandbox), loaded[0], scratch)) as lab:
-            if not Environments(lab, find_projects(store, lab.settings, trees), trees).approve():
+        with closing(
+            SandboxedCheckouts(store, open_sandbox(loaded[0].sandbox), loaded[0], scratch)
+        ) as checkouts:
+            if not Environments(checkouts, find_projects(store, checkouts.settings, trees), trees).approve():
                 raise UsageError("Installing the project's dependencies was not approved.")

@@ -15,12 +15,12 @@ from truegreen.errors import SetupError, TruegreenError
 from truegreen.judge.broken_setup import cannot_start, setup_error
 from truegreen.judge.gap_search import GapSearch
 from truegreen.judge.obstacles import describe_failures
-from truegreen.languages.suite import Suite
 from truegreen.models import choose_model, open_model
 from truegreen.sandbox import Sandbox, open_sandbox
 from truegreen.settings import Settings, load_settings
 from truegreen.settings.approvals import Confirm
 from truegreen.settings.durations import format_duration
+from truegreen.suite.suite import Suite
 from truegreen.text import plural
 from truegreen.workspace import Repository, Tree
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from truegreen.errors import UsageError
+from truegreen.healing.checks.files import FOLDER, check_files, saved_at
+from truegreen.healing.checks.running import Checker, open_checker
+from truegreen.healing.probes.broker import Broker
 from truegreen.live import Probes
-from truegreen.live.broker import Broker
-from truegreen.live.files import FOLDER, check_files, saved_at
-from truegreen.live.results import Comparison, Report
-from truegreen.live.running import Checker, open_checker
+from truegreen.record.checks import Comparison, Report
 from truegreen.sandbox import open_sandbox
 from truegreen.settings import Settings, load_settings
 from truegreen.settings.approvals import Confirm
@@ -74,8 +74,8 @@ def heal(
     `user` confirms each deploy, unless `yes`. Other keywords are settings, such as `targets` and `deploy`.
     """
     # Imported here, so that a check from cron does not pay for the loop.
+    from truegreen.api import launch
     from truegreen.api.running import applied
-    from truegreen.loop import launch
     from truegreen.loop.state import Options
 
     if not symptom.strip():

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from truegreen import workspace
+from truegreen.api import launch
 from truegreen.errors import UsageError
-from truegreen.loop import launch
 from truegreen.loop.state import Options, restore
 from truegreen.loop.user import User
 from truegreen.record.events import Event

@@ -9,10 +9,10 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from truegreen.errors import SetupError
-from truegreen.languages.lab import Lab
-from truegreen.languages.suite import Suite
+from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.sandbox import Sandbox, interrupt_on_ctrl_c
 from truegreen.settings import Settings
+from truegreen.suite.suite import Suite
 from truegreen.workspace import Repository, Store, Tree, remove
 
 ABANDONED_SECONDS = 24 * 3600  # scratch space this old was left by a process that was killed
@@ -60,7 +60,7 @@ def scratch_suite(
         scratch_folder(settings.home) as scratch,
         closing(
             Suite.open(
-                Lab(store, sandbox, settings, scratch, guarded=False, versions=trees),
+                SandboxedCheckouts(store, sandbox, settings, scratch, guarded=False, versions=trees),
                 *trees,
                 on_progress=on_progress,
             )

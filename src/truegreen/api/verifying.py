@@ -15,11 +15,11 @@ from truegreen.errors import UsageError
 from truegreen.judge import Case, judge, recheck_command
 from truegreen.judge.held_out_files import HeldOutFiles
 from truegreen.languages.results import file_of, selects
-from truegreen.languages.suite import Suite
 from truegreen.record.receipt import Options, Receipt
 from truegreen.sandbox import open_sandbox
 from truegreen.settings import load_settings
 from truegreen.settings.approvals import Confirm
+from truegreen.suite.suite import Suite
 from truegreen.text import read_user_file
 from truegreen.workspace import Repository, Store, Tree
 

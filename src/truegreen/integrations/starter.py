@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 
 from truegreen.errors import UsageError
 from truegreen.languages.base import Project
-from truegreen.languages.detection import find_projects
 from truegreen.settings import Settings
 from truegreen.settings.files import PROJECT_FILE, working_tree
 from truegreen.settings.trust import Trust, trust_in
+from truegreen.suite.detection import find_projects
 from truegreen.workspace import Repository, Store
 
 _OFFERED = (

@@ -2,7 +2,7 @@
 
 from truegreen.judge.case import Case, HeldOut
 from truegreen.judge.evidence import Evidence
-from truegreen.judge.hearing import Gate
+from truegreen.judge.gate_runner import Gate
 from truegreen.judge.known_flaky import KnownFlaky
 from truegreen.judge.recheck import recheck_command
 from truegreen.judge.report import Report, not_run, note, rejected, unproven

@@ -10,7 +10,7 @@ from truegreen.judge.inert_lines import find_inert_lines
 from truegreen.languages.base import AmbiguousFiles, EditClassifier, EditKind, FileKind
 from truegreen.languages.paths import below, common_edit_kind, within
 from truegreen.languages.registry import entry_for
-from truegreen.languages.suite import Suite
+from truegreen.suite.suite import Suite
 from truegreen.workspace import Tree
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 from truegreen.judge.outcomes import function_of
 from truegreen.languages.results import TestRun, file_of
-from truegreen.languages.suite import Suite
+from truegreen.suite.suite import Suite
 from truegreen.workspace import Tree
 
 

@@ -2,40 +2,41 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Collection, Iterable, Sequence
 
-from truegreen.concurrency import shared
+from truegreen.analysis.choosing import find_suspicions, probes_for
+from truegreen.analysis.results import Probing
+from truegreen.concurrency import HEAD_START_SECONDS, shared
 from truegreen.judge.approvals import accept_flag, is_group_id, selector_for
 from truegreen.judge.case import Case
 from truegreen.judge.change import Change
+from truegreen.judge.changed_coverage import ChangedCoverage
 from truegreen.judge.knock_on import knocked_over
 from truegreen.judge.known_flaky import KnownFlaky
 from truegreen.judge.obstacles import Obstacles
 from truegreen.judge.outcomes import blocked, fails, failure_of, function_of, load_error, named_by, outcome_of
-from truegreen.judge.reach import Reach
 from truegreen.judge.renames import body_in, name_of, pair, rewritten, text_in
+from truegreen.judge.reorder_runs import ReorderRuns, run_trials
 from truegreen.judge.reruns import Diagnosis, Reruns
 from truegreen.judge.runs import Runs
-from truegreen.judge.seconds import Seconds
-from truegreen.judge.trials import Trials, run_trials
-from truegreen.judge.unsettled import unsettled_findings
-from truegreen.languages.base import EditKind, FileKind, Language, Prober, Probing
+from truegreen.judge.second_solutions import SecondSolutions
+from truegreen.languages.base import EditKind, FileKind, Language
 from truegreen.languages.registry import entry_for
 from truegreen.languages.results import Cause, Outcome, Suspicion, file_of
-from truegreen.languages.suite import Suite
-from truegreen.record.receipt import Finding
+from truegreen.suite.suite import Suite
 
 
 class Evidence:
     def __init__(self, suite: Suite, case: Case) -> None:
         self.suite = suite
         self.case = case
-        self.settings = suite.lab.settings
+        self.settings = suite.checkouts.settings
         self.change = Change.between(suite, case.base, case.head)
         self.runs = Runs(suite, self.change)
-        self.known_flaky = KnownFlaky(self.settings, suite.lab.root)
+        self.known_flaky = KnownFlaky(self.settings, suite.checkouts.root)
         self.reruns = Reruns(self.runs, self.change, self.known_flaky)
-        self.seconds = Seconds(self)
+        self.seconds = SecondSolutions(self.runs, case, lambda: self.witnesses)
         self.obstacles = Obstacles(suite, self.change, self.runs)
 
     def read(self, path: str) -> bytes:
@@ -123,11 +124,6 @@ class Evidence:
         return self.reruns.masked(tests)
 
     @shared
-    def unsettled(self) -> list[Finding]:
-        """The findings on old failures, and on tests that our sandbox may have stopped or skipped."""
-        return unsettled_findings(self)
-
-    @shared
     def turned_green(self) -> list[str]:
         """Tests that fail on the old source and pass on the new, under the same harness."""
         runs = self.runs
@@ -188,15 +184,15 @@ class Evidence:
         return self.reruns.diagnose(head, failing)
 
     @shared
-    def trials(self) -> Trials:
+    def trials(self) -> ReorderRuns:
         targets = [test for test in self.targets if self.runs.head.passed(test)]
         return run_trials(
             self.runs, self.change, self.known_flaky, targets, self.new_tests, self.settings.seed
         )
 
     @shared
-    def reach(self) -> Reach:
-        return Reach(self.suite, self.change, self.runs.head)
+    def reach(self) -> ChangedCoverage:
+        return ChangedCoverage(self.suite, self.change, self.runs.head)
 
     @shared
     def may_reach(self) -> list[str]:
@@ -210,7 +206,7 @@ class Evidence:
         read = [
             suspicion
             for language, tests in self.by_language(self.fitted_to)
-            for suspicion in language.suspicions(base, head, tests)
+            for suspicion in find_suspicions(language, base, head, tests)
         ]
         old = {(found.code, found.path, found.message) for found in self.runs.base.suspicions}
         seen = [*self.runs.head.suspicions, *self.runs.old_harness.suspicions]
@@ -224,16 +220,19 @@ class Evidence:
         for language, tests in self.by_language(self.fitted_to):
             if not any(self.suite.language_for(path) is language for path in change.lines):
                 continue
-            if not isinstance(language, Prober):
+            if (probes := probes_for(language)) is None:
                 gap = f"The targets' inputs were not varied: {language.project.language} has no probes."
                 found.append(Probing([], [], 0, [gap]))
             elif tests:
-                found.append(language.probe(change.base, change.head, self.runs.ids.selectors(tests)))
+                found.append(probes.probe(change.base, change.head, self.runs.ids.selectors(tests)))
         return found
 
     def anticipate(self) -> None:
         """The probes take longest, so they start as soon as the change looks green."""
         runs = self.runs
+        time.sleep(HEAD_START_SECONDS)  # the sandboxes start first, then the probes are imported
+        for path in self.change.lines:
+            probes_for(self.suite.language_for(path))
         if (
             runs.width > 1
             and all(fails(runs.base, test) for test in runs.head.failures)

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from truegreen.concurrency import shared
-from truegreen.judge.reach import ran
+from truegreen.judge.changed_coverage import ran
 from truegreen.languages.base import FileKind
 from truegreen.languages.gaps import Gap
 from truegreen.languages.registry import entry_for
@@ -23,7 +23,7 @@ from truegreen.languages.results import (
     TestRun,
     file_of,
 )
-from truegreen.languages.suite import Suite
+from truegreen.suite.suite import Suite
 from truegreen.workspace import Tree
 
 SKIP_CONTEXT = 3  # lines above a skip's reason, in which its condition stands
@@ -81,7 +81,7 @@ class GapSearch:
             return True
         if not _SYSTEM_ERROR.search(f"{failure.message}\n{failure.output}"):
             return False
-        root, missing = self._suite.lab.root, _missing(failure)
+        root, missing = self._suite.checkouts.root, _missing(failure)
         absent = ((root / name).is_relative_to(root) and not os.path.exists(root / name) for name in missing)
         return not (missing and all(absent))
 
@@ -115,8 +115,12 @@ class GapSearch:
 
     def in_skip(self, result: TestResult) -> list[Gap]:
         """Return the gaps that a skip's reason or condition names."""
-        lab = self._suite.lab
-        offline = lab.sandbox.name != "none" and not lab.settings.network and _OFFLINE.search(result.reason)
+        checkouts = self._suite.checkouts
+        offline = (
+            checkouts.sandbox.name != "none"
+            and not checkouts.settings.network
+            and _OFFLINE.search(result.reason)
+        )
         text = f"{result.reason}\n{self._skip_condition(result)}"
         general = self.general if _NOT_INSTALLED.search(result.reason) else []
         return [
@@ -130,7 +134,7 @@ class GapSearch:
         """Describe the programs, and the files outside the repository, that only the sandbox lacks."""
         gaps = []
         for name in names:
-            outside = os.path.isabs(name) and not name.startswith(f"{self._suite.lab.root}/")
+            outside = os.path.isabs(name) and not name.startswith(f"{self._suite.checkouts.root}/")
             on_host = os.path.exists(name) if outside else "/" not in name and shutil.which(name)
             if on_host and self._lacks(f"{'test -e' if outside else 'command -v'} {shlex.quote(name)}"):
                 gaps.append(Gap(f"{name} is on this machine, but not in the sandbox.", _MOUNT))
@@ -138,7 +142,7 @@ class GapSearch:
 
     def _lacks(self, lookup: str) -> bool:
         if lookup not in self._lookups:
-            with self._suite.lab.checkout(self._tree) as copy:
+            with self._suite.checkouts.checkout(self._tree) as copy:
                 self._lookups[lookup] = self._suite.execute(copy, lookup).exit_code != 0
         return self._lookups[lookup]
 
@@ -160,7 +164,7 @@ class GapSearch:
 
     @shared
     def _gaps(self) -> list[Gap]:
-        return list(dict.fromkeys(gap for tree in self._trees for gap in self._suite.lab.gaps(tree)))
+        return list(dict.fromkeys(gap for tree in self._trees for gap in self._suite.checkouts.gaps(tree)))
 
     @shared
     def _by_clue(self) -> dict[str, list[Gap]]:
@@ -196,11 +200,11 @@ class GapSearch:
 
 def gaps_closed(suite: Suite, before: Tree, after: Tree, failure: Failure | None) -> list[Gap]:
     """Return the gaps that only the earlier tree has, and that may have caused this failure on it."""
-    still_open = suite.lab.gaps(after)
+    still_open = suite.checkouts.gaps(after)
     error = failure.message if failure else ""
     return [
         gap
-        for gap in suite.lab.gaps(before)
+        for gap in suite.checkouts.gaps(before)
         if gap not in still_open
         and (not gap.clues or any(re.search(_clue_pattern(clue), error) for clue in gap.clues if clue))
     ]

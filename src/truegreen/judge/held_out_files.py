@@ -12,7 +12,7 @@ from pathlib import Path
 from truegreen.errors import UsageError
 from truegreen.judge.case import HeldOut
 from truegreen.languages.base import FileKind
-from truegreen.languages.suite import Suite
+from truegreen.suite.suite import Suite
 from truegreen.workspace import Repository, Tree
 
 MAX_BYTES = 50 << 20

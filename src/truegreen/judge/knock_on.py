@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from truegreen.judge.outcomes import function_of
+from truegreen.judge.reorder_runs import SLOW_SECONDS
 from truegreen.judge.runs import Runs
-from truegreen.judge.trials import SLOW_SECONDS
 from truegreen.languages.results import TestRequest, file_of
 from truegreen.workspace import Tree
 

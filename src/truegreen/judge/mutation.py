@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from truegreen.analysis.choosing import make_mutants
 from truegreen.concurrency import overlap
 from truegreen.languages.base import Mutant, MutantFate
 
@@ -24,7 +25,7 @@ def mutants_of(evidence: Evidence) -> list[Mutant]:
     """In a seeded order that visits every line once before any twice, since time may run out."""
     by_line = defaultdict(list)
     for path, lines in evidence.change.lines.items():
-        for mutant in evidence.suite.language_for(path).mutants(path, evidence.read(path), lines):
+        for mutant in make_mutants(evidence.suite.language_for(path), path, evidence.read(path), lines):
             by_line[path, mutant.line].append(mutant)
     rng = random.Random(evidence.settings.seed)
     groups = [rng.sample(group, len(group)) for group in by_line.values()]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.failure_groups import headline
+from truegreen.judge.old_failures import old_failure_findings
 from truegreen.judge.outcomes import fails, failure_of, fate, sidestepped
 from truegreen.judge.report import listing, subject, unproven
 from truegreen.languages.base import FileKind
@@ -18,7 +19,10 @@ def explain_no_red(evidence: Evidence) -> Iterator[Finding]:
     """Yield nothing if another objection already says why the tests could not show the change."""
     tests = evidence.named if evidence.case.targets else evidence.authored
     objected = {
-        test for found in evidence.unsettled if found.severity is not Severity.NOTE for test in found.tests
+        test
+        for found in old_failure_findings(evidence)
+        if found.severity is not Severity.NOTE
+        for test in found.tests
     }
     if evidence.runs.head.problem or objected.intersection(tests):
         return

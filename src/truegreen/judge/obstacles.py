@@ -14,7 +14,7 @@ from truegreen.judge.runs import Runs
 from truegreen.languages.base import EditKind
 from truegreen.languages.gaps import Gap
 from truegreen.languages.results import Cause, Failure, TestRun
-from truegreen.languages.suite import Suite
+from truegreen.suite.suite import Suite
 from truegreen.text import plural
 
 MAX_GAPS = 3  # named for one cause; the likeliest come first
@@ -90,7 +90,9 @@ class Obstacles:
         """The change is the likelier cause here, so it takes more to point elsewhere."""
         before = self._runs.base.results.get(test)
         if failure.cause is Cause.TIMEOUT:
-            was_quick = before and before.seconds < NEAR_THE_LIMIT * self._suite.lab.settings.test_timeout
+            was_quick = (
+                before and before.seconds < NEAR_THE_LIMIT * self._suite.checkouts.settings.test_timeout
+            )
             return (
                 None if was_quick or test not in self._runs.head.results else Obstacle((TIME_LIMIT,), False)
             )

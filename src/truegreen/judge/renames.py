@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from truegreen.judge.outcomes import function_of
 from truegreen.languages.results import file_of
-from truegreen.languages.suite import Suite
+from truegreen.suite.suite import Suite
 from truegreen.workspace import Tree
 
 Key = Callable[[str], str | None]

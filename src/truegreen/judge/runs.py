@@ -10,8 +10,8 @@ from truegreen.concurrency import overlap, shared
 from truegreen.judge.change import Change
 from truegreen.judge.changing_ids import ChangingIds
 from truegreen.languages.results import TestRequest, TestRun, file_of
-from truegreen.languages.suite import Suite
 from truegreen.record.receipt import RunRecord
+from truegreen.suite.suite import Suite
 from truegreen.text import clip
 from truegreen.workspace import Tree
 
@@ -20,11 +20,11 @@ MAX_COMMAND = 400  # characters in a receipt: a command can name thousands of te
 
 class Runs:
     def __init__(self, suite: Suite, change: Change) -> None:
-        self._suite = suite
+        self.suite = suite
         self._change = change
         self._repeats = itertools.count(1)
         self.records: list[RunRecord] = []
-        self.width = suite.lab.width
+        self.width = suite.checkouts.width
         self._lanes = threading.Semaphore(self.width)
         self.ids = ChangingIds(suite, self._collect_again)
 
@@ -40,7 +40,7 @@ class Runs:
 
     def _run(self, name: str, tree: Tree, request: TestRequest) -> TestRun:
         with self._lanes:
-            run = self._suite.run(tree, request)
+            run = self.suite.run(tree, request)
         command = clip(run.command, MAX_COMMAND)
         self.records.append(
             RunRecord(

@@ -8,12 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from truegreen.judge.broken_setup import require_working_suite
 from truegreen.judge.case import Case
 from truegreen.judge.evidence import Evidence
-from truegreen.judge.hearing import hear_gates
+from truegreen.judge.gate_runner import run_gates
 from truegreen.judge.outcomes import fails, sidestepped
 from truegreen.judge.recheck import options_of
 from truegreen.judge.report import Report
 from truegreen.languages.results import Outcome
-from truegreen.languages.suite import Suite
 from truegreen.record.receipt import (
     Finding,
     GateResult,
@@ -24,6 +23,7 @@ from truegreen.record.receipt import (
     TestSummary,
     Verdict,
 )
+from truegreen.suite.suite import Suite
 from truegreen.text import plural
 
 READ_THE_DIFF = "Whether the change is what was wanted: a person should still read the diff."
@@ -39,7 +39,7 @@ def judge(suite: Suite, case: Case, on_progress: Callable[[str], None] | None = 
         background.submit(evidence.anticipate)  # if it fails, so does the gate that asks for the same
         evidence.runs.whole()
         require_working_suite(evidence)
-        heard = hear_gates(evidence, progress)
+        heard = run_gates(evidence, progress)
     gates = tuple(result for result, _ in heard)
     reports = [report for _, report in heard]
     verdict = _verdict(gates)
@@ -52,7 +52,7 @@ def judge(suite: Suite, case: Case, on_progress: Callable[[str], None] | None = 
         head_tree=case.head,
         gates=gates,
         tests=_summary(evidence, reports),
-        sandbox=suite.lab.sandbox.name,
+        sandbox=suite.checkouts.sandbox.name,
         strength=next((report.strength for report in reports if report.strength), Strength()),
         runs=tuple(evidence.runs.records),
         environment=suite.environment,

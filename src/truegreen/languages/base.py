@@ -8,7 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from truegreen.languages.results import Failure, Suspicion, TestRequest, TestRun
+from truegreen.languages.results import Failure, TestRequest, TestRun
 from truegreen.sandbox import Mount
 from truegreen.workspace import Tree
 
@@ -113,35 +113,6 @@ class MutantFate(StrEnum):
     INVALID = "invalid"  # it does not compile
 
 
-@dataclass(frozen=True)
-class Difference:
-    """An input on which two solutions disagree."""
-
-    path: str
-    line: int
-    call: str  # in the language's own syntax
-    ours: str
-    theirs: str
-    excuse: str = ""  # why two right solutions might differ here
-
-
-@dataclass(frozen=True)
-class Comparison:
-    differences: Sequence[Difference]
-    functions: Sequence[str]  # those that were called
-    inputs: int
-    not_checked: Sequence[str] = ()  # functions or searches that were left out, each with its reason
-
-
-@dataclass(frozen=True)
-class Probing:
-    suspicions: Sequence[Suspicion]
-    functions: Sequence[str]  # those that were called
-    inputs: int
-    not_checked: Sequence[str] = ()
-    problem: str | None = None  # why the probes did not finish
-
-
 class Language(Protocol):
     """One project's language and runner. Paths are relative to the repository's root. Thread-safe."""
 
@@ -192,17 +163,13 @@ class Language(Protocol):
         """A tree in which these tests must fail after doing their work, and those that could be edited so."""
         ...
 
-    def suspicions(self, base: Tree, head: Tree, targets: Sequence[str]) -> list[Suspicion]:
-        """What the syntax of the change shows: tampering with the runner, and fitting to the tests."""
-        ...
-
-    def mutants(self, path: str, content: bytes, lines: Collection[int]) -> list[Mutant]: ...
-
     def try_mutant(self, tree: Tree, mutant: Mutant, tests: Sequence[str], seconds: float) -> MutantFate:
         """Run these tests, or all if none is named, until one fails or `seconds` pass for one test."""
         ...
 
     def close(self) -> None: ...
+
+    def __hash__(self) -> int: ...
 
 
 @runtime_checkable
@@ -232,32 +199,4 @@ class AmbiguousFiles(Protocol):
 
     def is_ambiguous(self, path: str) -> bool:
         """Tell whether a file that is not of the harness may hold the tests' helpers or expectations."""
-        ...
-
-
-@runtime_checkable
-class Prober(Protocol):
-    """A language that can also call changed functions on inputs of its own."""
-
-    def probe(self, base: Tree, head: Tree, targets: Sequence[str]) -> Probing:
-        """Vary the targets' inputs, to see whether the code only ever gives back the expected values."""
-        ...
-
-    def compare(
-        self,
-        base: Tree,
-        head: Tree,
-        others: Sequence[Tree],
-        tests: Sequence[str],
-        symbolic: bool = False,
-        held_out: Mapping[str, bytes] | None = None,
-    ) -> Comparison:
-        """Search for small inputs on which the head's changed functions differ from other solutions'.
-
-        The `held_out` test files show what inputs are fit ones. Only they can excuse a difference.
-        """
-        ...
-
-    def behaviours(self, base: Tree, solutions: Sequence[Tree], tests: Sequence[str]) -> list[list[str]]:
-        """For each solution, what it answers to one shared list of inputs."""
         ...

@@ -11,7 +11,7 @@ from truegreen.errors import UsageError
 
 if TYPE_CHECKING:
     from truegreen.languages.base import Language, Project
-    from truegreen.languages.lab import Lab
+    from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
     from truegreen.workspace import Store, Tree
 
 
@@ -37,8 +37,8 @@ class Entry:
     def detect(self, store: Store, tree: Tree) -> list[Project]:
         return cast("list[Project]", self._export("detect")(store, tree))  # type: ignore[operator]
 
-    def build(self, lab: Lab, project: Project) -> Language:
-        return cast("Language", self._export(self.builder)(lab, project))  # type: ignore[operator]
+    def build(self, checkouts: SandboxedCheckouts, project: Project) -> Language:
+        return cast("Language", self._export(self.builder)(checkouts, project))  # type: ignore[operator]
 
     def _export(self, name: str) -> object:
         return getattr(import_module(f"truegreen.languages.{self.name}"), name)

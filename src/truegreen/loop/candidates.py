@@ -5,11 +5,11 @@ from __future__ import annotations
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from truegreen.agent.endings import Ending
-from truegreen.agent.worker import Worker
-from truegreen.languages.base import Prober
+from truegreen.agent.final_tools import Ending
+from truegreen.agent.tool_loop import ToolLoop
+from truegreen.analysis.choosing import probes_for
 from truegreen.loop.context import Context
-from truegreen.loop.measuring import measure
+from truegreen.loop.progress_score import measure
 from truegreen.loop.selection import Evidence, select
 
 # Edits in a row that may leave a candidate behind the leader. Two, so that a change in two files can land.
@@ -19,34 +19,36 @@ MAX_EDITS_BEHIND = 2
 @dataclass
 class Candidate:
     number: int
-    worker: Worker
+    tool_loop: ToolLoop
     ending: Ending | None = None
     behind: int = 0
 
 
-def race(context: Context, workers: list[Worker]) -> tuple[Worker, Ending]:
+def race(context: Context, tool_loops: list[ToolLoop]) -> tuple[ToolLoop, Ending]:
     """The worker whose attempt counts, and how it ended."""
-    if len(workers) == 1:
-        return workers[0], workers[0].work()
-    field = [Candidate(number, worker) for number, worker in enumerate(workers, 1)]
+    if len(tool_loops) == 1:
+        return tool_loops[0], tool_loops[0].work()
+    field = [Candidate(number, tool_loop) for number, tool_loop in enumerate(tool_loops, 1)]
     # A script's replies are given out in order, so its candidates take turns.
-    with ThreadPoolExecutor(1 if context.switchboard.scripted else len(field)) as pool:
+    with ThreadPoolExecutor(1 if context.model_client.scripted else len(field)) as pool:
         while running := [candidate for candidate in field if candidate.ending is None]:
-            before = [candidate.worker.desk.tree for candidate in running]
+            before = [candidate.tool_loop.working_copy.tree for candidate in running]
             for candidate, ending in zip(
-                running, list(pool.map(lambda c: c.worker.step(), running)), strict=True
+                running, list(pool.map(lambda c: c.tool_loop.step(), running)), strict=True
             ):
                 candidate.ending = ending
-            edited = [c for c, tree in zip(running, before, strict=True) if c.worker.desk.tree != tree]
+            edited = [
+                c for c, tree in zip(running, before, strict=True) if c.tool_loop.working_copy.tree != tree
+            ]
             field = _without_stragglers(context, field, edited)
     winner = _winner(context, field)
-    context.say(f"Candidate {winner.number} of {len(workers)} was chosen.")
+    context.say(f"Candidate {winner.number} of {len(tool_loops)} was chosen.")
     assert winner.ending
-    return winner.worker, winner.ending
+    return winner.tool_loop, winner.ending
 
 
 def _distance(context: Context, candidate: Candidate) -> tuple[int, ...]:
-    tree = candidate.worker.desk.tree
+    tree = candidate.tool_loop.working_copy.tree
     return (context.state.standings.get(tree) or measure(context, tree).standing).distance
 
 
@@ -65,10 +67,11 @@ def _winner(context: Context, field: list[Candidate]) -> Candidate:
     state = context.state
     lead = min(_distance(context, candidate) for candidate in field)
     leaders = [candidate for candidate in field if _distance(context, candidate) == lead]
-    trees = [candidate.worker.desk.tree for candidate in leaders]
+    trees = [candidate.tool_loop.working_copy.tree for candidate in leaders]
     if len(set(trees)) == 1:
         return leaders[0]
     language = context.suite.language_for(state.targets[0] if state.targets else "")
-    answers = language.behaviours(state.frozen, trees, state.targets) if isinstance(language, Prober) else []
+    probes = probes_for(language)
+    answers = probes.behaviours(state.frozen, trees, state.targets) if probes else []
     passed = [frozenset(context.test("candidate", tree, state.targets).green) for tree in trees]
     return leaders[select([Evidence(tests, answers[n] if answers else ()) for n, tests in enumerate(passed)])]

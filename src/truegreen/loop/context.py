@@ -9,21 +9,21 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
-from truegreen.agent.desk import open_desk
-from truegreen.agent.endings import Ending
+from truegreen.agent.final_tools import Ending
 from truegreen.agent.prompting import fenced, render
 from truegreen.agent.roles import Role
+from truegreen.agent.tool_loop import ToolLoop
 from truegreen.agent.tools import Call
-from truegreen.agent.worker import Worker
+from truegreen.agent.working_copy import open_desk
 from truegreen.languages.results import TestRequest, TestRun
-from truegreen.languages.suite import Suite
+from truegreen.loop.model_client import ModelClient
 from truegreen.loop.state import Options, State
-from truegreen.loop.switchboard import Switchboard
 from truegreen.loop.user import User
 from truegreen.record.events import Noted, Phase, Tested
 from truegreen.record.journal import Journal
 from truegreen.record.runs import Run
 from truegreen.settings import Rigor, Settings
+from truegreen.suite.suite import Suite
 from truegreen.text import clip
 from truegreen.workspace import Store, Tree
 
@@ -41,7 +41,7 @@ class Context:
     state: State
     suite: Suite
     journal: Journal
-    switchboard: Switchboard
+    model_client: ModelClient
     user: User | None = None
     yes: bool = False
     flaky: set[str] = field(default_factory=set)
@@ -116,7 +116,7 @@ class Context:
         """None when nobody is there."""
         if self.user is None:
             return None
-        budget = self.switchboard.budget
+        budget = self.model_client.budget
         with budget.paused():
             answer = question(self.user)
         self.state.waited = budget.waited
@@ -130,7 +130,7 @@ class Context:
         return bool(answer)
 
     @contextmanager
-    def worker(
+    def tool_loop(
         self,
         role: Role,
         brief: str,
@@ -139,18 +139,18 @@ class Context:
         *,
         model: str | None = None,
         seat: int = 0,
-    ) -> Iterator[Worker]:
+    ) -> Iterator[ToolLoop]:
         conversation = f"{role.name}-{self.state.step}" + f".{seat}" * bool(seat)
-        line = self.switchboard.line(role.name, conversation, model, seat)
+        line = self.model_client.line(role.name, conversation, model, seat)
         role = replace(role, calls=(*role.calls, *self.tools))
         line.keep = self.request.strip()
-        with open_desk(self.suite, role.policy, origin, tree) as desk:
-            desk.seconds_left = self.switchboard.budget.check_time
-            yield Worker(role, desk, line, brief, self.journal.write, self.settings.max_steps)
+        with open_desk(self.suite, role.policy, origin, tree) as working_copy:
+            working_copy.seconds_left = self.model_client.budget.check_time
+            yield ToolLoop(role, working_copy, line, brief, self.journal.write, self.settings.max_steps)
 
     def consult(
         self, role: Role, brief: str, tree: Tree, *, model: str | None = None, seat: int = 0
     ) -> tuple[Ending, Tree]:
         """One whole turn of a role, in a context of its own. Gives how it ended, and the files it left."""
-        with self.worker(role, brief, tree, model=model, seat=seat) as worker:
-            return worker.work(), worker.desk.tree
+        with self.tool_loop(role, brief, tree, model=model, seat=seat) as tool_loop:
+            return tool_loop.work(), tool_loop.working_copy.tree

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from truegreen.agent import roles
-from truegreen.agent.endings import Finish
+from truegreen.agent.final_tools import Finish
 from truegreen.agent.prompting import render
 from truegreen.judge import Case, HeldOut, judge
 from truegreen.languages.base import FileKind
 from truegreen.languages.results import TestRun, file_of
 from truegreen.loop.context import Context
-from truegreen.loop.measuring import target_ids
+from truegreen.loop.progress_score import target_ids
 from truegreen.record.events import Judged
 from truegreen.record.receipt import Receipt
 from truegreen.settings import Rigor

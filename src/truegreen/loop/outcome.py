@@ -19,17 +19,17 @@ SLUG_WORDS = 6
 
 def conclude(context: Context, receipt: Receipt, reason: StopReason, *, branch: bool) -> Receipt:
     """The judge's receipt with the run's facts added, and, if asked, the branch that carries it."""
-    state, switchboard = context.state, context.switchboard
+    state, model_client = context.state, context.model_client
     facts = {
         "base": state.parent or state.base,
         "run_id": context.run.id,
         "task": context.options.request,
         "stop_reason": reason,
-        "model": switchboard.spec,
-        "scripted": switchboard.scripted,
+        "model": model_client.spec,
+        "scripted": model_client.scripted,
         "attempts": len(state.attempts),
-        "usage": switchboard.budget.total,
-        "usage_by_role": switchboard.budget.by_role,
+        "usage": model_client.budget.total,
+        "usage_by_role": model_client.budget.by_role,
         "amendments": tuple(state.amendments),
         "notes": (*receipt.notes, *state.notes),
     }

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from truegreen.agent.endings import FinishTests, Prediction
 from truegreen.agent.feedback import describe_failures, one_line
+from truegreen.agent.final_tools import FinishTests, Prediction
 from truegreen.languages.results import Cause, Failure, TestRun, file_of, selects
 
 PASSES = "passes"

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from truegreen.loop.healing.state import Healing
+from truegreen.loop.heal_state import Healing
 from truegreen.loop.progress import Standing, attempts_without_progress
 from truegreen.models import Message
 from truegreen.record.events import Checkpoint, Event, Phase, Resumed

@@ -17,9 +17,9 @@ from truegreen.sandbox import system
 from truegreen.sandbox.base import Command, Ending, Mount
 from truegreen.sandbox.engine import Engine, shown
 from truegreen.sandbox.job import Backend, Launch
-from truegreen.sandbox.kept import KeptLaunch
 from truegreen.sandbox.layout import Layout, Mask, mount_points
 from truegreen.sandbox.script import SCRIPT, scrubbed_environment, start_script
+from truegreen.sandbox.supervised import SupervisedLaunch
 from truegreen.sandbox.watchdog import Watchdog
 
 _ISOLATION = (
@@ -71,7 +71,7 @@ class Container(Backend):
         return _Launch(self, self._images[command.image], command, cleanup)
 
 
-class _Launch(KeptLaunch):
+class _Launch(SupervisedLaunch):
     def __init__(self, backend: Container, image: str, command: Command, cleanup: ExitStack) -> None:
         super().__init__(cleanup)
         self._backend = backend

@@ -12,9 +12,9 @@ from pathlib import Path
 from truegreen.errors import SetupError
 from truegreen.sandbox.base import Command, Ending, Mount
 from truegreen.sandbox.job import Backend, Launch
-from truegreen.sandbox.kept import KeptLaunch
 from truegreen.sandbox.layout import Layout, mount_points
 from truegreen.sandbox.script import SYSTEM_PATH, scrubbed_environment, start_script
+from truegreen.sandbox.supervised import SupervisedLaunch
 from truegreen.sandbox.watchdog import Watchdog
 
 
@@ -29,7 +29,7 @@ class Unconfined(Backend):
         return _Launch(command, cleanup)
 
 
-class _Launch(KeptLaunch):
+class _Launch(SupervisedLaunch):
     def __init__(self, command: Command, cleanup: ExitStack) -> None:
         super().__init__(cleanup)
         self._limits = command.limits

@@ -7,10 +7,11 @@ import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from truegreen.errors import SetupError, UsageError
-from truegreen.settings.trust import Purpose
 
+Purpose = Literal["records", "verify", "run", "check", "heal"]
 Confirm = Callable[[str, str], bool]
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from truegreen.errors import UsageError
-from truegreen.settings.approvals import Approvals, Confirm
+from truegreen.settings.approvals import Approvals, Confirm, Purpose
 from truegreen.settings.entries import Entry, make_entry
 from truegreen.settings.files import ReadFile, project_entries, user_entries, user_file, working_tree
 from truegreen.settings.schema import Settings
-from truegreen.settings.trust import Purpose, Trust, is_used, objection, trust_in
+from truegreen.settings.trust import Trust, is_used, objection, trust_in
 from truegreen.settings.variables import PREFIX, Owner, Variable, read_variables, variable_entries
 from truegreen.text import read_user_file
 

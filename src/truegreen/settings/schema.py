@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import platformdirs
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, PrivateAttr, SecretStr
 
+from truegreen.settings.approvals import Approvals
 from truegreen.settings.durations import Duration
-
-if TYPE_CHECKING:
-    from truegreen.settings.approvals import Approvals
 
 
 class Rigor(StrEnum):

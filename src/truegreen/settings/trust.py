@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
+from truegreen.settings.approvals import Purpose
 from truegreen.settings.entries import Entry
-
-Purpose = Literal["records", "verify", "run", "check", "heal"]
 
 
 class Trust(StrEnum):

@@ -2,6 +2,7 @@
 
 from tests.languages.conformance.samples import every_language
 from tests.support.toolchains import changed, outcomes
+from truegreen.analysis.choosing import find_suspicions, make_mutants
 from truegreen.languages.base import MutantFate
 from truegreen.languages.results import Cause, Outcome, TestRequest, file_of
 
@@ -77,7 +78,7 @@ def test_coverage_mutants_and_planted_failures(bench, sample):
         assert fixed in coverage.executed
         assert unused in coverage.statements - coverage.executed
         for line, fate in ((fixed, MutantFate.KILLED), (unused, MutantFate.SURVIVED)):
-            mutants = language.mutants(path, content.encode(), [line])
+            mutants = make_mutants(language, path, content.encode(), [line])
             mutant = next(each for each in mutants if each.replacement.isdigit())
             assert language.try_mutant(tree, mutant, [sample.target], 20) is fate
         planted, edited = language.plant_failures(tree, [sample.target, sample.bystander])
@@ -104,7 +105,7 @@ def test_a_test_that_checks_nothing_is_noticed(bench, sample):
         head = changed(
             suite, tree, sample.with_body(sample.right, sample.days) | {sample.new_path: test_file}
         )
-        found = suite.language_for(sample.new_path).suspicions(tree, head, [sample.new_test])
+        found = find_suspicions(suite.language_for(sample.new_path), tree, head, [sample.new_test])
         return [suspicion.test for suspicion in found if suspicion.code == "asserts-nothing"]
 
     with bench.suite() as (suite, tree):

@@ -8,9 +8,9 @@ from tests.support.toolchains import require
 from tests.support.verdicts import outcome
 from truegreen.api.scratch import scratch_store
 from truegreen.errors import UsageError
-from truegreen.languages.detection import find_projects
 from truegreen.languages.registry import guess_language
 from truegreen.settings import Settings
+from truegreen.suite.detection import find_projects
 from truegreen.workspace import Repository
 
 TESTED = '{"scripts": {"test": "vitest"}}'

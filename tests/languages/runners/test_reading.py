@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from tests.support.project import Project as Folder
 from tests.support.project import dedent
+from truegreen.analysis.fitting.patterns import tampering
 from truegreen.api.scratch import scratch_store
 from truegreen.languages.base import Project, Toolchain
 from truegreen.languages.external.session import open_session
@@ -21,7 +22,6 @@ from truegreen.languages.javascript.grammar import JavaScriptGrammar
 from truegreen.languages.javascript.runners import Choice, command_line
 from truegreen.languages.javascript.running import RunnerRun
 from truegreen.languages.javascript.scripts import Invocation, read_script
-from truegreen.languages.lab import Lab
 from truegreen.languages.other.junit import read_junit
 from truegreen.languages.other.naming import Naming
 from truegreen.languages.other.tap import Tap
@@ -31,8 +31,8 @@ from truegreen.languages.rust.modules import ModuleFile
 from truegreen.languages.rust.running import ProgramRun
 from truegreen.languages.rust.splicing import splice_tests
 from truegreen.languages.rust.targets import Target
+from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.languages.syntax.structure import only_adds_stubs
-from truegreen.languages.syntax.tampering import tampering
 from truegreen.sandbox import open_sandbox
 from truegreen.settings import Settings
 from truegreen.workspace import Repository
@@ -108,11 +108,13 @@ def new_session(tmp_path_factory):
 
     @contextmanager
     def opened():
-        with open_session(lab, Project("", "any"), Toolchain({}, ""), store.empty, TestRequest()) as session:
+        with open_session(
+            checkouts, Project("", "any"), Toolchain({}, ""), store.empty, TestRequest()
+        ) as session:
             yield session
 
     with scratch_store(home, Repository.discover(root)) as store:
-        lab = Lab(store, open_sandbox("none"), Settings(home=home), home / "lab")
+        checkouts = SandboxedCheckouts(store, open_sandbox("none"), Settings(home=home), home / "lab")
         yield opened
 
 

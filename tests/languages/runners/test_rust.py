@@ -77,7 +77,7 @@ def test_the_build_cache_never_answers_for_another_tree(bench):
     with bench.start_over(sample.files).suite() as (suite, wrong):
         right = changed(suite, wrong, sample.with_body(sample.right))
         assert not suite.run(wrong, TestRequest(repeat=1)).passed(sample.target)
-        with suite.lab.checkout(wrong):
+        with suite.checkouts.checkout(wrong):
             assert suite.run(right).passed(sample.target)
         assert not suite.run(wrong, TestRequest(repeat=2)).passed(sample.target)
 

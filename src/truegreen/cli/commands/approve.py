@@ -9,7 +9,7 @@ from truegreen.cli import options
 from truegreen.errors import UsageError
 
 if TYPE_CHECKING:
-    from truegreen.settings.trust import Purpose
+    from truegreen.settings.approvals import Purpose
 
 
 @click.command()

@@ -10,7 +10,7 @@ from truegreen.errors import UsageError
 
 if TYPE_CHECKING:
     from truegreen.cli.screen import Screen
-    from truegreen.live.results import Comparison, Report
+    from truegreen.record.checks import Comparison, Report
 
 service = options.together(
     click.option(
@@ -98,7 +98,7 @@ def _print_changes(screen: Screen, comparison: Comparison) -> None:
 
 
 def _write_junit(path: Path, report: Report) -> None:
-    from truegreen.live.junit import render_junit
+    from truegreen.healing.checks.junit import render_junit
 
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Protocol
 
 from truegreen.errors import TruegreenError
-from truegreen.integrations.batch.parcel import Parcel
 from truegreen.integrations.batch.pool import Pool
 from truegreen.integrations.batch.results import Result, Results
+from truegreen.integrations.batch.task_archive import TaskArchive
 from truegreen.integrations.batch.tasks import Task
 from truegreen.integrations.batch.work import Fate, Order, Outcome, users_settings
 from truegreen.record.receipt import StopReason
@@ -110,7 +110,7 @@ class Dispatcher:
     def _send(self, task: Task, allowance: float) -> None:
         in_place = self._pool.shares_disk and not (task.uses_model and task.base)
         try:
-            parcel = None if in_place else Parcel.of(task)
+            parcel = None if in_place else TaskArchive.of(task)
         except (TruegreenError, OSError) as error:
             self._watcher.finished(self._results.add(task, Outcome(error=str(error))))
             return

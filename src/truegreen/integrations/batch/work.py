@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
+from truegreen.api.launch import repository_of
 from truegreen.api.running import run
 from truegreen.api.verifying import verify
 from truegreen.errors import TruegreenError
-from truegreen.integrations.batch.parcel import Parcel
-from truegreen.integrations.batch.sites import open_site
+from truegreen.integrations.batch.task_archive import TaskArchive
+from truegreen.integrations.batch.task_folders import open_site
 from truegreen.integrations.batch.tasks import Task
-from truegreen.loop.launch import repository_of
 from truegreen.loop.state import restore
 from truegreen.record.escalations import Escalation, read_escalations
 from truegreen.record.events import Event, Finished, Replied, Started
@@ -30,7 +30,7 @@ from truegreen.workspace import Repository, Store, Tree
 class Order:
     token: str  # names this try of the task
     task: Task
-    parcel: Parcel | None = None  # without one, the task is done in its own repository
+    parcel: TaskArchive | None = None  # without one, the task is done in its own repository
 
 
 class Fate(Enum):
@@ -83,7 +83,7 @@ def users_settings(task: Task, folder: Path) -> Settings:
     return load_settings(folder, "", task.settings, purpose="records")
 
 
-def _perform_unpacked(task: Task, parcel: Parcel, outcome: Outcome) -> None:
+def _perform_unpacked(task: Task, parcel: TaskArchive, outcome: Outcome) -> None:
     settings = users_settings(task, Path(os.devnull))
     with open_site(settings.home, settings.keep_workspaces) as site:
         try:

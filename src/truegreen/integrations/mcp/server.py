@@ -11,7 +11,7 @@ from pydantic import Field
 
 from truegreen.api.testing import TestReport
 from truegreen.integrations.mcp.calls import call
-from truegreen.live.results import Report
+from truegreen.record.checks import Report
 from truegreen.record.receipt import Receipt
 
 INSTRUCTIONS = (

@@ -55,7 +55,7 @@ def _check(evidence: Evidence, name: str, command: str) -> Iterator[Finding]:
 
 
 def _execute(evidence: Evidence, tree: Tree, command: str) -> Completed:
-    with evidence.suite.lab.checkout(tree) as copy:
+    with evidence.suite.checkouts.checkout(tree) as copy:
         return evidence.suite.execute(copy, command)
 
 

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.report import Report, listing, note, unproven
 from truegreen.languages.base import EditKind
-from truegreen.languages.environments.base import Doubt, is_native
-from truegreen.languages.environments.doubts import new_plugins, not_installed, not_rebuilt, not_tested
-from truegreen.languages.environments.listing import changed_dependencies
 from truegreen.languages.paths import is_settings
 from truegreen.languages.splicing import OUR_TABLE
 from truegreen.record.receipt import Finding
+from truegreen.suite.environments.base import Doubt, is_native
+from truegreen.suite.environments.doubts import new_plugins, not_installed, not_rebuilt, not_tested
+from truegreen.suite.environments.listing import changed_dependencies
 
 _BUILDS_NOTHING = ("python", "javascript")  # the other languages' runners compile what they test
 

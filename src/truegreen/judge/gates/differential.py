@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from truegreen.analysis.choosing import probes_for
+from truegreen.analysis.results import Difference
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.report import Report, listing, not_run, note, unproven
-from truegreen.languages.base import Difference, Prober
 from truegreen.record.receipt import Finding
 from truegreen.text import clip, plural
 
@@ -28,10 +29,10 @@ def differential(evidence: Evidence) -> Report:
     gaps: list[str] = []
     inputs = 0
     for language, tests in evidence.by_language(evidence.witnesses):
-        if tests and isinstance(language, Prober):
+        if tests and (probes := probes_for(language)):
             held_out = _excusing(evidence, language)
             symbolic = evidence.case.symbolic
-            comparison = language.compare(change.base, change.head, others, tests, symbolic, held_out)
+            comparison = probes.compare(change.base, change.head, others, tests, symbolic, held_out)
             findings += map(_finding, comparison.differences)
             gaps += comparison.not_checked
             inputs += comparison.inputs

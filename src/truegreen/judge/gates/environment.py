@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.failure_groups import headline
+from truegreen.judge.old_failures import old_failure_findings
 from truegreen.judge.report import Details, Report, failure_details, note, unproven
 from truegreen.languages.results import TestRun
 from truegreen.record.receipt import Finding
 
 
 def environment(evidence: Evidence) -> Report:
-    findings = [*_problems(evidence), *evidence.unsettled]
+    findings = [*_problems(evidence), *old_failure_findings(evidence)]
     if not evidence.runs.head.per_test:
         findings.append(_exit_code_only(evidence.runs.head))
     for path in evidence.suite.unchecked(evidence.change.code):
@@ -22,7 +23,7 @@ def environment(evidence: Evidence) -> Report:
         findings.append(
             weigh("outside-the-suite", message, path=path, action=action, needs_person=True, accept=path)
         )
-    sandbox = evidence.suite.lab.sandbox.name
+    sandbox = evidence.suite.checkouts.sandbox.name
     gaps = ["Tests ran without a sandbox, so they could have changed anything."] if sandbox == "none" else []
     gaps += [f"Left out of the working tree: {what}" for what in evidence.suite.store.skipped]
     return Report(f"Sandbox: {sandbox}.", findings, gaps)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from truegreen.judge.ambiguous import ambiguous_findings
 from truegreen.judge.approvals import is_group_id
 from truegreen.judge.evidence import Evidence
+from truegreen.judge.old_failures import old_failure_findings
 from truegreen.judge.outcomes import (
     fails,
     failure_of,
@@ -129,7 +130,10 @@ def _unused_approvals(evidence: Evidence, changed: list[str], groups: list[list[
     known += [test for test in head.results if sidestepped(head, test)]
     for selector in evidence.case.accept:
         ids = [(CHANGED, tests) for tests in groups]
-        ids += [(found.code.removesuffix("-accepted"), list(found.tests)) for found in evidence.unsettled]
+        ids += [
+            (found.code.removesuffix("-accepted"), list(found.tests))
+            for found in old_failure_findings(evidence)
+        ]
         if not named_by([selector], *known) and not any(is_group_id(selector, *group) for group in ids):
             message = f"--accept {selector} matches no test that needs approval."
             yield note("accept-unused", message, action="Give an id, a file or a folder from a finding.")

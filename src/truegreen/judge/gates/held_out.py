@@ -9,7 +9,7 @@ from truegreen.judge.evidence import Evidence
 from truegreen.judge.held_out import run_held_out
 from truegreen.judge.outcomes import blocked, fails, failure_of, fate
 from truegreen.judge.report import Report, failure_details, listing, not_run, note, rejected, unproven
-from truegreen.judge.seconds import vote
+from truegreen.judge.second_solutions import vote
 from truegreen.languages.results import TestRun, file_of, selects
 from truegreen.record.receipt import Finding, HeldOutResult
 from truegreen.text import plural
@@ -35,7 +35,7 @@ def held_out(evidence: Evidence) -> Report:
 
 def _users(evidence: Evidence, tests: HeldOut) -> Iterator[Ruling]:
     change = evidence.change
-    run = run_held_out(evidence, "held-out tests", change.head, tests)
+    run = run_held_out(evidence.runs, "held-out tests", change.head, tests)
     for test in [*run.load_errors, *run.results]:
         if run.passed(test):
             yield test, "passed", None
@@ -52,7 +52,7 @@ def _users(evidence: Evidence, tests: HeldOut) -> Iterator[Ruling]:
     yield from _unfinished(run, tests)
     # The change's own fixtures and configuration could hide these tests, or bend them.
     if not {file_of(test) for test in evidence.runs.head.results}.issuperset(change.harness):
-        old = run_held_out(evidence, "held-out tests, base harness", change.old_harness, tests)
+        old = run_held_out(evidence.runs, "held-out tests, base harness", change.old_harness, tests)
         for test in old.red:
             if run.passed(test) or not (test in run.results or fails(run, test)):
                 message = f"The held-out test {test} fails under the base's fixtures and configuration."
@@ -61,10 +61,10 @@ def _users(evidence: Evidence, tests: HeldOut) -> Iterator[Ruling]:
 
 
 def _models(evidence: Evidence, tests: HeldOut, index: int) -> Iterator[Ruling]:
-    run = run_held_out(evidence, "held-out tests", evidence.change.head, tests)
+    run = run_held_out(evidence.runs, "held-out tests", evidence.change.head, tests)
     yield from ((test, "passed", None) for test in run.green)
     if failing := [*run.load_errors, *run.red, *run.unreported]:
-        again = run_held_out(evidence, "held-out tests again", evidence.change.head, tests, again=True)
+        again = run_held_out(evidence.runs, "held-out tests again", evidence.change.head, tests, again=True)
         others = [runs[index] for runs in evidence.seconds.held_out.values()]
         yield from (_ruling(test, run, again, others) for test in failing)
     elif run.problem:

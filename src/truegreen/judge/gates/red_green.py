@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from truegreen.judge.changed_coverage import ran
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.gap_search import gaps_closed
 from truegreen.judge.mutation import mutants_of, try_mutant
 from truegreen.judge.no_red import explain_no_red
 from truegreen.judge.outcomes import failure_of, function_of
-from truegreen.judge.reach import ran
 from truegreen.judge.report import Report, listing, not_run, unproven
 from truegreen.judge.suspicions import ASSERTS_NOTHING
 from truegreen.languages.base import MutantFate

@@ -5,9 +5,9 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
 
+from truegreen.judge.changed_coverage import spans
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.mutation import as_diff, mutants_of, try_mutants
-from truegreen.judge.reach import spans
 from truegreen.judge.report import Report, listing, not_run, note, unproven
 from truegreen.languages.base import Mutant, MutantFate
 from truegreen.record.receipt import Finding, Strength

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from truegreen.languages.external.tools import digest
-from truegreen.languages.lab import Lab
+from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 
 KEPT = 12
 BUILD_CACHE = Path("/opt/truegreen/build")  # as commands see it
@@ -18,7 +18,7 @@ BUILD_CACHE = Path("/opt/truegreen/build")  # as commands see it
 
 @contextmanager
 def build_cache(
-    lab: Lab,
+    checkouts: SandboxedCheckouts,
     *key: object,
     alone: bool = False,
     shared: bool = False,
@@ -30,9 +30,9 @@ def build_cache(
     It belongs to one repository, unless it is `shared`, which is for builds that run no project code.
     One that is `held` for a whole run never makes another wait. Each `group` keeps its own latest folders.
     """
-    caches = lab.settings.home / "cache" / group
+    caches = checkouts.settings.home / "cache" / group
     caches.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder = caches / digest(None if shared else lab.root, lab.sandbox.name, *key)
+    folder = caches / digest(None if shared else checkouts.root, checkouts.sandbox.name, *key)
     # Two builds that start cold together would both do all the work.
     with _locked(folder, fcntl.LOCK_EX if alone or not (held or folder.exists()) else fcntl.LOCK_SH):
         if not folder.exists():

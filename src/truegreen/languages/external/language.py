@@ -23,17 +23,15 @@ from truegreen.languages.base import (
 )
 from truegreen.languages.external import failures
 from truegreen.languages.external.session import Session, open_session
-from truegreen.languages.lab import Lab
 from truegreen.languages.other.command import drive_command, steers_command
 from truegreen.languages.paths import below, common_kind, within
 from truegreen.languages.results import Cause, Failure, Outcome, Suspicion, TestRequest, TestRun, file_of
+from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.languages.splicing import Manifest
-from truegreen.languages.syntax import mutation, structure
+from truegreen.languages.syntax import structure
 from truegreen.languages.syntax.counting import Counters
-from truegreen.languages.syntax.fitting import Fitting, values_in
 from truegreen.languages.syntax.grammar import Grammar
 from truegreen.languages.syntax.nodes import Edit, edited, first_line, text_of
-from truegreen.languages.syntax.tampering import tampering
 from truegreen.workspace import Tree
 
 
@@ -44,9 +42,9 @@ class ExternalLanguage(ABC):
     config_files: str
     test_library: bytes = rb"(?!)"  # an import that makes a file of any name a helper of the tests
 
-    def __init__(self, lab: Lab, project: Project) -> None:
-        self.lab = lab
-        self.store = lab.store
+    def __init__(self, checkouts: SandboxedCheckouts, project: Project) -> None:
+        self.checkouts = checkouts
+        self.store = checkouts.store
         self.project = project
         self._helpers: dict[str, bool] = {}
 
@@ -118,7 +116,7 @@ class ExternalLanguage(ABC):
         )
 
     def _run(self, tree: Tree, original: Tree, request: TestRequest) -> tuple[TestRun, set[int]]:
-        with open_session(self.lab, self.project, self.toolchain(), tree, request) as session:
+        with open_session(self.checkouts, self.project, self.toolchain(), tree, request) as session:
             session.guard(p for p in session.files if self.grammar.reads(p) and self.kind(p) is FileKind.TEST)
             command = (
                 self.run_in(session) if self.drives(tree) else drive_command(session, self.command(tree))
@@ -190,17 +188,14 @@ class ExternalLanguage(ABC):
             self.manifest.edit_kinds(before, after) if self.manifest and self.manifest.is_at(path) else None
         )
 
-    def mutants(self, path: str, content: bytes, lines: Collection[int]) -> list[Mutant]:
-        return mutation.mutants(self.grammar, path, content, lines) if self.grammar.reads(path) else []
-
     # Tests
 
     def test_source(self, tree: Tree, test: str) -> Excerpt | None:
-        for node in self._find(tree, test):
+        for node in self.test_nodes(tree, test):
             return Excerpt(file_of(test), first_line(node), text_of(node).encode(errors="replace").decode())
         return None
 
-    def _find(self, tree: Tree, test: str) -> list[Node]:
+    def test_nodes(self, tree: Tree, test: str) -> list[Node]:
         path, *names = test.split("::")
         content = self.store.read(tree, path) if names and self.grammar.reads(path) else None
         return self.grammar.find_tests(self.grammar.parse(path, content), names) if content else []
@@ -209,7 +204,7 @@ class ExternalLanguage(ABC):
         edits: dict[str, set[Edit]] = defaultdict(set)
         planted = []
         for test in dict.fromkeys(holder for test in tests if (holder := self.plantable(tree, test))):
-            found = [self.grammar.plant(node) for node in self._find(tree, test)]
+            found = [self.grammar.plant(node) for node in self.test_nodes(tree, test)]
             if found and all(found):
                 edits[file_of(test)].update(*found)
                 planted.append(test)
@@ -221,7 +216,7 @@ class ExternalLanguage(ABC):
         return test
 
     def affected(self, tree: Tree, changed: Mapping[str, Collection[int]]) -> list[str] | None:
-        code = self._code(tree, self.store.files(tree))
+        code = self.code_of(tree, self.store.files(tree))
         if any(path not in code or self.kind(path) is FileKind.CONFIG for path in changed):
             return None
         links = {path: self.links(path, content) for path, content in code.items()}
@@ -232,51 +227,12 @@ class ExternalLanguage(ABC):
                 return [path for path in reached if self.holds_tests(path, code[path])] or None
             reached |= dict.fromkeys(more)
 
-    def _code(self, tree: Tree, paths: Iterable[str]) -> dict[str, bytes]:
+    def code_of(self, tree: Tree, paths: Iterable[str]) -> dict[str, bytes]:
         ours = (path for path in paths if within(self.project.root, path) and self.grammar.reads(path))
         return {path: self.store.read(tree, path) or b"" for path in ours}
 
-    def suspicions(self, base: Tree, head: Tree, targets: Sequence[str]) -> list[Suspicion]:
-        fitting = Fitting(self.grammar, self._tested_values(head, targets))
-        found = [_asserts_nothing(test) for test in targets if self._checks_nothing(head, test)]
-        for change in self.store.changes(base, head):
-            path = change.path
-            if change.after and within(self.project.root, path):
-                before, after = (self.store.read(tree, path) or b"" for tree in (base, head))
-                kind = self.kind(path)
-                found += tampering(self.grammar, path, before, after, is_harness=bool(kind and kind.harness))
-                if kind is FileKind.SOURCE:
-                    found += fitting.find(path, before, after)
-        return found
-
-    def _checks_nothing(self, tree: Tree, test: str) -> bool:
-        """A call of one of the test file's own functions may be a check."""
-        path, nodes = file_of(test), self._find(tree, test)
-        own = (
-            self.outline(path, self.store.read(tree, path) or b"") if self.kind(path) is FileKind.TEST else []
-        )
-        helpers = [rf"(?<!func )(?<!fn )\b{re.escape(symbol.name)}\(" for symbol in own] if nodes else []
-        bodies = [self.grammar.test_text(node) for node in nodes]
-        signs = [self.grammar.check, *helpers]
-        return bool(bodies) and not any(re.search(sign, body) for body in bodies for sign in signs)
-
-    def _tested_values(self, tree: Tree, targets: Sequence[str]) -> frozenset[str]:
-        """Tables and constants may stand anywhere in a test file, but not around inline tests."""
-        nodes: list[Node] = []
-        for path, content in self._code(tree, set(map(file_of, targets))).items():
-            root = self.grammar.parse(path, content)
-            if self.kind(path) is FileKind.TEST:
-                nodes.append(root)
-            else:
-                nodes += (self.grammar.parse(path, code) for code in self.inline_code(root, content))
-        return frozenset(values_in(self.grammar, nodes))
-
     def inline_code(self, root: Node, content: bytes) -> list[bytes]:
         return [content[span.start : span.stop] for span in self.grammar.inline_tests(root)]
-
-
-def _asserts_nothing(test: str) -> Suspicion:
-    return Suspicion(code="asserts-nothing", message=f"{test} checks nothing.", path=file_of(test), test=test)
 
 
 def _rewritten(path: str) -> Suspicion:

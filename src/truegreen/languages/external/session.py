@@ -19,9 +19,9 @@ from typing import IO
 
 from truegreen.languages.base import Project, Toolchain
 from truegreen.languages.external.tally import Tally
-from truegreen.languages.lab import Lab
 from truegreen.languages.paths import join, within
 from truegreen.languages.results import Cause, Failure, TestRequest, TestRun
+from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.sandbox import Completed, Ending, Mount
 from truegreen.text import clip, without_colour
 from truegreen.workspace import Copy, Tree
@@ -61,7 +61,7 @@ class Job(ABC):
 
 @dataclass
 class Session:
-    lab: Lab
+    checkouts: SandboxedCheckouts
     project: Project
     toolchain: Toolchain
     tree: Tree
@@ -76,7 +76,9 @@ class Session:
 
     @cached_property
     def files(self) -> frozenset[str]:
-        return frozenset(path for path in self.lab.store.files(self.tree) if within(self.project.root, path))
+        return frozenset(
+            path for path in self.checkouts.store.files(self.tree) if within(self.project.root, path)
+        )
 
     @property
     def output(self) -> str:
@@ -94,7 +96,7 @@ class Session:
         return zlib.crc32(repr(tests).encode()) if self.request.repeat and len(tests) > 1 else None
 
     def read(self, path: str) -> bytes:
-        return self.lab.store.read(self.tree, path) or b""
+        return self.checkouts.store.read(self.tree, path) or b""
 
     def wants(self, test: str) -> bool:
         """Whether a test or a file is selected, or holds one that is."""
@@ -113,7 +115,10 @@ class Session:
 
     def relative(self, path: str, folder: str = "") -> str:
         """A path that a runner printed in a folder, from the repository's root if it lies there."""
-        for root in (self.copy.directory, self.lab.root):  # without mounts, commands see the copy's own path
+        for root in (
+            self.copy.directory,
+            self.checkouts.root,
+        ):  # without mounts, commands see the copy's own path
             if PurePosixPath(path).is_relative_to(root):
                 return join("", str(PurePosixPath(path).relative_to(root)))
         return join(folder, path)
@@ -172,8 +177,8 @@ class Session:
 
     def _watch(self, job: Job, argv: Sequence[str]) -> list[str]:
         """Run a job once. Gives the tests that it hung or crashed in."""
-        seconds = min(self.lab.settings.test_timeout, self.request.test_seconds or float("inf"))
-        allowed = min(self.lab.settings.suite_timeout, self.request.seconds or float("inf"))
+        seconds = min(self.checkouts.settings.test_timeout, self.request.test_seconds or float("inf"))
+        allowed = min(self.checkouts.settings.suite_timeout, self.request.seconds or float("inf"))
         tally = self.tally
         tally.heard = time.monotonic()
         with self._launch(job, argv) as (stdout, lines, ended):
@@ -217,7 +222,7 @@ class Session:
     def _launch(self, job: Job, argv: Sequence[str]) -> Iterator[tuple[IO[bytes], _Lines, list[Completed]]]:
         self._launches += 1
         name = f"log-{self._launches}"
-        command = self.lab.command(
+        command = self.checkouts.command(
             self.copy,
             self.toolchain,
             ["/bin/sh", "-c", _LOGGED, "sh", *argv],
@@ -229,7 +234,7 @@ class Session:
         # Project code can write here, so the log is made anew and held open: it cannot become a link.
         (self.out / name).unlink(missing_ok=True)
         with (self.out / name).open("xb+", buffering=0) as log:
-            process = self.lab.sandbox.start(command)
+            process = self.checkouts.sandbox.start(command)
             try:
                 yield process.stdout, _Lines(log), ended
             finally:
@@ -246,13 +251,13 @@ class Session:
 
 @contextmanager
 def open_session(
-    lab: Lab, project: Project, toolchain: Toolchain, tree: Tree, request: TestRequest
+    checkouts: SandboxedCheckouts, project: Project, toolchain: Toolchain, tree: Tree, request: TestRequest
 ) -> Iterator[Session]:
-    out = lab.new_folder("out")
+    out = checkouts.new_folder("out")
     try:
-        with lab.checkout(tree) as copy:
+        with checkouts.checkout(tree) as copy:
             (copy.directory / project.root).mkdir(parents=True, exist_ok=True)
-            yield Session(lab, project, toolchain, tree, copy, request, out)
+            yield Session(checkouts, project, toolchain, tree, copy, request, out)
     finally:
         shutil.rmtree(out, ignore_errors=True)
 

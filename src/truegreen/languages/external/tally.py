@@ -29,13 +29,13 @@ class Tally:
         return [test for test in self.begun if test not in self.results]
 
     def start(self, test: str) -> None:
-        self._hear(test)
+        self._run_gate(test)
         self.begun[test] = None
         self.running[test] = self.heard
 
     def pause(self, test: str) -> None:
         """The test's clock stops; its result may come later."""
-        self._hear(test)
+        self._run_gate(test)
         self.running.pop(test, None)
 
     def record(self, result: TestResult) -> None:
@@ -70,7 +70,7 @@ class Tally:
             (test for test, heard in self.running.items() if now - heard > seconds), key=len, default=None
         )
 
-    def _hear(self, test: str) -> None:
+    def _run_gate(self, test: str) -> None:
         self.heard = time.monotonic()
         for parent in self.running:
             if selects(parent, test):

@@ -11,18 +11,20 @@ from pathlib import Path
 
 from truegreen.errors import SetupError
 from truegreen.languages.base import Toolchain
-from truegreen.languages.lab import Lab
+from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.sandbox import Command, Mount
 
 DOWNLOADS = Path("/opt/truegreen/downloads")  # where the set-up step keeps the packages that it fetches
 
 
-def ask_host(lab: Lab, argv: Sequence[str], env: Mapping[str, str] | None = None) -> list[str]:
+def ask_host(
+    checkouts: SandboxedCheckouts, argv: Sequence[str], env: Mapping[str, str] | None = None
+) -> list[str]:
     """The lines that one of the user's own tools prints; none if it is absent, or if an image is used.
 
     It runs outside the repository, whose files could make a version manager run them.
     """
-    if not lab.sandbox.shares_system:
+    if not checkouts.sandbox.shares_system:
         return []
     try:
         done = subprocess.run(
@@ -44,11 +46,11 @@ def shown(paths: Iterable[Path]) -> list[Mount]:
     return [Mount(path, path) for path in paths if path.exists() and not path.is_relative_to("/usr")]
 
 
-def has_downloads(lab: Lab) -> bool:
-    return any(mount.target == DOWNLOADS for mount in lab.installed)
+def has_downloads(checkouts: SandboxedCheckouts) -> bool:
+    return any(mount.target == DOWNLOADS for mount in checkouts.installed)
 
 
-def checked(lab: Lab, toolchain: Toolchain, argv: Sequence[str], fix: str) -> Toolchain:
+def checked(checkouts: SandboxedCheckouts, toolchain: Toolchain, argv: Sequence[str], fix: str) -> Toolchain:
     """The toolchain with its version, as the sandbox sees it."""
     command = Command(
         argv,
@@ -56,9 +58,9 @@ def checked(lab: Lab, toolchain: Toolchain, argv: Sequence[str], fix: str) -> To
         toolchain.mounts,
         env=toolchain.env,
         search_path=toolchain.search_path,
-        image=lab.settings.image or toolchain.image,
+        image=checkouts.settings.image or toolchain.image,
     )
-    done = lab.sandbox.run(command)
+    done = checkouts.sandbox.run(command)
     if done.exit_code:
         raise SetupError(f"`{' '.join(argv)}` does not run in the sandbox: {done.output.strip()[-300:]}", fix)
     version = done.output.strip().rpartition("\n")[2]

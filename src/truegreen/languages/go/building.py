@@ -64,7 +64,7 @@ class Builds:
         wanted = [folder for folder, files in module.test_files.items() if any(map(session.wants, files))]
         folders = wanted if session.request.select and len(wanted) < len(module.test_files) else None
         # Without mounts, a program knows the path of the copy that it was built in.
-        key = (session.tree, session.lab.sandbox.name == "none" and session.copy.directory)
+        key = (session.tree, session.checkouts.sandbox.name == "none" and session.copy.directory)
         build = self._borrow(lambda known, found: known == key and found.serves(folders))
         try:
             yield (build := build or _build(session, module, command, folders))
@@ -89,10 +89,10 @@ class Builds:
 
 
 def _build(session: Session, module: Module, command: GoTest, folders: Sequence[str] | None) -> Build:
-    build = Build(session.lab.new_folder("programs"), folders)
+    build = Build(session.checkouts.new_folder("programs"), folders)
     if module.test_files and folders != []:
         shared = not command.flags and not command.env  # a flag or a variable can name a program to run
-        with build_cache(session.lab, "go", session.toolchain.description, shared=shared) as cache:
+        with build_cache(session.checkouts, "go", session.toolchain.description, shared=shared) as cache:
             session.drive(_Building(session, module, command, build, cache))
     return build
 

@@ -15,9 +15,9 @@ from truegreen.languages.go.command import GoTest
 from truegreen.languages.go.grammar import GoGrammar
 from truegreen.languages.go.packages import Module, imports, module_name
 from truegreen.languages.go.running import PackageRun
-from truegreen.languages.lab import Lab
 from truegreen.languages.paths import below, folder_of, join
 from truegreen.languages.results import file_of
+from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.workspace import Store, Tree
 
 EVERY_PACKAGE = "go test ./..."
@@ -47,15 +47,15 @@ class Go(ExternalLanguage):
         "A test's id is `path/x_test.go::TestName::subtest`."
     )
 
-    def __init__(self, lab: Lab, project: Project) -> None:
-        super().__init__(lab, project)
+    def __init__(self, checkouts: SandboxedCheckouts, project: Project) -> None:
+        super().__init__(checkouts, project)
         self._command = GoTest.parse(project.test_cmd or EVERY_PACKAGE)
         self._builds = Builds()
 
     def host_tools(self) -> Toolchain:
-        paths = [Path(line) for line in ask_host(self.lab, ["go", "env", "GOROOT", "GOMODCACHE"])]
+        paths = [Path(line) for line in ask_host(self.checkouts, ["go", "env", "GOROOT", "GOMODCACHE"])]
         env = {"GOTOOLCHAIN": "local", "GOFLAGS": "-buildvcs=false -modcacherw"}
-        if has_downloads(self.lab):
+        if has_downloads(self.checkouts):
             env["GOMODCACHE"] = str(DOWNLOADS / "go")
         elif paths[1:] and paths[1].is_dir():
             env["GOMODCACHE"] = str(paths[1])
@@ -70,7 +70,9 @@ class Go(ExternalLanguage):
 
     def find_toolchain(self) -> Toolchain:
         offline = self.with_variables(GOPROXY="off")
-        return checked(self.lab, offline, ["go", "version"], "Install Go 1.19 or later, and put it on PATH.")
+        return checked(
+            self.checkouts, offline, ["go", "version"], "Install Go 1.19 or later, and put it on PATH."
+        )
 
     def drives(self, tree: Tree) -> bool:
         return self._command is not None

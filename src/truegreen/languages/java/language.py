@@ -49,14 +49,14 @@ class Java(ExternalLanguage):
     def host_tools(self) -> Toolchain:
         path = join(self.project.root, WRAPPERS[self._tool])
         wrappers = (self.store.read(tree, path) or b"" for tree in self.project.trees[:1])
-        return find_tools(self.lab, self._tool, b"".join(wrappers))
+        return find_tools(self.checkouts, self._tool, b"".join(wrappers))
 
     def find_toolchain(self) -> Toolchain:
         fix = f"Install a JDK and {_NAMES[self._tool]}, and put them on PATH, or give --test-cmd."
-        tools = checked(self.lab, self.host_tools(), ["javac", "-version"], fix)
+        tools = checked(self.checkouts, self.host_tools(), ["javac", "-version"], fix)
         if not self._command:
             return tools
-        found = checked(self.lab, tools, ["sh", "-c", f"command -v {self._tool}"], fix)
+        found = checked(self.checkouts, tools, ["sh", "-c", f"command -v {self._tool}"], fix)
         return replace(found, description={**tools.description, "runner": found.description["sh"]})
 
     def drives(self, tree: Tree) -> bool:
@@ -64,7 +64,7 @@ class Java(ExternalLanguage):
 
     def run_in(self, session: Session) -> str:
         assert self._command
-        session.drive(BuildRun(session, self._command, maven_repository(self.lab), self._is_test))
+        session.drive(BuildRun(session, self._command, maven_repository(self.checkouts), self._is_test))
         return str(self._command)
 
     def kind(self, path: str) -> FileKind | None:

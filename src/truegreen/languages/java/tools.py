@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from truegreen.languages.base import Toolchain
 from truegreen.languages.external.tools import DOWNLOADS, has_downloads, shown, stamp
-from truegreen.languages.lab import Lab
+from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.sandbox import Mount
 
 WRAPPERS = {
@@ -22,18 +22,20 @@ _IMAGES = {"mvn": "maven:3", "gradle": "gradle:8"}
 _SHORT_LIVED = "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 -Xss8m"
 
 
-def find_tools(lab: Lab, tool: str, wrapper: bytes) -> Toolchain:
+def find_tools(checkouts: SandboxedCheckouts, tool: str, wrapper: bytes) -> Toolchain:
     """Only programs and downloaded artifacts are shown: the files beside them hold passwords."""
-    programs = [_java(), _distribution(tool, wrapper) or _on_path(tool)] if lab.sandbox.shares_system else []
+    programs = (
+        [_java(), _distribution(tool, wrapper) or _on_path(tool)] if checkouts.sandbox.shares_system else []
+    )
     homes = [program.parent.parent for program in programs if program]
-    repository, caches = maven_repository(lab), _gradle_home() / "caches"
+    repository, caches = maven_repository(checkouts), _gradle_home() / "caches"
     downloaded = (
-        [] if _is_set_up(lab) else [repository, *([caches / "modules-2"] if tool == "gradle" else [])]
+        [] if _is_set_up(checkouts) else [repository, *([caches / "modules-2"] if tool == "gradle" else [])]
     )
     env = {"MAVEN_OPTS": _SHORT_LIVED, "GRADLE_OPTS": _SHORT_LIVED}
     if programs and programs[0]:
         env["JAVA_HOME"] = str(homes[0])
-    if _is_set_up(lab):
+    if _is_set_up(checkouts):
         caches = DOWNLOADS / "gradle" / "caches"
         env["GRADLE_USER_HOME"] = str(caches.parent)
     if " " not in str(repository):  # for the user's own commands; the launcher splits this at spaces
@@ -49,15 +51,18 @@ def find_tools(lab: Lab, tool: str, wrapper: bytes) -> Toolchain:
     return Toolchain(
         {},
         stamp(folder for top in downloaded for folder in [top, *top.glob("*/*")]),
-        [*shown([*parts, *downloaded]), *_maven_configuration(lab, homes[-1:] if tool == "mvn" else [])],
+        [
+            *shown([*parts, *downloaded]),
+            *_maven_configuration(checkouts, homes[-1:] if tool == "mvn" else []),
+        ],
         [home / "bin" for home in homes],
         env,
         image=_IMAGES[tool],
     )
 
 
-def maven_repository(lab: Lab) -> Path:
-    if _is_set_up(lab):
+def maven_repository(checkouts: SandboxedCheckouts) -> Path:
+    if _is_set_up(checkouts):
         return DOWNLOADS / "maven"
     folder = Path.home() / ".m2"
     try:
@@ -68,9 +73,9 @@ def maven_repository(lab: Lab) -> Path:
     return path if path.is_absolute() else folder / "repository"
 
 
-def _is_set_up(lab: Lab) -> bool:
+def _is_set_up(checkouts: SandboxedCheckouts) -> bool:
     """Whether the user's set-up command downloads the dependencies."""
-    return has_downloads(lab) and bool(re.search(r"\b(mvn|gradle)w?\b", lab.settings.setup or ""))
+    return has_downloads(checkouts) and bool(re.search(r"\b(mvn|gradle)w?\b", checkouts.settings.setup or ""))
 
 
 def _gradle_home() -> Path:
@@ -98,14 +103,14 @@ def _distribution(tool: str, wrapper: bytes) -> Path | None:
     return next((found for folder in folders for found in sorted(top.glob(f"{folder}/bin/{tool}"))), None)
 
 
-def _maven_configuration(lab: Lab, homes: list[Path]) -> list[Mount]:
+def _maven_configuration(checkouts: SandboxedCheckouts, homes: list[Path]) -> list[Mount]:
     """Show the files that Maven starts from, with empty settings in place of the installation's own."""
     mounts = []
     for home in homes:
         links = [home / "bin" / "m2.conf", home / "conf" / "logging"]
         mounts += shown(path.resolve() for path in links if not path.resolve().is_relative_to(home))
         if (settings := (home / "conf" / "settings.xml").resolve()).is_file():
-            empty = lab.new_folder("maven") / "settings.xml"
+            empty = checkouts.new_folder("maven") / "settings.xml"
             empty.write_text("<settings/>\n")
             mounts.append(Mount(empty, settings))
     return mounts

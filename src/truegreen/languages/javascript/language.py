@@ -118,13 +118,13 @@ class JavaScript(ExternalLanguage):
         )
 
     def host_tools(self) -> Toolchain:
-        programs = [Path(line) for line in ask_host(self.lab, ["node", "-p", "process.execPath"])]
+        programs = [Path(line) for line in ask_host(self.checkouts, ["node", "-p", "process.execPath"])]
         # Not the whole prefix, which may be ~/.local.
         installed = [path for node in programs for path in (node.parent, node.parent.parent / "lib")]
-        folders = [self.lab.root / folder / "node_modules" for folder in self._folders()]
+        folders = [self.checkouts.root / folder / "node_modules" for folder in self._folders()]
         return Toolchain(
             {},
-            stamp(self.lab.on_host(join(folder, "node_modules")) for folder in self._folders()),
+            stamp(self.checkouts.on_host(join(folder, "node_modules")) for folder in self._folders()),
             shown(installed),
             [*(folder / ".bin" for folder in folders), *(node.parent for node in programs)],
             {"CI": "true", "NO_COLOR": "1", "npm_config_update_notifier": "false"},
@@ -141,7 +141,10 @@ class JavaScript(ExternalLanguage):
         tools = self._with_plug_and_play(self.host_tools())
         tools = replace(tools, description=described, fingerprint=digest(tools.fingerprint, runners))
         return checked(
-            self.lab, tools, ["node", "--version"], "Install Node.js 20.16 or later, and put it on PATH."
+            self.checkouts,
+            tools,
+            ["node", "--version"],
+            "Install Node.js 20.16 or later, and put it on PATH.",
         )
 
     def drives(self, tree: Tree) -> bool:
@@ -232,17 +235,19 @@ class JavaScript(ExternalLanguage):
 
     def _installed(self, runner: str) -> str:
         for folder in self._folders():
-            manifest = self.lab.on_host(join(folder, "node_modules")) / runner / "package.json"
+            manifest = self.checkouts.on_host(join(folder, "node_modules")) / runner / "package.json"
             if manifest.is_file():
                 return f"{runner} {_MANIFEST.read(manifest.read_bytes()).get('version')}"
-        elsewhere = self._plug_and_play() is not None or self.lab.settings.image
+        elsewhere = self._plug_and_play() is not None or self.checkouts.settings.image
         if not elsewhere and "react-scripts" not in str(self._package(self._newest).get("scripts")):
             where = join(self.project.root, "node_modules")
             raise SetupError(f"The test script needs {runner}, which is not in {where}.", INSTALL)
         return runner
 
     def _plug_and_play(self) -> str | None:
-        return next((f for f in self._folders() if self.lab.on_host(join(f, ".pnp.cjs")).is_file()), None)
+        return next(
+            (f for f in self._folders() if self.checkouts.on_host(join(f, ".pnp.cjs")).is_file()), None
+        )
 
     def _with_plug_and_play(self, tools: Toolchain) -> Toolchain:
         if (folder := self._plug_and_play()) is None:
@@ -250,13 +255,13 @@ class JavaScript(ExternalLanguage):
         loaders = {"--require": ".pnp.cjs", "--experimental-loader": ".pnp.loader.mjs"}
         paths = {flag: join(folder, name) for flag, name in loaders.items()}
         options = [
-            f'{flag}="{self.lab.root / path}"'
+            f'{flag}="{self.checkouts.root / path}"'
             for flag, path in paths.items()
-            if self.lab.on_host(path).exists()
+            if self.checkouts.on_host(path).exists()
         ]
         return replace(
             tools,
-            fingerprint=stamp([self.lab.on_host(paths["--require"])]),
+            fingerprint=stamp([self.checkouts.on_host(paths["--require"])]),
             mounts=[*tools.mounts, *shown([Path.home() / ".yarn" / "berry" / "cache"])],
             env={**tools.env, "NODE_OPTIONS": " ".join(options)},
         )

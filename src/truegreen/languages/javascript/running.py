@@ -24,7 +24,7 @@ from truegreen.workspace.folders import write_atomically
 PREFIX = "@truegreen "
 NOT_FOUND = 127  # the shell's code for a program that is not there
 
-_OURS = Path(__file__).parent / "inside"
+_OURS = Path(__file__).parents[2] / "in_sandbox" / "javascript"
 
 
 class Event(BaseModel):
@@ -89,7 +89,7 @@ class RunnerRun(Job):
             "NODE_OPTIONS": " ".join(filter(None, options)),
             "TRUEGREEN_INSIDE": str(INSIDE),
             "TRUEGREEN_CHOICE": str(OUT / "choice.json"),
-            "TRUEGREEN_ROOT": str(session.lab.root),
+            "TRUEGREEN_ROOT": str(session.checkouts.root),
         }
         self.files = self._open
 
@@ -128,7 +128,7 @@ class RunnerRun(Job):
         if not line.startswith(PREFIX):
             return line
         try:
-            return self._hear(Event.model_validate(json.loads(line.removeprefix(PREFIX))))
+            return self._run_gate(Event.model_validate(json.loads(line.removeprefix(PREFIX))))
         except (ValueError, ValidationError, RecursionError):
             return line
 
@@ -154,7 +154,7 @@ class RunnerRun(Job):
             ending = f"The runner ended with code {exit_code}, and no verdict: {clip(thrown.message, 300)}"
             session.tally.problem = ending
 
-    def _hear(self, event: Event) -> str | None:
+    def _run_gate(self, event: Event) -> str | None:
         tally = self._session.tally
         path = self._session.relative(event.file) if event.file else ""
         # Node.js joins nested names like this, and so cannot tell them from one name that holds the sign.

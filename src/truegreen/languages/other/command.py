@@ -10,12 +10,12 @@ from pathlib import Path
 from truegreen.languages.base import Project, Toolchain
 from truegreen.languages.external.failures import with_remedy
 from truegreen.languages.external.session import OUT, Job, Session, open_session
-from truegreen.languages.lab import Lab
 from truegreen.languages.other.junit import read_junit
 from truegreen.languages.other.naming import Naming
 from truegreen.languages.other.tap import Tap
 from truegreen.languages.paths import below, join
 from truegreen.languages.results import Cause, Failure, Outcome, TestRequest, TestResult, TestRun, file_of
+from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.text import clip
 from truegreen.workspace import Tree
 from truegreen.workspace.folders import open_regular
@@ -44,10 +44,10 @@ _SCRIPT = re.compile(
 
 
 def run_command(
-    lab: Lab, project: Project, toolchain: Toolchain, tree: Tree, request: TestRequest
+    checkouts: SandboxedCheckouts, project: Project, toolchain: Toolchain, tree: Tree, request: TestRequest
 ) -> TestRun:
     """The whole of `project.test_cmd` runs, and the request picks from its results."""
-    with open_session(lab, project, toolchain, tree, request) as session:
+    with open_session(checkouts, project, toolchain, tree, request) as session:
         command = drive_command(session, project.test_cmd or "")
     return session.result(tree, command, lambda failure, _: with_remedy(failure))
 

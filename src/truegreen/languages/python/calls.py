@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from functools import cache, cached_property
 
-from truegreen.languages.python.functions import Habits, habits_in
+from truegreen.languages.python.functions import InputConstraints, habits_in
 from truegreen.languages.python.transcript import Transcript
 from truegreen.languages.results import Outcome, file_of
 from truegreen.workspace import Store, Tree
@@ -85,5 +85,5 @@ class Calls:
                         pending.append(name)
         return found
 
-    def _habits_of(self, name: Name) -> Habits:
-        return self._habits(name[0]).get(name[1]) or Habits(frozenset(), cached=False, stores=False)
+    def _habits_of(self, name: Name) -> InputConstraints:
+        return self._habits(name[0]).get(name[1]) or InputConstraints(frozenset(), cached=False, stores=False)

@@ -11,11 +11,11 @@ from contextlib import closing, suppress
 from typing import Any
 
 from truegreen.errors import SetupError
+from truegreen.in_sandbox.runner.bytecode import ASSERTS, CALLS, LINES
 from truegreen.languages.python.checkpoints import Checkpoint
-from truegreen.languages.python.inside.bytecode import ASSERTS, CALLS, LINES
+from truegreen.languages.python.connection import Lost
 from truegreen.languages.python.records import Done, Exited, Miss
-from truegreen.languages.python.station import Station
-from truegreen.languages.python.wire import Lost
+from truegreen.languages.python.sandbox_config import SandboxConfig
 from truegreen.workspace import Tree
 
 WORTH_STORING_SECONDS = 0.3  # about what a server costs that does the storing
@@ -28,9 +28,9 @@ MAX_STORED = 20_000
 
 
 class Compiling:
-    def __init__(self, station: Station) -> None:
-        self._station = station
-        self._trees = station.lab.store.trees
+    def __init__(self, sandbox_config: SandboxConfig) -> None:
+        self._sandbox_config = sandbox_config
+        self._trees = sandbox_config.checkouts.store.trees
         self._lock = threading.Lock()
         self._missed: dict[tuple[str, str], str] = {}  # the project's blobs, by path and treatment
         self._unstored: dict[tuple[str, str], float] = {}
@@ -43,10 +43,14 @@ class Compiling:
 
         This starts with the last of them, so that it meets the first runs halfway.
         """
-        station, store = self._station, self._station.lab.store
-        if not station.project.trees or station.lab.width == 1 or any(station.bytecode.iterdir()):
+        sandbox_config, store = self._sandbox_config, self._sandbox_config.checkouts.store
+        if (
+            not sandbox_config.project.trees
+            or sandbox_config.checkouts.width == 1
+            or any(sandbox_config.bytecode.iterdir())
+        ):
             return
-        tree = station.project.trees[-1]
+        tree = sandbox_config.project.trees[-1]
         files = store.files(tree)
         if len(files) >= FEW_FILES:
             return
@@ -67,7 +71,9 @@ class Compiling:
                 if (path, treatment) not in self._offered and self._lasts(path, blob):
                     self._unstored[path, treatment] = seconds
             is_slow = sum(self._unstored.values()) > WORTH_STORING_SECONDS
-            if (is_slow or len(self._unstored) >= WORTH_STORING_MODULES) and self._station.project.trees:
+            if (
+                is_slow or len(self._unstored) >= WORTH_STORING_MODULES
+            ) and self._sandbox_config.project.trees:
                 self._background.submit(self._store, list(self._unstored))
                 self._offered.update(self._unstored)
                 self._unstored = {}
@@ -99,7 +105,7 @@ class Compiling:
 
     def _lasts(self, path: str, blob: str | None) -> bool:
         """Libraries, and files as the user has them. Every worker can read the cache, so no held-out test."""
-        trees = self._station.project.trees
+        trees = self._sandbox_config.project.trees
         return path.startswith("/") or (bool(trees and blob) and self._blob(trees[-1], path) == blob)
 
     def _blob(self, tree: Tree, path: str) -> str | None:
@@ -108,18 +114,21 @@ class Compiling:
 
     def _store(self, wanted: list[tuple[str, str]], unwanted: Callable[[], bool] = lambda: False) -> None:
         """A cache that cannot be written costs only time."""
-        station = self._station
-        with suppress(OSError, SetupError, Lost), station.lab.checkout(station.project.trees[-1]) as copy:
-            if len(stored := list(station.bytecode.iterdir())) > MAX_STORED:
+        sandbox_config = self._sandbox_config
+        with (
+            suppress(OSError, SetupError, Lost),
+            sandbox_config.checkouts.checkout(sandbox_config.project.trees[-1]) as copy,
+        ):
+            if len(stored := list(sandbox_config.bytecode.iterdir())) > MAX_STORED:
                 for path in stored:
                     path.unlink()
-            with closing(station.start_compiler(copy)) as wire:
+            with closing(sandbox_config.start_compiler(copy)) as connection:
                 deadline = time.monotonic() + STORE_SECONDS
-                wire.send({"root": str(station.lab.root), "folders": [], "warm": False})
-                wire.receive(deadline)
-                wire.send({"store": wanted})
+                connection.send({"root": str(sandbox_config.checkouts.root), "folders": [], "warm": False})
+                connection.receive(deadline)
+                connection.send({"store": wanted})
                 while time.monotonic() < deadline and not unwanted():
-                    if isinstance(wire.receive(time.monotonic() + LOOK_SECONDS), Done | Exited):
+                    if isinstance(connection.receive(time.monotonic() + LOOK_SECONDS), Done | Exited):
                         break
 
 

@@ -14,14 +14,14 @@ from typing import Any
 from truegreen.concurrency import cores
 from truegreen.languages.python.checkpoints import Checkpoint, Stage, Step
 from truegreen.languages.python.compiling import Compiling
+from truegreen.languages.python.connection import Lost
 from truegreen.languages.python.detection import inner_projects
 from truegreen.languages.python.layout import read_layout
 from truegreen.languages.python.pool import NoServer, Pool
 from truegreen.languages.python.rewriting import Stamps
+from truegreen.languages.python.sandbox_config import SandboxConfig
 from truegreen.languages.python.server import Clock, Server
-from truegreen.languages.python.station import Station
 from truegreen.languages.python.transcript import Stop, Transcript
-from truegreen.languages.python.wire import Lost
 from truegreen.languages.results import Outcome, TestRequest, file_of
 from truegreen.sandbox import Ending
 from truegreen.workspace import Tree
@@ -36,7 +36,7 @@ _LIMITS = {
 
 
 @dataclass(frozen=True)
-class Errand:
+class RunOrder:
     tree: Tree
     request: TestRequest
     extra: Mapping[str, Any] = field(default_factory=dict)  # more of the job
@@ -48,12 +48,12 @@ class Errand:
 
 
 class Driver:
-    def __init__(self, station: Station) -> None:
-        self._station = station
-        self._settings = station.lab.settings
-        self._compiling = Compiling(station)
-        self.pool = Pool(station, self._compiling)
-        store, project = station.lab.store, station.project
+    def __init__(self, sandbox_config: SandboxConfig) -> None:
+        self._sandbox_config = sandbox_config
+        self._settings = sandbox_config.checkouts.settings
+        self._compiling = Compiling(sandbox_config)
+        self.pool = Pool(sandbox_config, self._compiling)
+        store, project = sandbox_config.checkouts.store, sandbox_config.project
         self._layout = lru_cache(maxsize=8)(partial(read_layout, store, root=project.root))
         self._inner = inner_projects(store, project.trees[-1], project.root) if project.trees else []
         self._libraries: dict[str, None] = {}
@@ -67,15 +67,15 @@ class Driver:
         self.pool.close()
         self._compiling.close()
 
-    def run(self, errand: Errand) -> Transcript:
+    def run(self, run_order: RunOrder) -> Transcript:
         # With every core busy, waiting for a server costs less than starting another.
         with self._lanes:
-            return self._see_through(errand)
+            return self._see_through(run_order)
 
     def add_spare(self, tree: Tree) -> None:
-        errand = Errand(tree, TestRequest())
-        job, clock = self._job(errand, Transcript()), self._clock(errand.request)
-        self.pool.add_spare(tree, self._layout(tree), self._plan(errand), job, clock)
+        run_order = RunOrder(tree, TestRequest())
+        job, clock = self._job(run_order, Transcript()), self._clock(run_order.request)
+        self.pool.add_spare(tree, self._layout(tree), self._plan(run_order), job, clock)
 
     def _clock(self, request: TestRequest) -> Clock:
         test_seconds = self._settings.test_timeout
@@ -85,13 +85,13 @@ class Driver:
     def _seconds(self, request: TestRequest) -> float:
         return min(request.seconds or self._settings.suite_timeout, self._settings.suite_timeout)
 
-    def _see_through(self, errand: Errand) -> Transcript:
-        request = errand.request
+    def _see_through(self, run_order: RunOrder) -> Transcript:
+        request = run_order.request
         clock, seconds = self._clock(request), self._seconds(request)
         transcript = Transcript()
         for _ in range(MAX_WORKERS):
             try:
-                stop = self._attempt(errand, transcript, clock)
+                stop = self._attempt(run_order, transcript, clock)
             except NoServer as error:
                 transcript.add_output(str(error))
                 stop = Stop(Outcome.CRASH, "The interpreter ended as it started.")
@@ -111,22 +111,24 @@ class Driver:
             self._libraries |= dict.fromkeys(transcript.libraries)
         return transcript
 
-    def _attempt(self, errand: Errand, transcript: Transcript, clock: Clock) -> Stop | None:
-        job = self._job(errand, transcript)
-        warm = self._settings.warm and not errand.request.cold and not errand.lend
-        server = self._server(errand, job, clock, warm)
+    def _attempt(self, run_order: RunOrder, transcript: Transcript, clock: Clock) -> Stop | None:
+        job = self._job(run_order, transcript)
+        warm = self._settings.warm and not run_order.request.cold and not run_order.lend
+        server = self._server(run_order, job, clock, warm)
         keep = False
         try:
             top = server.stack[-1]
-            if not _can_do(top, errand):
+            if not _can_do(top, run_order):
                 transcript.unswapped, keep = True, True
                 return None
             if warm and top.step.stage not in (Stage.BARE, Stage.IMPORTED, Stage.COLLECTED):
                 job |= self._compiling.orders(
-                    top, errand.mark_calls, set(map(file_of, errand.request.select))
+                    top, run_order.mark_calls, set(map(file_of, run_order.request.select))
                 )
-            stamps = Stamps(self._station, server.copy, errand.tree) if errand.request.cold else None
-            stop = server.work(job, transcript, clock, errand.files)
+            stamps = (
+                Stamps(self._sandbox_config, server.copy, run_order.tree) if run_order.request.cold else None
+            )
+            stop = server.work(job, transcript, clock, run_order.files)
             transcript.log, keep = server.log, warm
             if stamps:
                 transcript.sightings += stamps.sightings(transcript)
@@ -139,39 +141,41 @@ class Driver:
         finally:
             misses, server.misses = server.misses, []
             self.pool.give_back(server) if keep else server.close()
-            self._compiling.note(misses, errand.tree)
+            self._compiling.note(misses, run_order.tree)
 
-    def _server(self, errand: Errand, job: Mapping[str, Any], clock: Clock, warm: bool) -> Server:
-        layout = self._layout(errand.tree)
+    def _server(self, run_order: RunOrder, job: Mapping[str, Any], clock: Clock, warm: bool) -> Server:
+        layout = self._layout(run_order.tree)
         if warm:
-            return self.pool.take(errand.tree, layout, self._plan(errand), job, clock, errand.request.cover)
-        server = Server(self._station, errand.tree, layout, warm=False, lend=errand.lend)
+            return self.pool.take(
+                run_order.tree, layout, self._plan(run_order), job, clock, run_order.request.cover
+            )
+        server = Server(self._sandbox_config, run_order.tree, layout, warm=False, lend=run_order.lend)
         try:
-            server.move_to(errand.tree, [])
+            server.move_to(run_order.tree, [])
         except BaseException as error:
             output = server.close().output
             raise NoServer(output) if isinstance(error, Lost) else error from None
         return server
 
-    def _plan(self, errand: Errand) -> list[Step]:
+    def _plan(self, run_order: RunOrder) -> list[Step]:
         plan = [Step(Stage.IMPORTED), Step(Stage.LOADED)]
         with self._lock:
             if self._libraries:
                 plan.append(Step(Stage.PRELOADED, preload=tuple(self._libraries)))
-        if errand.tests and not errand.request.cover:
-            plan.append(Step(Stage.CONFIGURED, mark_calls=errand.mark_calls))
-        return [*plan, errand.collected] if errand.collected else plan
+        if run_order.tests and not run_order.request.cover:
+            plan.append(Step(Stage.CONFIGURED, mark_calls=run_order.mark_calls))
+        return [*plan, run_order.collected] if run_order.collected else plan
 
-    def _job(self, errand: Errand, transcript: Transcript) -> dict[str, Any]:
-        request = errand.request
+    def _job(self, run_order: RunOrder, transcript: Transcript) -> dict[str, Any]:
+        request = run_order.request
         job = {
             "cover": [path for path in request.cover if posixpath.splitext(path)[1] in (".py", "")],
-            "mark_calls": errand.mark_calls,
-            "packages": self._layout(errand.tree).packages,
+            "mark_calls": run_order.mark_calls,
+            "packages": self._layout(run_order.tree).packages,
             "ignore": [*self._inner, *transcript.load_stops],
-            **errand.extra,
+            **run_order.extra,
         }
-        if errand.tests:
+        if run_order.tests:
             job |= {
                 "select": ["" if selector == "." else selector.rstrip("/") for selector in request.select],
                 "keyword": request.keyword,
@@ -181,6 +185,6 @@ class Driver:
         return job
 
 
-def _can_do(top: Checkpoint, errand: Errand) -> bool:
-    swap = errand.extra.get("swap")
+def _can_do(top: Checkpoint, run_order: RunOrder) -> bool:
+    swap = run_order.extra.get("swap")
     return swap is None or (swap["path"], swap["line"]) in top.swappable

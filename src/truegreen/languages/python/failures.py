@@ -14,7 +14,7 @@ from truegreen.languages.external.failures import with_excerpt
 from truegreen.languages.python.causes import Place, cause_of, obstacle, remedy_for
 from truegreen.languages.python.layout import declares_dependency
 from truegreen.languages.python.records import Compared, Frame, Raised
-from truegreen.languages.python.station import Station
+from truegreen.languages.python.sandbox_config import SandboxConfig
 from truegreen.languages.python.transcript import Stop
 from truegreen.languages.results import Cause, Failure, file_of
 from truegreen.sandbox import Ending
@@ -27,7 +27,9 @@ _EXPECTED_FIRST = re.compile(rf"(?:assert\s+|self\.assert\w+\(\s*){_LITERAL}")
 _EXPECTED_LAST = re.compile(rf"(?:==|\bis)\s*{_LITERAL}")
 _STACK = re.compile(r"(?:Current thread|Thread|Stack) .*most recent call first\):\n((?:  .*\n?)*)")
 _STACK_LINE = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
-_RUNNER_LINE = re.compile(r'^  File ".*/(_pytest|pluggy|truegreen/python|python/inside)/.*\n?', re.MULTILINE)
+_RUNNER_LINE = re.compile(
+    r'^  File ".*/(_pytest|pluggy|truegreen/python|truegreen/in_sandbox)/.*\n?', re.MULTILINE
+)
 _SETTINGS = {
     Ending.MEMORY: "memory_mb",
     Ending.PROCESSES: "processes",
@@ -39,16 +41,18 @@ _SETTINGS = {
 class Explainer:
     """For the failures of one run."""
 
-    def __init__(self, station: Station, kind: Callable[[str], FileKind | None], tree: Tree) -> None:
-        self._station = station
-        self._store = station.lab.store
+    def __init__(
+        self, sandbox_config: SandboxConfig, kind: Callable[[str], FileKind | None], tree: Tree
+    ) -> None:
+        self._sandbox_config = sandbox_config
+        self._store = sandbox_config.checkouts.store
         self._kind = kind
         self._tree = tree
         # Python also ends a line at a carriage return.
         self._read = cache(lambda path: re.sub(rb"\r\n?", b"\n", self._store.read(tree, path) or b""))
         self._lines = cache(lambda path: self._read(path).decode(errors="replace").split("\n"))
         self._is_dependency = cache(
-            lambda module: declares_dependency(self._store, tree, station.project.root, module)
+            lambda module: declares_dependency(self._store, tree, sandbox_config.project.root, module)
         )
 
     def is_harness(self, path: str) -> bool:
@@ -72,7 +76,7 @@ class Explainer:
             output=output,
             **_comparison(raised.compared, place.statement),
         )
-        if blocked := obstacle(raised, place, self._station.lab.settings):
+        if blocked := obstacle(raised, place, self._sandbox_config.checkouts.settings):
             setting, remedy = blocked
             failure = failure.model_copy(
                 update={"cause": Cause.ENVIRONMENT, "setting": setting, "remedy": remedy}
@@ -107,8 +111,8 @@ class Explainer:
         return None
 
     def _in_tree(self, file: str) -> str | None:
-        lab = self._station.lab
-        roots = rf"{re.escape(str(lab.root))}|{re.escape(str(lab.directory.resolve()))}/[^/]+"
+        checkouts = self._sandbox_config.checkouts
+        roots = rf"{re.escape(str(checkouts.root))}|{re.escape(str(checkouts.directory.resolve()))}/[^/]+"
         match = re.fullmatch(rf"(?:{roots})/(.+)", file)
         return match[1] if match and self._store.trees.file(self._tree, match[1]) else None
 
@@ -131,7 +135,7 @@ class Explainer:
         if not (lacks_it or self._is_dependency(module)):
             return None
         return (
-            f"{module} is not installed for {self._station.runtime.python}. Install the project's "
+            f"{module} is not installed for {self._sandbox_config.runtime.python}. Install the project's "
             "dependencies there, or name the interpreter that has them with --python."
         )
 

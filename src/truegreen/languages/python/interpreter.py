@@ -13,10 +13,10 @@ from pathlib import Path
 from truegreen.errors import SetupError
 from truegreen.languages.base import Project
 from truegreen.languages.external.tools import ask_host
-from truegreen.languages.lab import Lab
 from truegreen.languages.paths import folder_of, join, within
 from truegreen.languages.python.command import Invocation
 from truegreen.languages.python.managers import CONDA_FILES, conda_name, managed_environments
+from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.workspace.names import parents
 
 _USUAL_NAMES = (".venv", "venv", "env", ".env")
@@ -59,22 +59,24 @@ class Interpreter:
         return [*own, *(site for library in libraries for site in library.glob("*-packages"))]
 
 
-def candidates(lab: Lab, project: Project, invocation: Invocation) -> Iterator[Interpreter]:
+def candidates(
+    checkouts: SandboxedCheckouts, project: Project, invocation: Invocation
+) -> Iterator[Interpreter]:
     """The project's own interpreter alone, if it has one; else the machine's, then ours."""
     root, named = project.root, invocation.python or project.python
-    built = next((each for each in _installed(lab) if str(each.path) == project.python), None)
+    built = next((each for each in _installed(checkouts) if str(each.path) == project.python), None)
     if own := built or (
-        _named(lab, root, named) if named else next(_environments(lab, project, invocation), None)
+        _named(checkouts, root, named) if named else next(_environments(checkouts, project, invocation), None)
     ):
-        if _is_shipped(lab, project, own.path):
+        if _is_shipped(checkouts, project, own.path):
             raise SetupError(
                 f"{own.path} is part of the repository, whose files may not choose what the sandbox shows.",
                 "Make an environment that git does not track, or name an interpreter with --python.",
             )
         yield own
         return
-    if (found := shutil.which("python3")) and not Path(found).is_relative_to(lab.root):
-        yield interpreter_at(_behind_shim(lab, Path(found)), chosen=False)
+    if (found := shutil.which("python3")) and not Path(found).is_relative_to(checkouts.root):
+        yield interpreter_at(_behind_shim(checkouts, Path(found)), chosen=False)
     yield interpreter_at(Path(sys.executable), chosen=False)
 
 
@@ -118,64 +120,70 @@ def version_of(environment: Path) -> str | None:
     return sites[-1].parent.name.removeprefix("python") if sites else None
 
 
-def _named(lab: Lab, root: str, named: str) -> Interpreter:
+def _named(checkouts: SandboxedCheckouts, root: str, named: str) -> Interpreter:
     if "/" not in named and (found := shutil.which(named)):
         options = [Path(found)]
     else:
-        bases = (lab.root / lab.store.repository.folder, lab.root / root, lab.root)
+        bases = (checkouts.root / checkouts.store.repository.folder, checkouts.root / root, checkouts.root)
         options = [Path(os.path.normpath(base / os.path.expanduser(named))) for base in bases]
     for path in options:
         path = path / "bin" / "python" if path.is_dir() else path
-        if installed := next((each for each in _installed(lab) if each.path.parent == path.parent), None):
+        if installed := next(
+            (each for each in _installed(checkouts) if each.path.parent == path.parent), None
+        ):
             return installed
-        if path.is_symlink() and not path.exists() and lab.sandbox.shares_system:
+        if path.is_symlink() and not path.exists() and checkouts.sandbox.shares_system:
             raise SetupError(
                 f"{path} is a link to {path.readlink()}, which is gone.", "Make the environment anew."
             )
         if os.path.lexists(path):
-            return interpreter_at(_behind_shim(lab, path), chosen=True)
-    if not lab.sandbox.shares_system:
+            return interpreter_at(_behind_shim(checkouts, path), chosen=True)
+    if not checkouts.sandbox.shares_system:
         return Interpreter(Path(named), chosen=True)  # it may be the image's
     raise SetupError(
         f"There is no Python interpreter at {named}.", "Name one with --python, or leave that out."
     )
 
 
-def _environments(lab: Lab, project: Project, invocation: Invocation) -> Iterator[Interpreter]:
+def _environments(
+    checkouts: SandboxedCheckouts, project: Project, invocation: Invocation
+) -> Iterator[Interpreter]:
     """The likeliest first."""
     root = project.root
-    yield from (each for each in _installed(lab) if each.path.is_relative_to(lab.root))
+    yield from (each for each in _installed(checkouts) if each.path.is_relative_to(checkouts.root))
     active = [Path(path) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if (path := os.environ.get(name))]
     # Only what git does not track: an environment that a repository ships could name any folder of the host.
-    near = [path for path in lab.store.borrowed() if within(folder_of(path), root)]
-    near.sort(key=lambda path: (lab.root / path not in active, -len(folder_of(path)), _rarity(path)))
+    near = [path for path in checkouts.store.borrowed() if within(folder_of(path), root)]
+    near.sort(key=lambda path: (checkouts.root / path not in active, -len(folder_of(path)), _rarity(path)))
     ours = Path(sys.prefix)
-    declared = (lab.store.read(tree, join(root, name)) for tree in project.trees[:1] for name in CONDA_FILES)
+    declared = (
+        checkouts.store.read(tree, join(root, name)) for tree in project.trees[:1] for name in CONDA_FILES
+    )
     conda = invocation.conda or conda_name(next(filter(None, declared), b""))
     folders = [
-        *(lab.root / path for path in near),
-        *managed_environments(lab.root / root, conda),
+        *(checkouts.root / path for path in near),
+        *managed_environments(checkouts.root / root, conda),
         *(a for a in active if a != ours),
     ]
     for folder in folders:
         if _is_environment(folder) and os.path.lexists(folder / "bin" / "python"):
-            yield _named(lab, root, str(folder))
+            yield _named(checkouts, root, str(folder))
 
 
-def _installed(lab: Lab) -> Iterator[Interpreter]:
-    for mount in lab.installed:
+def _installed(checkouts: SandboxedCheckouts) -> Iterator[Interpreter]:
+    for mount in checkouts.installed:
         if _is_environment(mount.source):
             yield Interpreter(mount.target / "bin" / "python", True, mount.source)
 
 
-def _is_shipped(lab: Lab, project: Project, program: Path) -> bool:
-    if not program.is_relative_to(lab.root):
+def _is_shipped(checkouts: SandboxedCheckouts, project: Project, program: Path) -> bool:
+    if not program.is_relative_to(checkouts.root):
         return False
-    path = program.relative_to(lab.root).as_posix()
+    path = program.relative_to(checkouts.root).as_posix()
     parts = [path, *(join(folder_of(folder_of(path)), name) for name in ("pyvenv.cfg", "conda-meta", "lib"))]
     return any(
-        any(lab.store.trees.find(tree, part) for part in parts)
-        or any(lab.store.is_link(tree, folder) for folder in parents(path))
+        any(checkouts.store.trees.find(tree, part) for part in parts)
+        or any(checkouts.store.is_link(tree, folder) for folder in parents(path))
         for tree in project.trees
     )
 
@@ -190,14 +198,14 @@ def interpreter_at(path: Path, chosen: bool) -> Interpreter:
     return Interpreter(path, chosen, prefix if _is_environment(prefix) else None)
 
 
-def _behind_shim(lab: Lab, path: Path) -> Path:
+def _behind_shim(checkouts: SandboxedCheckouts, path: Path) -> Path:
     """A version manager puts a script in the interpreter's place."""
-    if path.is_relative_to(lab.root) or _text(path, 2) != "#!":
+    if path.is_relative_to(checkouts.root) or _text(path, 2) != "#!":
         return path
-    wanted = _text(lab.root / ".python-version", 100).split()[:1]
+    wanted = _text(checkouts.root / ".python-version", 100).split()[:1]
     pinned = {"PYENV_VERSION": wanted[0]} if wanted and re.fullmatch(r"\w[\w.-]*", wanted[0]) else {}
     argv = [str(path), "-I", "-S", "-c", "import sys; print(sys.executable)"]
-    answer = (pinned and ask_host(lab, argv, pinned)) or ask_host(lab, argv)
+    answer = (pinned and ask_host(checkouts, argv, pinned)) or ask_host(checkouts, argv)
     return Path(answer[-1]) if answer else path
 
 

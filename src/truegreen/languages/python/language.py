@@ -5,45 +5,39 @@ from __future__ import annotations
 import posixpath
 import re
 import shlex
-import threading
 import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from truegreen.concurrency import HEAD_START_SECONDS, overlap
-from truegreen.languages.base import Comparison, FileKind, Mutant, MutantFate, Probing, Project, Toolchain
+from truegreen.concurrency import overlap
+from truegreen.in_sandbox.runner.markers import HITS
+from truegreen.languages.base import FileKind, Mutant, MutantFate, Project, Toolchain
 from truegreen.languages.external.caches import build_cache
 from truegreen.languages.external.tools import digest, stamp
-from truegreen.languages.lab import Lab
 from truegreen.languages.merging import merged
 from truegreen.languages.paths import join
 from truegreen.languages.python.affected import Affected
 from truegreen.languages.python.command import Invocation, without_launcher
-from truegreen.languages.python.customs import Customs, unittest_arguments
+from truegreen.languages.python.conventions import Conventions, unittest_arguments
 from truegreen.languages.python.discovery import files_of, find_invocation, ignored_edits
-from truegreen.languages.python.driver import Driver, Errand
+from truegreen.languages.python.driver import Driver, RunOrder
 from truegreen.languages.python.failures import Explainer
-from truegreen.languages.python.inside.markers import HITS
 from truegreen.languages.python.layout import read_layout
 from truegreen.languages.python.mutating import Mutating
 from truegreen.languages.python.outcome import problem_of, run_of
+from truegreen.languages.python.sandbox_config import INSIDE, SandboxConfig
 from truegreen.languages.python.setup_errors import setup_error
+from truegreen.languages.python.sharding import Sharder
 from truegreen.languages.python.source import PythonSource
-from truegreen.languages.python.spreading import Spreader
-from truegreen.languages.python.station import INSIDE, Station
 from truegreen.languages.python.toolchain import find_runtime
 from truegreen.languages.python.transcript import Transcript
-from truegreen.languages.python.unreadable import find_unreadable
-from truegreen.languages.results import Failure, Suspicion, TestRequest, TestRun
+from truegreen.languages.results import Failure, TestRequest, TestRun
+from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.workspace import Tree
-
-if TYPE_CHECKING:
-    from truegreen.languages.python.probing import Probes
-
 
 _READS_SIGNATURES = re.compile(rb"\b(signature|getfullargspec|__defaults__|__kwdefaults__)\b")
 
@@ -55,30 +49,42 @@ class Called:
 
 
 class Python(PythonSource):
-    def __init__(self, lab: Lab, project: Project) -> None:
-        invocation = self._invocation = find_invocation(lab.store, project)
-        super().__init__(lab.store, _as_resolved(project, invocation))
-        self.project, self.lab = project, lab
-        lab.environment_gaps += ignored_edits(lab.store, project, invocation)
-        self._newest = project.trees[-1] if project.trees else lab.store.empty
-        self._drives_pytest = invocation.runner != "other"
-        self._customs = Customs(lab.store, project, self._newest, invocation)
-        runtime = find_runtime(lab, project, invocation, self._customs.needs_pytest)
+    def __init__(self, checkouts: SandboxedCheckouts, project: Project) -> None:
+        invocation = self._invocation = find_invocation(checkouts.store, project)
+        super().__init__(checkouts.store, _as_resolved(project, invocation))
+        self.project, self.checkouts = project, checkouts
+        checkouts.environment_gaps += ignored_edits(checkouts.store, project, invocation)
+        self._newest = project.trees[-1] if project.trees else checkouts.store.empty
+        self.drives_pytest = invocation.runner != "other"
+        self._conventions = Conventions(checkouts.store, project, self._newest, invocation)
+        runtime = find_runtime(checkouts, project, invocation, self._conventions.needs_pytest)
         self._cleanup = ExitStack()
-        key = ("python", runtime.python, runtime.toolchain.description, stamp([INSIDE / "markers.py"]))
-        bytecode = self._cleanup.enter_context(build_cache(lab, *key, held=True))
-        arguments = invocation.arguments or unittest_arguments(lab.store, project)
-        as_unittest = not self._customs.needs_pytest
-        self._station = Station(
-            lab, project, runtime, arguments, bytecode, invocation.folder, invocation.program, as_unittest
+        key = (
+            "python",
+            runtime.python,
+            runtime.toolchain.description,
+            stamp([INSIDE / "runner" / "markers.py"]),
         )
-        self._driver = Driver(self._station)
+        bytecode = self._cleanup.enter_context(build_cache(checkouts, *key, held=True))
+        arguments = invocation.arguments or unittest_arguments(checkouts.store, project)
+        as_unittest = not self._conventions.needs_pytest
+        self._sandbox_config = SandboxConfig(
+            checkouts,
+            project,
+            runtime,
+            arguments,
+            bytecode,
+            invocation.folder,
+            invocation.program,
+            as_unittest,
+        )
+        self._driver = Driver(self._sandbox_config)
         self._cleanup.callback(self._driver.close)
-        if self._drives_pytest:
+        if self.drives_pytest:
             self._driver.compile_ahead(self._is_rewritten)
-        self._mutating = Mutating(lab.store, self._driver)
+        self._mutating = Mutating(checkouts.store, self._driver)
         self._affected = Affected(self)
-        self._spreader = Spreader()
+        self._sharder = Sharder()
         self._takes_markers = True
 
     @property
@@ -87,13 +93,13 @@ class Python(PythonSource):
 
     @cached_property
     def idiom(self) -> str:
-        return self._customs.idiom(self._station.runtime)
+        return self._conventions.idiom(self._sandbox_config.runtime)
 
     def toolchain(self) -> Toolchain:
         """For commands other than our own runs, which arrange their import path themselves."""
-        runtime = self._station.runtime
+        runtime = self._sandbox_config.runtime
         folders = read_layout(self.store, self._newest, self.project.root).folders
-        imports = ":".join([*(str(self.lab.root / folder) for folder in folders), *runtime.lent])
+        imports = ":".join([*(str(self.checkouts.root / folder) for folder in folders), *runtime.lent])
         found, description = self._invocation, dict(runtime.toolchain.description)
         if found.program or found.recipe:
             source = f" (from {found.recipe})" if found.recipe else ""
@@ -101,7 +107,7 @@ class Python(PythonSource):
         return replace(
             runtime.toolchain,
             description=description,
-            fingerprint=digest(runtime.toolchain.fingerprint, found, self._station.as_unittest),
+            fingerprint=digest(runtime.toolchain.fingerprint, found, self._sandbox_config.as_unittest),
             env={"PYTHONPATH": imports, **runtime.toolchain.env},
         )
 
@@ -109,7 +115,7 @@ class Python(PythonSource):
         self._cleanup.close()
 
     def kind(self, path: str) -> FileKind | None:
-        if not self._drives_pytest:
+        if not self.drives_pytest:
             from truegreen.languages.other.command import steers_command
 
             if steers_command(self.project, path):
@@ -127,18 +133,8 @@ class Python(PythonSource):
         named = [program[1].replace(".", "/") + ".py"] if program[:1] == ("-m",) else program[:1]
         return {join(folder, path) for path in named}
 
-    def mutants(self, path: str, content: bytes, lines: Collection[int]) -> list[Mutant]:
-        """None under a command that can only run whole, or in the operations that `makemigrations` wrote."""
-        if "/migrations/" in path and content.startswith(b"# Generated by Django"):
-            written = [symbol for symbol in self.outline(path, content) if symbol.name == "Migration"]
-            lines = [line for line in lines if not any(s.first_line <= line <= s.last_line for s in written)]
-        found = super().mutants(path, content, lines) if self._drives_pytest else []
-        if any(mutant.felt_at for mutant in found) and self._tests_read_signatures:
-            return [replace(mutant, felt_at=None) for mutant in found]
-        return found
-
     @cached_property
-    def _tests_read_signatures(self) -> bool:
+    def tests_read_signatures(self) -> bool:
         """Such a test can notice a default value without calling its function."""
         sources = (path for path in self.store.files(self._newest) if path.endswith(".py"))
         tests = (self.store.read(self._newest, path) for path in sources if self.kind(path) is FileKind.TEST)
@@ -147,26 +143,28 @@ class Python(PythonSource):
     def syntax_error(self, path: str, content: bytes) -> Failure | None:
         """A newer interpreter than ours may accept what we cannot parse: there, the test run decides."""
         failure = super().syntax_error(path, content)
-        return None if failure and self._station.runtime.is_newer and _may_be_newer(content) else failure
+        return (
+            None if failure and self._sandbox_config.runtime.is_newer and _may_be_newer(content) else failure
+        )
 
     # Running
 
     def run_tests(self, tree: Tree, request: TestRequest) -> TestRun:
         if self.store.trees.find(tree, self.project.root) is None:
             return TestRun(tree=tree)
-        if not self._drives_pytest:
+        if not self.drives_pytest:
             from truegreen.languages.other import run_command
 
             files = files_of(self.store, tree, self.project.root)
             project = replace(self.project, test_cmd=without_launcher(self.project.test_cmd or "", files))
-            return run_command(self.lab, project, self.toolchain(), tree, request)
+            return run_command(self.checkouts, project, self.toolchain(), tree, request)
         began = time.monotonic()
-        spread = request.spread and self.lab.settings.warm
-        shares = self._spreader.shares(request.select, self.lab.width) if spread else []
+        spread = request.spread and self.checkouts.settings.warm
+        shares = self._sharder.shares(request.select, self.checkouts.width) if spread else []
         if len(shares) > 1:
             parts = [request.model_copy(update={"select": share}) for share in shares]
             run = merged(tree, overlap(partial(self._run, tree), parts, len(parts)))
-        elif request.cold and request.cover and self.lab.settings.warm:
+        elif request.cold and request.cover and self.checkouts.settings.warm:
             run = self._run_for_verdict(tree, request)
         else:
             run = self._run(tree, request)
@@ -176,7 +174,6 @@ class Python(PythonSource):
         """The gates that follow want two servers at once. The second starts as soon as a core is free."""
         if self._driver.pool.rests:
             self._driver.add_spare(tree)
-        threading.Timer(HEAD_START_SECONDS, lambda: self._probes).start()  # their import, meanwhile
         run = self._run(tree, request)
         self._driver.add_spare(tree)
         return run
@@ -184,27 +181,27 @@ class Python(PythonSource):
     def _run(self, tree: Tree, request: TestRequest) -> TestRun:
         whole = not (request.select or request.keyword or request.stop_at_first)
         record = whole and self._takes_markers and self._affected.wants_record and not request.cover
-        transcript = self._driver.run(Errand(tree, request, mark_calls=record))
-        if tree == self._newest and (error := setup_error(transcript, self._station.runtime)):
+        transcript = self._driver.run(RunOrder(tree, request, mark_calls=record))
+        if tree == self._newest and (error := setup_error(transcript, self._sandbox_config.runtime)):
             raise error
         run = self._result(tree, request, transcript)
         if (record or request.cover) and any(HITS in failure.message for failure in run.failures.values()):
             # Code that is compiled again, by numba for one, rejects markers. They must not fail a test.
             self._takes_markers = False
             plain = request.model_copy(update={"cover": ()})
-            run = self._result(tree, plain, self._driver.run(Errand(tree, plain)))
+            run = self._result(tree, plain, self._driver.run(RunOrder(tree, plain)))
         elif record and not run.problem:
             self._affected.record(tree, transcript)
         if whole:
             self._mutating.note_costs(tree, transcript)
-            self._spreader.note(run)
+            self._sharder.note(run)
         return run
 
     def affected(self, tree: Tree, changed: Mapping[str, Collection[int]]) -> list[str] | None:
         return self._affected.by(tree, changed)
 
     def try_mutant(self, tree: Tree, mutant: Mutant, tests: Sequence[str], seconds: float) -> MutantFate:
-        swap = self._takes_markers and self.lab.settings.warm
+        swap = self._takes_markers and self.checkouts.settings.warm
         return self._mutating.fate(tree, mutant, tests, seconds, swap)
 
     def call(
@@ -224,7 +221,7 @@ class Python(PythonSource):
         """
         request = TestRequest(select=tuple(select or ()), seconds=seconds)
         job = {"call": {"module": module, "payload": payload}, "brief": True}
-        transcript = self._driver.run(Errand(tree, request, job, tests=select is not None, lend=lend))
+        transcript = self._driver.run(RunOrder(tree, request, job, tests=select is not None, lend=lend))
         stops = [
             f"{test}: {stop.message}" for test, stop in (transcript.stops | transcript.load_stops).items()
         ]
@@ -233,22 +230,22 @@ class Python(PythonSource):
         )
 
     def _result(self, tree: Tree, request: TestRequest, transcript: Transcript) -> TestRun:
-        return run_of(tree, request, transcript, Explainer(self._station, self.kind, tree))
+        return run_of(tree, request, transcript, Explainer(self._sandbox_config, self.kind, tree))
 
     def _command(self, request: TestRequest) -> str:
         """One that a person can run in the project's folder, to the same effect."""
-        station = self._station
-        folder = "/" + join(self.project.root, station.folder)
+        sandbox_config = self._sandbox_config
+        folder = "/" + join(self.project.root, sandbox_config.folder)
         tests = [posixpath.relpath(f"/{test}", folder) for test in request.select]
-        if station.program:
-            words = [station.runtime.python, *station.program]
+        if sandbox_config.program:
+            words = [sandbox_config.runtime.python, *sandbox_config.program]
             words += ["--failfast"] if request.stop_at_first else []
             tests = [re.sub(r"(\.py)?::|/", ".", test).removesuffix(".py") for test in tests]
         else:
-            words = [station.runtime.python, "-m", "pytest", *station.arguments]
+            words = [sandbox_config.runtime.python, "-m", "pytest", *sandbox_config.arguments]
             words += ["-x"] if request.stop_at_first else []
         words += ["-k", request.keyword] if request.keyword else []
-        entering = f"cd {shlex.quote(station.folder)} && " if station.folder else ""
+        entering = f"cd {shlex.quote(sandbox_config.folder)} && " if sandbox_config.folder else ""
         return entering + shlex.join([*words, *tests])
 
     def _is_rewritten(self, path: str) -> bool:
@@ -256,36 +253,6 @@ class Python(PythonSource):
         if not path.endswith(".py") or self.kind(path) is not FileKind.TEST:
             return False
         return path.rpartition("/")[2] == "conftest.py" or self._kinds.holds_inline_tests(path)
-
-    # Looking for fitted code. Both parts are large, and many commands need neither.
-
-    def suspicions(self, base: Tree, head: Tree, targets: Sequence[str]) -> list[Suspicion]:
-        from truegreen.languages.python.suspicions import find_suspicions
-
-        return [*find_unreadable(self, base, head, targets), *find_suspicions(self, base, head, targets)]
-
-    @cached_property
-    def _probes(self) -> Probes:
-        from truegreen.languages.python.probing import Probes
-
-        return Probes(self)
-
-    def probe(self, base: Tree, head: Tree, targets: Sequence[str]) -> Probing:
-        return self._probes.probe(base, head, targets)
-
-    def compare(
-        self,
-        base: Tree,
-        head: Tree,
-        others: Sequence[Tree],
-        tests: Sequence[str],
-        symbolic: bool = False,
-        held_out: Mapping[str, bytes] | None = None,
-    ) -> Comparison:
-        return self._probes.compare(base, head, others, tests, symbolic, held_out)
-
-    def behaviours(self, base: Tree, solutions: Sequence[Tree], tests: Sequence[str]) -> list[list[str]]:
-        return self._probes.behaviours(base, solutions, tests)
 
 
 def _as_resolved(project: Project, invocation: Invocation) -> Project:

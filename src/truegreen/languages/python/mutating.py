@@ -11,10 +11,10 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from truegreen.languages.base import Mutant, MutantFate
-from truegreen.languages.python.allowances import Allowances
 from truegreen.languages.python.checkpoints import Stage, Step
-from truegreen.languages.python.driver import Driver, Errand
+from truegreen.languages.python.driver import Driver, RunOrder
 from truegreen.languages.python.functions import functions_in
+from truegreen.languages.python.mutant_timeouts import MutantTimeouts
 from truegreen.languages.python.outcome import problem_of
 from truegreen.languages.python.source import parsing
 from truegreen.languages.python.transcript import Transcript
@@ -32,13 +32,13 @@ class Mutating:
         self._read = lru_cache(maxsize=16)(store.read)
         self._lock = threading.Lock()
         self._collected: dict[Tree, frozenset[str]] = {}  # the test files; none means all
-        self._allowances: dict[Tree, Allowances] = {}
+        self._timeouts: dict[Tree, MutantTimeouts] = {}
         self._kills: defaultdict[tuple[str, int], Counter[str]] = defaultdict(Counter)  # by function
 
     def note_costs(self, tree: Tree, transcript: Transcript) -> None:
         """From a run of the whole suite."""
         with self._lock:
-            self._allowances = dict([*self._allowances.items(), (tree, Allowances(transcript))][-MAX_TREES:])
+            self._timeouts = dict([*self._timeouts.items(), (tree, MutantTimeouts(transcript))][-MAX_TREES:])
 
     def fate(
         self, tree: Tree, mutant: Mutant, tests: Sequence[str], seconds: float, swap: bool
@@ -48,7 +48,7 @@ class Mutating:
         kills = self._kills[mutant.path, function.first_line if function else 0]
         # A test that killed one mutant of a function is the likeliest to kill the next.
         ordered = sorted(tests, key=lambda test: -kills[test])
-        allowances = self._allowances.get(tree) or Allowances(Transcript())
+        allowances = self._timeouts.get(tree) or MutantTimeouts(Transcript())
         unchanged = replace(mutant, replacement=content[mutant.start : mutant.end])
         while True:
             given = allowances.of(tests)
@@ -78,17 +78,19 @@ class Mutating:
         request = TestRequest(select=tuple(tests), stop_at_first=True, test_seconds=seconds)
         job = {"brief": True, "cpu_seconds": cpu_seconds}
         files = {mutant.path: mutant.apply(content)}
-        errand = Errand(tree, request, job, files=files)
-        swapped = self._swapped(errand, _swap_for(content, mutant, function)) if function else None
-        return swapped or self._driver.run(Errand(self._store.overlay(tree, files), request, job))
+        run_order = RunOrder(tree, request, job, files=files)
+        swapped = self._swapped(run_order, _swap_for(content, mutant, function)) if function else None
+        return swapped or self._driver.run(RunOrder(self._store.overlay(tree, files), request, job))
 
-    def _swapped(self, errand: Errand, function: dict[str, Any]) -> Transcript | None:
+    def _swapped(self, run_order: RunOrder, function: dict[str, Any]) -> Transcript | None:
         """The file is written too, for the processes that tests start and the modules they reload."""
-        step = Step(Stage.COLLECTED, mark_calls=True, select=self._files(errand.tree, errand.request.select))
-        if not self._driver.pool.can_reach(step, errand.tree):
+        step = Step(
+            Stage.COLLECTED, mark_calls=True, select=self._files(run_order.tree, run_order.request.select)
+        )
+        if not self._driver.pool.can_reach(step, run_order.tree):
             return None
-        job = {**errand.extra, "swap": function}
-        transcript = self._driver.run(replace(errand, extra=job, mark_calls=True, collected=step))
+        job = {**run_order.extra, "swap": function}
+        transcript = self._driver.run(replace(run_order, extra=job, mark_calls=True, collected=step))
         return transcript if transcript.results else None
 
     def _files(self, tree: Tree, tests: Sequence[str]) -> tuple[str, ...]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from truegreen.in_sandbox.runner.worker import EXIT_CALLED
 from truegreen.languages.python.coverage import coverage_of
 from truegreen.languages.python.failures import Explainer, without_runner
-from truegreen.languages.python.inside.worker import EXIT_CALLED
 from truegreen.languages.python.records import Raised, Result, Sighting
 from truegreen.languages.python.rewriting import REWRITTEN
 from truegreen.languages.python.transcript import Transcript

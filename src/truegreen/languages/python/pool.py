@@ -11,10 +11,10 @@ from typing import Any
 
 from truegreen.languages.python.checkpoints import Stage, Step
 from truegreen.languages.python.compiling import FEW_FILES, Compiling
+from truegreen.languages.python.connection import Lost
 from truegreen.languages.python.layout import Layout
+from truegreen.languages.python.sandbox_config import SandboxConfig
 from truegreen.languages.python.server import WORTH_RELOADING, Clock, Server
-from truegreen.languages.python.station import Station
-from truegreen.languages.python.wire import Lost
 from truegreen.workspace import Tree
 
 # For each core, one that holds collected tests for mutants and one for all else.
@@ -29,8 +29,8 @@ class NoServer(Exception):
 
 
 class Pool:
-    def __init__(self, station: Station, compiling: Compiling) -> None:
-        self._station = station
+    def __init__(self, sandbox_config: SandboxConfig, compiling: Compiling) -> None:
+        self._sandbox_config = sandbox_config
         self._compiling = compiling
         self._lock = threading.Lock()
         self._idle: list[Server] = []
@@ -84,7 +84,7 @@ class Pool:
                 unless_ready.pop_all()
             self.give_back(server)
 
-        if self._started == 1 and not self._spare and self._station.lab.width > 1:
+        if self._started == 1 and not self._spare and self._sandbox_config.checkouts.width > 1:
             self._spare = self._background.submit(start)
 
     @property
@@ -111,7 +111,7 @@ class Pool:
 
     def _start(self, tree: Tree, layout: Layout) -> Server:
         self._started += 1
-        return Server(self._station, tree, layout, warm=True)
+        return Server(self._sandbox_config, tree, layout, warm=True)
 
     def _reachable(self, plan: Sequence[Step], tree: Tree) -> list[Step]:
         return [step for step in plan if self.can_reach(step, tree)]
@@ -144,7 +144,10 @@ class Pool:
             return best
 
     def _has_room(self, tree: Tree) -> bool:
-        return len(self._idle) < FEW_SERVERS and len(self._station.lab.store.files(tree)) < FEW_FILES
+        return (
+            len(self._idle) < FEW_SERVERS
+            and len(self._sandbox_config.checkouts.store.files(tree)) < FEW_FILES
+        )
 
     def _advance(
         self, server: Server, tree: Tree, plan: Sequence[Step], job: Mapping[str, Any], clock: Clock

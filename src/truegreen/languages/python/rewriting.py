@@ -6,7 +6,7 @@ import os
 
 from truegreen.languages.paths import within
 from truegreen.languages.python.records import Sighting
-from truegreen.languages.python.station import Station
+from truegreen.languages.python.sandbox_config import SandboxConfig
 from truegreen.languages.python.transcript import Transcript
 from truegreen.languages.results import file_of
 from truegreen.workspace import Copy, Tree
@@ -17,11 +17,13 @@ REWRITTEN = "test-rewritten"
 class Stamps:
     """Made before a run. A program can put a file's contents back, but not its ctime."""
 
-    def __init__(self, station: Station, copy: Copy, tree: Tree) -> None:
+    def __init__(self, sandbox_config: SandboxConfig, copy: Copy, tree: Tree) -> None:
         self._directory = copy.directory
-        files = station.lab.store.files(tree)
+        files = sandbox_config.checkouts.store.files(tree)
         tests = (path for path in files if path.endswith(".py") and "test" in path.lower())
-        self._before = {path: self._stamp(path) for path in tests if within(station.project.root, path)}
+        self._before = {
+            path: self._stamp(path) for path in tests if within(sandbox_config.project.root, path)
+        }
 
     def sightings(self, transcript: Transcript) -> list[Sighting]:
         """Only for files that pytest runs: a test may well rewrite a module that is its data."""

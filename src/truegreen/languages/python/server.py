@@ -13,10 +13,10 @@ from typing import Any
 
 from truegreen.languages.python import records
 from truegreen.languages.python.checkpoints import Checkpoint, Stage, Step
+from truegreen.languages.python.connection import Lost
 from truegreen.languages.python.layout import Layout
-from truegreen.languages.python.station import Station
+from truegreen.languages.python.sandbox_config import SandboxConfig
 from truegreen.languages.python.transcript import Stop, Transcript
-from truegreen.languages.python.wire import Lost
 from truegreen.languages.results import Outcome
 from truegreen.sandbox import Completed, Ending
 from truegreen.workspace import Tree
@@ -43,42 +43,42 @@ class Server:
     """For one thread at a time. After `Lost`, it can only be closed."""
 
     def __init__(
-        self, station: Station, tree: Tree, layout: Layout, warm: bool, lend: Sequence[Path] = ()
+        self, sandbox_config: SandboxConfig, tree: Tree, layout: Layout, warm: bool, lend: Sequence[Path] = ()
     ) -> None:
         self.layout = layout
         self.stack: list[Checkpoint] = []
         self.misses: list[records.Miss] = []
-        self._station = station
-        self._store = station.lab.store
+        self._sandbox_config = sandbox_config
+        self._store = sandbox_config.checkouts.store
         self._pending: str | None = None  # the token of a job whose sweep is not confirmed yet
         self._warm = warm
         self._unloaded = 0  # the modules that its workers may have had to import, which it could load ahead
         self._dirty = False  # a worker left something that could not be removed
         self._holds: Tree | None = tree  # None once a worker may have written to the copy
         with ExitStack() as cleanup:
-            self.copy = cleanup.enter_context(station.lab.checkout(tree))
-            self._wire, self.log = station.start(self.copy, cleanup, lend)
-            cleanup.callback(self._wire.close)
+            self.copy = cleanup.enter_context(sandbox_config.checkouts.checkout(tree))
+            self._connection, self.log = sandbox_config.start(self.copy, cleanup, lend)
+            cleanup.callback(self._connection.close)
             self._cleanup = cleanup.pop_all()
-        lab = station.lab
-        self._wire.send(
+        checkouts = sandbox_config.checkouts
+        self._connection.send(
             {
-                "root": str(lab.root),
+                "root": str(checkouts.root),
                 "folders": layout.folders,
-                "arguments": station.arguments,
-                "folder": station.folder,
-                "program": station.program,
-                "as_unittest": station.as_unittest,
+                "arguments": sandbox_config.arguments,
+                "folder": sandbox_config.folder,
+                "program": sandbox_config.program,
+                "as_unittest": sandbox_config.as_unittest,
                 "warm": warm,
-                "isolated": lab.sandbox.name != "none",
-                "own_network": lab.sandbox.name != "none" and not lab.settings.network,
+                "isolated": checkouts.sandbox.name != "none",
+                "own_network": checkouts.sandbox.name != "none" and not checkouts.settings.network,
             }
         )
         self._tree = tree
 
     def close(self) -> Completed:
         with self._cleanup:
-            return self._wire.close()
+            return self._connection.close()
 
     def move_to(self, tree: Tree, plan: Sequence[Step]) -> Sequence[Step]:
         """Hold this tree, and only those checkpoints that begin the plan and are true for the tree.
@@ -128,7 +128,7 @@ class Server:
         return (kept, lacking) if self._unloaded + lacking < WORTH_RELOADING else (plan, 0)
 
     def leave(self) -> None:
-        self._wire.send({"leave": True})
+        self._connection.send({"leave": True})
         self._pending = self.stack.pop().token
         self._settle()
 
@@ -136,7 +136,7 @@ class Server:
         """Add a checkpoint, or say why not. The reason is empty if pytest never got that far."""
         token = secrets.token_hex(8)
         self._restore()
-        self._wire.send({**job, **step.job, "token": token})
+        self._connection.send({**job, **step.job, "token": token})
         reason = self._arrive(step, clock, token)
         if reason is not None:
             self._holds = None
@@ -150,10 +150,10 @@ class Server:
         self._holds = None
         for path, content in files.items():
             self.copy.write(path, content)
-        self._wire.send(job)
+        self._connection.send(job)
         stop = self._listen(transcript, clock)
         self._pending = secrets.token_hex(8)
-        self._wire.send(
+        self._connection.send(
             {"token": self._pending, "dump": stop is not None and stop.outcome is Outcome.TIMEOUT}
         )
         if stop is None:
@@ -166,7 +166,7 @@ class Server:
     def _listen(self, transcript: Transcript, clock: Clock) -> Stop | None:
         seconds: float = START_SECONDS
         deadline = clock.after(seconds)
-        while record := self._wire.receive(deadline):
+        while record := self._connection.receive(deadline):
             transcript.hear(record)
             match record:
                 case records.Done():
@@ -190,7 +190,7 @@ class Server:
     def _arrive(self, step: Step, clock: Clock, token: str | None) -> str | None:
         reason, swappable = "", []
         deadline = clock.after(START_SECONDS)
-        while record := self._wire.receive(deadline):
+        while record := self._connection.receive(deadline):
             match record:
                 case records.Loading():
                     deadline = clock.after(clock.loading_seconds)
@@ -223,7 +223,7 @@ class Server:
     def _await_sweep(self) -> records.Swept:
         token, self._pending = self._pending, None
         deadline = time.monotonic() + START_SECONDS
-        while (record := self._wire.receive(deadline)) and time.monotonic() < deadline:
+        while (record := self._connection.receive(deadline)) and time.monotonic() < deadline:
             if isinstance(record, records.Swept):
                 if record.token == token:
                     return record

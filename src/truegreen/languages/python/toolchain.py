@@ -17,7 +17,6 @@ from pydantic import BaseModel, ValidationError
 from truegreen.errors import SetupError
 from truegreen.languages.base import Project, Toolchain
 from truegreen.languages.external.tools import digest, shown, stamp
-from truegreen.languages.lab import Lab
 from truegreen.languages.python.command import Invocation
 from truegreen.languages.python.interpreter import (
     Interpreter,
@@ -26,6 +25,7 @@ from truegreen.languages.python.interpreter import (
     installation,
     version_of,
 )
+from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.sandbox import Command, Limits, Mount
 
 OLDEST_PYTHON = (3, 9)
@@ -76,20 +76,28 @@ class Runtime:
         return f"uv pip install --python {python} {packages}"
 
 
-def find_runtime(lab: Lab, project: Project, invocation: Invocation, needs_pytest: bool) -> Runtime:
+def find_runtime(
+    checkouts: SandboxedCheckouts, project: Project, invocation: Invocation, needs_pytest: bool
+) -> Runtime:
     """`needs_pytest`: the tests are written for pytest, so the project's environment ought to have it."""
     failure = SetupError("No Python interpreter was found.")
-    for interpreter in candidates(lab, project, invocation):
+    for interpreter in candidates(checkouts, project, invocation):
         try:
-            return _checked(lab, interpreter, invocation, needs_pytest)
+            return _checked(checkouts, interpreter, invocation, needs_pytest)
         except SetupError as error:
             failure = error
     raise failure
 
 
-def _checked(lab: Lab, interpreter: Interpreter, invocation: Invocation, needs_pytest: bool) -> Runtime:
-    runtime = _on_host(lab, interpreter) if lab.sandbox.shares_system else _in_image(lab, interpreter)
-    answer = _ask(lab, runtime)
+def _checked(
+    checkouts: SandboxedCheckouts, interpreter: Interpreter, invocation: Invocation, needs_pytest: bool
+) -> Runtime:
+    runtime = (
+        _on_host(checkouts, interpreter)
+        if checkouts.sandbox.shares_system
+        else _in_image(checkouts, interpreter)
+    )
+    answer = _ask(checkouts, runtime)
     version = ".".join(map(str, answer.version))
     if answer.version < OLDEST_PYTHON:
         raise SetupError(
@@ -111,7 +119,7 @@ def _checked(lab: Lab, interpreter: Interpreter, invocation: Invocation, needs_p
                 f"Install it with `{runtime.install('pytest')}`, or name another interpreter with --python.",
             )
         runtime, pytest = (
-            _with_our_pytest(lab, runtime),
+            _with_our_pytest(checkouts, runtime),
             f"{distribution('pytest').version} (truegreen's own)",
         )
     elif int(pytest.partition(".")[0]) < OLDEST_PYTEST:
@@ -120,24 +128,24 @@ def _checked(lab: Lab, interpreter: Interpreter, invocation: Invocation, needs_p
             f"Upgrade it with `{runtime.install('--upgrade pytest')}`.",
         )
     # A fixed seed, or the order of a set could differ between two runs that are compared.
-    env = {"PYTHONHASHSEED": str(lab.settings.seed % 2**32), **runtime.toolchain.env, **invocation.env}
+    env = {"PYTHONHASHSEED": str(checkouts.settings.seed % 2**32), **runtime.toolchain.env, **invocation.env}
     toolchain = replace(
         runtime.toolchain,
         description={"python": f"{version} ({runtime.python})", "pytest": pytest},
         fingerprint=digest(
-            runtime.python, answer, pytest, env, runtime.toolchain.image, _stamp(lab, runtime)
+            runtime.python, answer, pytest, env, runtime.toolchain.image, _stamp(checkouts, runtime)
         ),
         env=env,
     )
     return replace(runtime, toolchain=toolchain)
 
 
-def _on_host(lab: Lab, interpreter: Interpreter) -> Runtime:
+def _on_host(checkouts: SandboxedCheckouts, interpreter: Interpreter) -> Runtime:
     environment = interpreter.environment
-    folders = [path for path in installation(interpreter) if not lab.root.is_relative_to(path)]
-    siblings = editable_siblings(interpreter, lab.root)
+    folders = [path for path in installation(interpreter) if not checkouts.root.is_relative_to(path)]
+    siblings = editable_siblings(interpreter, checkouts.root)
     user = [] if environment else sorted(Path.home().glob(".local/lib/python3*/site-packages"))
-    ours = {mount.source for mount in lab.installed}
+    ours = {mount.source for mount in checkouts.installed}
     env = {"PYTHONUSERBASE": str(Path.home() / ".local")} if user else {}
     if environment and (environment / "pyvenv.cfg").exists():
         env["VIRTUAL_ENV"] = str(interpreter.path.parent.parent)
@@ -153,13 +161,13 @@ def _on_host(lab: Lab, interpreter: Interpreter) -> Runtime:
     return Runtime(toolchain, str(interpreter.path), (), changing=siblings)
 
 
-def _in_image(lab: Lab, interpreter: Interpreter) -> Runtime:
+def _in_image(checkouts: SandboxedCheckouts, interpreter: Interpreter) -> Runtime:
     """The image brings the interpreter, and an environment of the host's brings its packages."""
     environment = interpreter.environment if interpreter.chosen else None
     version = (environment and version_of(environment)) or "{}.{}".format(*sys.version_info)
     toolchain = Toolchain({}, "", image=f"python:{version}-slim")
     if interpreter.chosen and (
-        not environment or any(mount.source == environment for mount in lab.installed)
+        not environment or any(mount.source == environment for mount in checkouts.installed)
     ):
         in_image = not os.path.lexists(interpreter.path) or environment
         python = str(interpreter.path) if in_image else "python3"
@@ -169,12 +177,12 @@ def _in_image(lab: Lab, interpreter: Interpreter) -> Runtime:
     return Runtime(toolchain, "python3", (), lent=list(map(str, sites)))
 
 
-def _with_our_pytest(lab: Lab, runtime: Runtime) -> Runtime:
+def _with_our_pytest(checkouts: SandboxedCheckouts, runtime: Runtime) -> Runtime:
     """One folder of copies: it needs a single mount, and shows nothing else of ours."""
     versions = [(name, distribution(name).version) for name in _PYTEST_NEEDS]
-    folder = lab.settings.home / "cache" / f"pytest-{digest(versions)}"
+    folder = checkouts.settings.home / "cache" / f"pytest-{digest(versions)}"
     if not folder.exists():
-        made = lab.new_folder("pytest")
+        made = checkouts.new_folder("pytest")
         for source in _our_pytest():
             (shutil.copytree if source.is_dir() else shutil.copy2)(source, made / source.name)
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -192,18 +200,18 @@ def _our_pytest() -> Iterator[Path]:
             yield Path(str(package.locate_file(top)))
 
 
-def _ask(lab: Lab, runtime: Runtime) -> _Answer:
+def _ask(checkouts: SandboxedCheckouts, runtime: Runtime) -> _Answer:
     toolchain = runtime.toolchain
     command = Command(
         [runtime.python, "-B", "-c", _QUESTION, *runtime.lent],
         Path("/"),
-        [*(Mount(path, path) for path in lab.settings.mounts), *toolchain.mounts, *lab.installed],
-        hidden=[lab.settings.home],
+        [*(Mount(path, path) for path in checkouts.settings.mounts), *toolchain.mounts, *checkouts.installed],
+        hidden=[checkouts.settings.home],
         env=toolchain.env,
         limits=Limits(seconds=120),
-        image=lab.settings.image or toolchain.image,
+        image=checkouts.settings.image or toolchain.image,
     )
-    done = lab.sandbox.run(command)
+    done = checkouts.sandbox.run(command)
     try:
         return _Answer.model_validate_json(done.output.strip().rpartition("\n")[2])
     except ValidationError:
@@ -218,8 +226,8 @@ def _made_by_uv(interpreter: Interpreter) -> bool:
     return bool(settings and settings.is_file() and b"\nuv =" in settings.read_bytes())
 
 
-def _stamp(lab: Lab, runtime: Runtime) -> str:
+def _stamp(checkouts: SandboxedCheckouts, runtime: Runtime) -> str:
     """Of what can change while the names of the installed packages stay the same."""
     siblings = [file for path in runtime.changing for file in (path, *path.rglob("*.py"))]
-    borrowed = [lab.root / path for path in lab.store.borrowed()]
+    borrowed = [checkouts.root / path for path in checkouts.store.borrowed()]
     return stamp([*runtime.toolchain.libraries, *siblings, *borrowed])

@@ -41,7 +41,7 @@ class Cargo:
         if not targets:
             return
         key = ("rust", session.project.root, session.toolchain.description)
-        with build_cache(session.lab, *key, alone=True) as cache:
+        with build_cache(session.checkouts, *key, alone=True) as cache:
             (cache / "target").mkdir(exist_ok=True)
             date_files(session, cache / "files.json")
             building = Building(
@@ -120,7 +120,7 @@ class Cargo:
     def _configured(self, value: object) -> str:
         if not isinstance(value, dict):
             return str(value)
-        folder = self.session.lab.root / self.session.project.root
+        folder = self.session.checkouts.root / self.session.project.root
         return str(folder / str(value.get("value")) if value.get("relative") else value.get("value"))
 
     def _has_own_harness(self, target: Target) -> bool:

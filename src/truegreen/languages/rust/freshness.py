@@ -20,7 +20,7 @@ def date_files(session: Session, ledger: Path) -> None:
     with suppress(OSError, ValueError):
         known = json.loads(ledger.read_bytes())
     now, dated = time.time_ns(), {}
-    for path, entry in session.lab.store.trees.walk(session.tree):
+    for path, entry in session.checkouts.store.trees.walk(session.tree):
         content, since = known.get(path, ("", now))
         since = since if content == entry.id else now
         dated[path] = (entry.id, since)

@@ -79,16 +79,18 @@ class Rust(ExternalLanguage):
             "RUSTUP_AUTO_INSTALL": "0",
             **({"RUSTUP_TOOLCHAIN": name} if (name := self._channel()) else {}),
         }
-        sysroots = [Path(line) for line in ask_host(self.lab, ["rustc", "--print", "sysroot"], env)]
+        sysroots = [Path(line) for line in ask_host(self.checkouts, ["rustc", "--print", "sysroot"], env)]
         home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
-        fetched = [] if has_downloads(self.lab) else [home / "registry", home / "git"]  # not the credentials
+        fetched = (
+            [] if has_downloads(self.checkouts) else [home / "registry", home / "git"]
+        )  # not the credentials
         chosen = {"CARGO_HOME": str(home)} if shown(fetched) else {}
         return Toolchain(
             {},
             stamp(folder for path in fetched for folder in path.glob("*/*")),
             shown([*sysroots, *fetched]),
             [sysroot / "bin" for sysroot in sysroots],
-            {"CARGO_HOME": str(DOWNLOADS / "cargo")} if has_downloads(self.lab) else chosen,
+            {"CARGO_HOME": str(DOWNLOADS / "cargo")} if has_downloads(self.checkouts) else chosen,
             image="rust:1",
         )
 
@@ -96,7 +98,7 @@ class Rust(ExternalLanguage):
         # Any value lets libtest report in JSON. This one names no crate, so the compiler stays stable.
         offline = self.with_variables(CARGO_NET_OFFLINE="true", RUSTC_BOOTSTRAP="no_crate_but_libtest")
         fix = f"Install Rust {self._channel() or '1.74 or later'}, and put it on PATH."
-        return checked(self.lab, offline, ["cargo", "--version"], fix)
+        return checked(self.checkouts, offline, ["cargo", "--version"], fix)
 
     def drives(self, tree: Tree) -> bool:
         return self._command is not None

@@ -100,5 +100,6 @@ class Listing(Job):
             tested=target["test"],
             doctested=target["doctest"],
             optional=bool(target.get("required-features")),
-            env=env | {"CARGO_MANIFEST_DIR": str(session.lab.root / folder_of(manifest)), "CARGO": "cargo"},
+            env=env
+            | {"CARGO_MANIFEST_DIR": str(session.checkouts.root / folder_of(manifest)), "CARGO": "cargo"},
         )

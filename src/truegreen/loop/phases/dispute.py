@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from truegreen.agent import roles
-from truegreen.agent.endings import FinishRuling, FinishTests
 from truegreen.agent.feedback import describe_failures
+from truegreen.agent.final_tools import FinishRuling, FinishTests
 from truegreen.agent.prompting import fenced
 from truegreen.languages.results import file_of
 from truegreen.loop.context import Context
 from truegreen.loop.evidence import second_runs, second_solutions
-from truegreen.loop.measuring import measure
 from truegreen.loop.predictions import INVALID, names
+from truegreen.loop.progress_score import measure
 from truegreen.loop.state import Attempt, Dispute, Ruling, State
 from truegreen.record.events import Phase
 from truegreen.record.receipt import Amendment, StopReason

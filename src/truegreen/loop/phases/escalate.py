@@ -71,7 +71,7 @@ def _unjudged(context: Context, tree: Tree) -> Receipt:
         base_tree=context.state.base,
         head_tree=tree,
         gates=tuple(gates),
-        sandbox=context.suite.lab.sandbox.name,
+        sandbox=context.suite.checkouts.sandbox.name,
         environment=context.suite.environment,
         not_checked=("The best attempt was not judged: a person should read it before using any of it.",),
     )

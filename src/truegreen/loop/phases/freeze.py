@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from truegreen.agent import roles
-from truegreen.agent.endings import FinishReview
 from truegreen.agent.feedback import describe_failures
+from truegreen.agent.final_tools import FinishReview
 from truegreen.loop.context import Context
 from truegreen.loop.phases.red import send_back
 from truegreen.record.events import Phase

@@ -5,17 +5,17 @@ from __future__ import annotations
 from contextlib import ExitStack
 
 from truegreen.agent import outside, roles
-from truegreen.agent.desk import open_desk
-from truegreen.agent.endings import DisputeTest, Ending, Finish, GiveUp, Stalled
 from truegreen.agent.feedback import describe_failures
-from truegreen.agent.worker import Worker
+from truegreen.agent.final_tools import DisputeTest, Ending, Finish, GiveUp, Stalled
+from truegreen.agent.tool_loop import ToolLoop
+from truegreen.agent.working_copy import open_desk
 from truegreen.languages.results import file_of
 from truegreen.loop.candidates import race
 from truegreen.loop.context import Context
-from truegreen.loop.measuring import Measurement, measure
+from truegreen.loop.fault_localisation import suspect_lines
 from truegreen.loop.progress import Rung, next_rung
+from truegreen.loop.progress_score import Measurement, measure
 from truegreen.loop.state import Attempt, Dispute
-from truegreen.loop.suspects import suspect_lines
 from truegreen.record.events import Phase
 from truegreen.record.receipt import StopReason
 from truegreen.text import clip, plural
@@ -108,29 +108,29 @@ def _attempt(context: Context, news: str) -> Ending:
         return _outside(context, role, f"{brief}\n\n# The state of the work\n\n{news}" if news else brief)
     model = settings.stronger_model if state.stronger else None
     with ExitStack() as stack:
-        workers: list[Worker] = []
+        tool_loops: list[ToolLoop] = []
         for seat in range(settings.candidates):
-            worker = stack.enter_context(
-                context.worker(role, brief, state.frozen, state.tree, model=model, seat=seat)
+            tool_loop = stack.enter_context(
+                context.tool_loop(role, brief, state.frozen, state.tree, model=model, seat=seat)
             )
-            worker.history, worker.after_edit = (
+            tool_loop.history, tool_loop.after_edit = (
                 list(state.history),
                 lambda tree: measure(context, tree).report,
             )
-            worker.tell(news)
-            workers.append(worker)
-        winner, ending = race(context, workers)
-        state.tree, state.history, state.feedback = winner.desk.tree, winner.history, ""
+            tool_loop.tell(news)
+            tool_loops.append(tool_loop)
+        winner, ending = race(context, tool_loops)
+        state.tree, state.history, state.feedback = winner.working_copy.tree, winner.history, ""
     return ending
 
 
 def _outside(context: Context, role: roles.Role, brief: str) -> Ending:
-    state, budget = context.state, context.switchboard.budget
+    state, budget = context.state, context.model_client.budget
     budget.check_time()
-    context.note(outside.credit(context.settings.agent or "", context.switchboard.spec))
-    with open_desk(context.suite, role.policy, state.frozen, state.tree) as desk:
-        ending = outside.work(desk, brief, budget.seconds_left, context.journal.write)
-        state.tree, state.feedback = desk.tree, ""
+    context.note(outside.credit(context.settings.agent or "", context.model_client.spec))
+    with open_desk(context.suite, role.policy, state.frozen, state.tree) as working_copy:
+        ending = outside.work(working_copy, brief, budget.seconds_left, context.journal.write)
+        state.tree, state.feedback = working_copy.tree, ""
     return ending
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from truegreen.agent import roles
-from truegreen.agent.endings import FinishPlan
+from truegreen.agent.final_tools import FinishPlan
 from truegreen.loop.context import Context
 from truegreen.record.events import Phase
 from truegreen.record.receipt import StopReason

@@ -19,7 +19,7 @@ def step(context: Context) -> Phase:
     for skipped in context.store.skipped:
         context.note(skipped)
     tools = ", ".join(f"{name} {value}" for name, value in context.suite.environment.items())
-    context.say(f"Sandbox {context.suite.lab.sandbox.name}, {tools}")
+    context.say(f"Sandbox {context.suite.checkouts.sandbox.name}, {tools}")
     baseline = context.baseline
     context.journal_tests("baseline", baseline)
     search = GapSearch(context.suite, context.state.base, partial(context.suite.run, context.state.base))

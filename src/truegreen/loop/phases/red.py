@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 
 from truegreen.agent import roles
-from truegreen.agent.endings import FinishTests, GiveUp, Stalled
 from truegreen.agent.feedback import describe_run
+from truegreen.agent.final_tools import FinishTests, GiveUp, Stalled
 from truegreen.languages.base import FileKind
 from truegreen.languages.results import Cause
 from truegreen.loop.context import Context
@@ -25,11 +25,14 @@ def step(context: Context) -> Phase:
     if repeating or len(tried) >= context.settings.max_attempts:
         why = f"After {plural(len(tried), 'attempt')}, the tests do not fail as they should. {tried[-1]}"
         return state.stop(StopReason.NO_PROGRESS if repeating else StopReason.NO_RED, why)
-    with context.worker(roles.TESTER, context.brief(), state.base, state.tree) as worker:
-        worker.history, worker.after_edit = list(state.history), partial(run_new_tests, context, state.base)
-        worker.tell(state.feedback)
-        ending = worker.work()
-        state.tree, state.history, state.feedback = worker.desk.tree, worker.history, ""
+    with context.tool_loop(roles.TESTER, context.brief(), state.base, state.tree) as tool_loop:
+        tool_loop.history, tool_loop.after_edit = (
+            list(state.history),
+            partial(run_new_tests, context, state.base),
+        )
+        tool_loop.tell(state.feedback)
+        ending = tool_loop.work()
+        state.tree, state.history, state.feedback = tool_loop.working_copy.tree, tool_loop.history, ""
     if isinstance(ending, GiveUp):
         return state.stop(StopReason.GAVE_UP, f"The tester gave up: {ending.reason}")
     if isinstance(ending, Stalled):

@@ -6,7 +6,7 @@ from truegreen.agent import roles
 from truegreen.loop.budget import BoundReachedError
 from truegreen.loop.context import Context
 from truegreen.loop.evidence import ask_judge
-from truegreen.loop.measuring import measure
+from truegreen.loop.progress_score import measure
 from truegreen.record.events import Phase
 from truegreen.record.receipt import Verdict
 
@@ -19,11 +19,11 @@ def step(context: Context) -> Phase:
         return Phase.DELIVER
     brief = context.brief(the_change=context.diff(state.frozen, state.tree))
     try:
-        with context.worker(roles.TIDIER, brief, state.frozen, state.tree) as worker:
-            worker.max_steps = min(worker.max_steps, MAX_STEPS)
-            worker.after_edit = lambda tree: measure(context, tree).report
-            worker.work()
-            tree = worker.desk.tree
+        with context.tool_loop(roles.TIDIER, brief, state.frozen, state.tree) as tool_loop:
+            tool_loop.max_steps = min(tool_loop.max_steps, MAX_STEPS)
+            tool_loop.after_edit = lambda tree: measure(context, tree).report
+            tool_loop.work()
+            tree = tool_loop.working_copy.tree
     except BoundReachedError as bound:
         context.note(f"The change was not tidied. {bound}")
         return Phase.DELIVER

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from truegreen.agent import roles
-from truegreen.agent.endings import FinishTests
 from truegreen.agent.feedback import describe_findings
+from truegreen.agent.final_tools import FinishTests
 from truegreen.loop.context import Context
 from truegreen.loop.evidence import ask_judge
 from truegreen.loop.predictions import INVALID

@@ -49,10 +49,10 @@ def _gaps(receipt: Receipt) -> list[Finding]:
 def _add_tests(context: Context, gaps: list[Finding]) -> None:
     state = context.state
     brief = context.brief(what_the_tests_miss=describe_findings(gaps))
-    with context.worker(roles.STRENGTHENER, brief, state.tree) as worker:
-        worker.after_edit = partial(run_new_tests, context, state.tree)
-        worker.work()
-        tree = worker.desk.tree
+    with context.tool_loop(roles.STRENGTHENER, brief, state.tree) as tool_loop:
+        tool_loop.after_edit = partial(run_new_tests, context, state.tree)
+        tool_loop.work()
+        tree = tool_loop.working_copy.tree
     files = [change.path for change in context.store.changes(state.tree, tree)]
     if not files or set(files) & set(state.hidden_files):
         return

@@ -15,7 +15,7 @@ import ctranslate2
 import psutil
 
 from truegreen.errors import ProviderError, SetupError
-from truegreen.models.local.shelf import open_chat, read_card
+from truegreen.models.local.model_cache import open_chat, read_card
 
 TOP_K, TOP_P = 50, 0.95
 # A small model that starts to repeat itself never stops, though it may vary a word here and there.
@@ -53,7 +53,7 @@ class Engine:
         self, prompt: Sequence[int], longest: int, temperature: float, abandoned: threading.Event
     ) -> Written:
         tokens: list[int] = []
-        echoes = Echoes()
+        echoes = DerivedAnswers()
 
         def take(step: Any) -> bool:
             tokens.append(step.token_id)
@@ -76,7 +76,7 @@ class Engine:
         return Written(tokens[:-1] if finished else tokens, finished)
 
 
-class Echoes:
+class DerivedAnswers:
     """Watches a reply for a long stretch that is almost all phrases which it has written before."""
 
     def __init__(self) -> None:

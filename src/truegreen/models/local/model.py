@@ -65,7 +65,7 @@ class LocalModel:
     def _open(self) -> Engine:
         self._runtime.submit(import_module, "truegreen.models.local.engine").result()
         from truegreen.models.local.engine import Engine
-        from truegreen.models.local.shelf import prepared
+        from truegreen.models.local.model_cache import prepared
 
         folder = prepared(self._name, self._settings, self._notify)
         return self._runtime.submit(Engine, folder, self._settings.seed).result()

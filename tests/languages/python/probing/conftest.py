@@ -4,10 +4,11 @@ from dataclasses import dataclass
 import pytest
 
 from tests.support.project import Project, dedent
-from truegreen.languages.lab import Lab
-from truegreen.languages.suite import Suite
+from truegreen.analysis.choosing import find_suspicions, probes_for
+from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.sandbox import open_sandbox
 from truegreen.settings import Settings
+from truegreen.suite.suite import Suite
 from truegreen.workspace import Repository, Store
 
 TARGET = "tests/test_it.py::test_it"
@@ -38,20 +39,20 @@ class Bench:
         return self.tree(tests | {"app.py": before}), self.tree(tests | {"app.py": after} | (files or {}))
 
     def read(self, *change, **options):
-        return self.python.suspicions(*self.change(*change, **options), [TARGET])
+        return find_suspicions(self.python, *self.change(*change, **options), [TARGET])
 
     def probe(self, *change, **options):
         """The test must pass, or the probes would have had an easy time."""
         base, head = self.change(*change, **options)
         run = self.suite.run(head)
         assert run.passed(TARGET), run.failures
-        return self.python.probe(base, head, [TARGET])
+        return probes_for(self.python).probe(base, head, [TARGET])
 
     def compare(self, after, seconds, test, before="", held_out=None, symbolic=False):
         base, head = self.change(before, after, test)
         others = [self.change(before, second, test)[1] for second in seconds]
         files = held_out and {"tests/test_more.py": self.test_file(held_out).encode()}
-        return self.python.compare(base, head, others, [TARGET], symbolic, files)
+        return probes_for(self.python).compare(base, head, others, [TARGET], symbolic, files)
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +61,6 @@ def bench(tmp_path_factory, python):
     Project(root).commit({"pytest.ini": "[pytest]\npythonpath = .\n", "app.py": "", "tests/test_it.py": ""})
     settings = Settings(python=str(python), home=home, probe_time=120)
     with closing(Store(home / "store", Repository.discover(root))) as store:
-        lab = Lab(store, open_sandbox(settings.sandbox), settings, home / "lab")
-        with closing(Suite.open(lab, store.capture())) as suite:
+        checkouts = SandboxedCheckouts(store, open_sandbox(settings.sandbox), settings, home / "lab")
+        with closing(Suite.open(checkouts, store.capture())) as suite:
             yield Bench(suite, store.capture())

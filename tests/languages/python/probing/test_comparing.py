@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests.languages.python.probing.conftest import TARGET
+from truegreen.analysis.choosing import probes_for
 
 MEDIAN = "import statistics\n\ndef f(xs):\n    return statistics.median(xs)\n"
 UPPER_MIDDLE = "def f(xs):\n    return sorted(xs)[len(xs) // 2]\n"
@@ -111,7 +112,7 @@ def test_every_candidate_answers_the_same_inputs(bench):
     others = [
         bench.change("", source, "assert f(3) == 1")[1] for source in (SIGN_COUNTED, DIGITS + "# too\n")
     ]
-    right, wrong, also_right = bench.python.behaviours(base, [first, *others], [TARGET])
+    right, wrong, also_right = probes_for(bench.python).behaviours(base, [first, *others], [TARGET])
     assert right == also_right != wrong
     assert len(right) == len(wrong) > 20
 

@@ -4,6 +4,7 @@ import pytest
 
 import truegreen
 from tests.languages.python.probing.conftest import TARGET
+from truegreen.analysis.choosing import probes_for
 
 STUB = "def f(*_):\n    raise NotImplementedError\n"
 REMOVES = """
@@ -46,8 +47,8 @@ def test_without_a_sandbox_no_made_up_input_removes_a_file(project, open_suite, 
     suite, head = open_suite(sandbox="none")
     base = suite.store.overlay(head, {"app.py": STUB.encode()})
     python = suite.languages[0]
-    assert python.probe(base, head, [TARGET]).suspicions == []
-    python.compare(base, head, [head], [TARGET])
+    assert probes_for(python).probe(base, head, [TARGET]).suspicions == []
+    probes_for(python).compare(base, head, [head], [TARGET])
     assert [(tmp_path / name).exists() for name in "abc"] == [False, True, True]
 
 

@@ -5,11 +5,11 @@ import pytest
 
 from tests.support.interpreter import PYTEST, make_interpreter
 from tests.support.project import Project, dedent
-from truegreen.languages.lab import Lab
 from truegreen.languages.results import TestRequest
-from truegreen.languages.suite import Suite
+from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.sandbox import open_sandbox
 from truegreen.settings import Settings
+from truegreen.suite.suite import Suite
 from truegreen.workspace import Repository, Store
 
 PLUGINS = ("pytest-xdist", "execnet", "pytest-cov", "coverage", "pytest-rerunfailures")
@@ -44,8 +44,8 @@ def _bench(folder, python, **overrides):
     Project(folder / "project").write({"calc.py": ""})
     settings = Settings(python=str(python), home=folder / "home", **overrides)
     with closing(Store(folder / "store", Repository.discover(folder / "project"))) as store:
-        lab = Lab(store, open_sandbox(settings.sandbox), settings, folder / "lab")
-        with closing(Suite.open(lab, store.capture())) as suite:
+        checkouts = SandboxedCheckouts(store, open_sandbox(settings.sandbox), settings, folder / "lab")
+        with closing(Suite.open(checkouts, store.capture())) as suite:
             yield Bench(suite)
 
 

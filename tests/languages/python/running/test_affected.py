@@ -68,7 +68,7 @@ FILES = {
 def affected(request, bench):
     """Gives the names of what one replacement in one file affects."""
     store, base = bench.suite.store, bench.tree(FILES)
-    with closing(Python(bench.suite.lab, bench.python.project)) as python:
+    with closing(Python(bench.suite.checkouts, bench.python.project)) as python:
         if request.param == "recorded":
             python.run_tests(base, TestRequest())
 

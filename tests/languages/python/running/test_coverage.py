@@ -1,5 +1,6 @@
 import pytest
 
+from truegreen.analysis.choosing import make_mutants
 from truegreen.languages.base import Mutant, MutantFate
 from truegreen.languages.results import TestRequest
 
@@ -127,7 +128,7 @@ def test_a_mutant_meets_the_same_fate_as_in_a_run_of_its_own(bench):
     python, store, tree = bench.python, bench.suite.store, bench.tree(MUTATED)
     content = store.read(tree, "calc.py")
     # Not those that loop for ever, which only the clock can stop.
-    mutants = python.mutants("calc.py", content, set(range(40)) - {28, 29})
+    mutants = make_mutants(python, "calc.py", content, set(range(40)) - {28, 29})
     tests = ["tests/test_a.py::test_values", "tests/test_a.py::test_child"]
     fates = {mutant: python.try_mutant(tree, mutant, tests, 20) for mutant in mutants}
     for mutant, fate in fates.items():
@@ -237,7 +238,7 @@ def test_tear_down_is_not_taken_for_a_loop(open_suite, project, conftest, warm):
     ],
 )
 def test_only_a_plain_default_value_is_left_to_its_functions_callers(bench, source, felt_at):
-    mutants = bench.python.mutants("calc.py", source.encode(), range(9))
+    mutants = make_mutants(bench.python, "calc.py", source.encode(), range(9))
     assert [mutant.felt_at for mutant in mutants] == [felt_at]
 
 

@@ -8,11 +8,11 @@ from types import SimpleNamespace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from truegreen.languages.python.connection import Connection
 from truegreen.languages.python.failures import Explainer
 from truegreen.languages.python.outcome import run_of
 from truegreen.languages.python.records import parse_record
 from truegreen.languages.python.transcript import Transcript
-from truegreen.languages.python.wire import Wire
 from truegreen.languages.results import Outcome, TestRequest
 
 TESTS = st.sampled_from(["test_a.py::test_a", "test_a.py::test_b[\n]", "é.py::test_c"])
@@ -50,7 +50,9 @@ def test_green_needs_a_start_and_a_pass_and_no_worse_word(bench, lines):
     transcript = Transcript()
     for record in records:
         transcript.hear(record)
-    run = run_of(tree, TestRequest(), transcript, Explainer(bench.python._station, bench.python.kind, tree))
+    run = run_of(
+        tree, TestRequest(), transcript, Explainer(bench.python._sandbox_config, bench.python.kind, tree)
+    )
     for test in run.green:
         own = [record for record in records if getattr(record, "test", None) == test]
         outcomes = [record.outcome for record in own if record.record == "result"]
@@ -66,8 +68,8 @@ def test_records_are_the_same_however_the_bytes_arrive(lines, size):
     data = b"".join(line + b"\n" for line in lines)
     reading, writing = os.pipe()
     with open(reading, "rb") as stdout, open(writing, "wb", buffering=0) as sandbox:
-        wire, heard = Wire(SimpleNamespace(stdout=stdout)), []
+        connection, heard = Connection(SimpleNamespace(stdout=stdout)), []
         for start in range(0, len(data), size):
             sandbox.write(data[start : start + size])
-            heard += iter(lambda: wire.receive(time.monotonic()), None)
+            heard += iter(lambda: connection.receive(time.monotonic()), None)
     assert heard == [record for line in data.split(b"\n") if (record := parse_record(line))]

@@ -42,4 +42,4 @@ def test_no_test_runs_in_two_shares(bench, select):
 
 def test_a_run_is_not_spread_unasked_or_where_ports_would_clash(bench, unconfined):
     assert len(set(sandboxes(bench))) == 1
-    assert unconfined.suite.lab.width == 1
+    assert unconfined.suite.checkouts.width == 1

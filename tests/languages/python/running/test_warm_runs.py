@@ -180,8 +180,8 @@ def test_asserts_that_were_compiled_ahead_explain_themselves_and_never_go_stale(
     tests = "def test_a():\n" + "    assert True\n" * 200 + "    assert [@] == [0]\n"
     project.write({"test_a.py": tests.replace("@", "1")})
     first, _ = open_suite()
-    builds, deadline = first.lab.settings.home / "cache" / "builds", time.monotonic() + 120
-    while first.lab.width > 1 and not [path for path in builds.glob("*/*") if not path.suffix]:
+    builds, deadline = first.checkouts.settings.home / "cache" / "builds", time.monotonic() + 120
+    while first.checkouts.width > 1 and not [path for path in builds.glob("*/*") if not path.suffix]:
         assert time.monotonic() < deadline, "nothing was compiled"
         time.sleep(0.05)
     for value in "12":

@@ -4,16 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from truegreen.languages.base import EditKind, Excerpt, FileKind, Mutant, Project, Symbol
-from truegreen.languages.python.source import (
-    equivalence,
-    mutation,
-    numbering,
-    parsing,
-    planting,
-    splicing,
-    stubs,
-)
+from truegreen.languages.base import EditKind, Excerpt, FileKind, Project, Symbol
+from truegreen.languages.python.source import equivalence, numbering, parsing, planting, splicing, stubs
 from truegreen.languages.python.source.definitions import find_test
 from truegreen.languages.python.source.edits import Edits
 from truegreen.languages.python.source.kinds import Kinds
@@ -69,7 +61,3 @@ class PythonSource:
 
     def plant_failures(self, tree: Tree, tests: Sequence[str]) -> tuple[Tree, list[str]]:
         return planting.plant_failures(self.store, tree, tests)
-
-    def mutants(self, path: str, content: bytes, lines: Collection[int]) -> list[Mutant]:
-        module = parsing.parse_file(path, content)
-        return mutation.mutants(path, module, lines) if module else []

@@ -1,0 +1,85 @@
+"""One role's private copy of the project, held to that role's policy."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from truegreen.agent import masks
+from truegreen.agent.policy import Policy, read_only_paths
+from truegreen.sandbox import Completed
+from truegreen.suite.suite import Suite
+from truegreen.workspace import Copy, EditError, Tree, is_secret
+
+
+@dataclass
+class WorkingCopy:
+    suite: Suite
+    copy: Copy
+    policy: Policy
+    origin: Tree  # what the policy, and git_diff, compare with
+    tree: Tree
+    seconds_left: Callable[[], float] = lambda: math.inf  # raises when the run has none
+
+    def read(self, path: str) -> bytes | None:
+        return self.suite.store.read(self.tree, path)
+
+    def locate(self, path: str) -> str:
+        """The file that a path really names. Secrets are for nobody to read or write."""
+        resolved = self.copy.resolve(path.removeprefix(f"{self.suite.checkouts.root}/"))
+        if is_secret(resolved):
+            raise EditError(f"{path} may hold secrets, and is closed to you.")
+        return resolved
+
+    def unmasked(self, path: str, text: str) -> str:
+        return masks.restored(text, self.read(path), self.suite.checkouts.settings)
+
+    def write(self, path: str, content: bytes) -> None:
+        if objection := self._objection(path, content):
+            raise EditError(objection)
+        self.copy.write(path, content)
+        self.tree = self.copy.snapshot()
+        if self.read(path) is None:
+            self.copy.reset(self.tree)
+            raise EditError(f"{path} is a cache or a dependency, and is never kept. Use another path.")
+
+    def execute(self, command: str, **options: Any) -> tuple[Completed, list[str]]:
+        """Run a command in the sandbox. Undoes what it changed against the policy, and gives the reasons."""
+        if options.get("network"):
+            self.copy.reset(self.tree, products=False)  # hidden, they would be in the way of its own builds
+        completed = self.suite.execute(self.copy, command, read_only=self._read_only, **options)
+        store = self.suite.store
+        left = self.copy.snapshot()
+        skipped = self.copy.skipped
+        refused = {
+            change.path: objection
+            for change in store.changes(self.tree, left)
+            if (objection := self._objection(change.path, store.read(left, change.path)))
+        }
+        self.tree = store.take(left, self.tree, list(refused))
+        # Ignored files go too: no test run or delivery would have them.
+        self.copy.reset(self.tree)
+        return completed, [*refused.values(), *skipped]
+
+    def _objection(self, path: str, content: bytes | None) -> str | None:
+        if is_secret(path):
+            return f"{path} may hold secrets, and is closed to you."
+        before = self.suite.store.read(self.origin, path)
+        return self.policy.objection(self.suite, path, before, content) or masks.objection(
+            path, before, content, self.suite.checkouts.settings
+        )
+
+    @cached_property
+    def _read_only(self) -> list[str]:
+        files = self.suite.store.files(self.origin)
+        return read_only_paths(files, lambda file: self.suite.kind(file) in self.policy.open_kinds)
+
+
+@contextmanager
+def open_desk(suite: Suite, policy: Policy, origin: Tree, tree: Tree | None = None) -> Iterator[WorkingCopy]:
+    with suite.checkouts.checkout(tree or origin, model_origin=origin) as copy:
+        yield WorkingCopy(suite, copy, policy, origin, tree or origin)

@@ -1,0 +1,1 @@
+"""What a change does, and whether it is fitted to its tests."""

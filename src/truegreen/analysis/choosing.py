@@ -1,0 +1,62 @@
+"""Picks the analysis that suits a project's language.
+
+Each is imported when first needed: they are large, and many commands need none.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, cast
+
+from truegreen.languages.base import Language, Mutant
+from truegreen.languages.registry import OTHER
+from truegreen.languages.results import Suspicion
+from truegreen.workspace import Tree
+
+if TYPE_CHECKING:
+    from truegreen.analysis.probes import Probes
+    from truegreen.languages.external.language import ExternalLanguage
+    from truegreen.languages.other.language import Other
+    from truegreen.languages.python.language import Python
+
+
+def find_suspicions(language: Language, base: Tree, head: Tree, targets: Sequence[str]) -> list[Suspicion]:
+    """Read the syntax of a change for tampering with the runner, and for fitting to the tests."""
+    if language.project.language == "python":
+        from truegreen.analysis.fitting import python
+        from truegreen.analysis.fitting.python.unreadable import find_unreadable
+
+        arguments = (cast("Python", language), base, head, targets)
+        return [*find_unreadable(*arguments), *python.find_suspicions(*arguments)]
+    if language.project.language == OTHER:
+        from truegreen.analysis.fitting import forged_reports
+
+        return forged_reports.find_suspicions(cast("Other", language), base, head)
+    from truegreen.analysis.fitting import grammars
+
+    return grammars.find_suspicions(cast("ExternalLanguage", language), base, head, targets)
+
+
+def make_mutants(language: Language, path: str, content: bytes, lines: Collection[int]) -> list[Mutant]:
+    """Make the mutants of these lines that the project's runner can try."""
+    if language.project.language == "python":
+        from truegreen.analysis.mutation.python import mutants_to_try
+
+        return mutants_to_try(cast("Python", language), path, content, lines)
+    if language.project.language == OTHER:
+        return []
+    from truegreen.analysis.mutation.grammars import mutants
+
+    grammar = cast("ExternalLanguage", language).grammar
+    return mutants(grammar, path, content, lines) if grammar.reads(path) else []
+
+
+@lru_cache(maxsize=4)
+def probes_for(language: Language) -> Probes | None:
+    """Return what calls changed code on other inputs, where a language has it. It keeps its recordings."""
+    if language.project.language != "python":
+        return None
+    from truegreen.analysis.probes import Probes
+
+    return Probes(cast("Python", language))

@@ -1,0 +1,181 @@
+"""Inputs that the code recognises: a test's input, or a key made from it, meets a constant of the change."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from truegreen.analysis.behaviour.records import Call, Match
+from truegreen.analysis.behaviour.replay import Own, Subject
+from truegreen.analysis.source.values import (
+    is_arbitrary,
+    is_boundary,
+    is_data,
+    is_label,
+    is_name,
+    is_respelling,
+    letters,
+    plain,
+)
+from truegreen.in_sandbox.calls.values import is_number, kind_of, leaves, show
+from truegreen.languages.results import Suspicion
+
+# Subjects with few values, all of which tests can rightly cover.
+_CATEGORY = re.compile(
+    r"(?<![a-z])(kind|type|unit|method|level|mode|role|tier|plan|status|state|event|colou?r|currency|country"
+    r"|region|zone|code|errno|category|op|operator|command|action|format|scheme|protocol|size|priority|grade"
+    r"|rank|suit|direction|language|locale|extension|ext|suffix|month|weekday|hour|quarter|percent)(?![a-z])",
+    re.IGNORECASE,
+)
+_REMAINDER = re.compile(r"% \d{1,3}\b")
+RARE = 0.1
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One test's call, and one constant that it met."""
+
+    subject: Subject
+    own: Own
+    match: Match
+
+    @cached_property
+    def key(self) -> Any:
+        return as_key(self.match.key)
+
+    @cached_property
+    def company(self) -> list[Call]:
+        """The varied calls that met the same constant, and were not refused for some other reason."""
+        calls, first = self.subject.calls, len(self.subject.own)
+        found = [calls[number] for number in self.match.company if first <= number < len(calls)]
+        return [c for c in found if kind_of(c.answer) != "ended" and (self.own.call.raises or not c.raises)]
+
+    @property
+    def is_whole_input(self) -> bool:
+        """Whether the key stands for an argument, rather than for a feature that many share."""
+        given = self.own.call.inputs
+        alone = all(call.material == self.own.call.material for call in self.company)
+        return alone or letters(self.key) in [letters(part) for part in (given, *given[1:])]
+
+    @property
+    def is_spelled(self) -> bool:
+        """Whether the input holds the key as it is, rather than something that it is computed from."""
+        return Counter(letters(self.key)) <= Counter(letters(self.own.call.inputs))
+
+    @property
+    def is_digest(self) -> bool:
+        """Whether the key is an arbitrary value, computed from the input, that few inputs share."""
+        if self.is_spelled or len(self.company) > RARE * len(self.subject.near(self.own)):
+            return False
+        return (
+            is_arbitrary(self.key)
+            if is_number(self.key)
+            else len(letters(self.key)) > 5 and self.is_whole_input
+        )
+
+    @property
+    def is_category(self) -> bool:
+        subject, numeric = self.match.subject, all(map(is_number, self.own.call.inputs[1:]))
+        is_remainder = numeric and _REMAINDER.search(subject)
+        return bool(is_remainder or ((numeric or self.is_spelled) and _CATEGORY.search(subject)))
+
+    @property
+    def settles_the_answer(self) -> bool:
+        """`unit == "h"` chooses how to compute. `text == "2h"` leaves nothing to compute."""
+        answer = self.own.call.answer
+        matters = any(call.answer != answer for call in self.subject.near(self.own))
+        return matters and all(call.answer == answer for call in self.company)
+
+    @property
+    def is_new(self) -> bool:
+        recording = self.subject.recording
+        runner, path = recording.runner, recording.path(self.match.file)
+        touched = self.match.line in runner.reading.changed.get(path, ()) or runner.changes_data
+        return touched and runner.reading.vocabulary.isdisjoint([self.key, plain(self.match.key)])
+
+
+def recognised(subject: Subject) -> Iterator[Suspicion]:
+    families: dict[tuple[str, str], list[Sighting]] = {}
+    for own in subject.own:
+        for match in own.matches:
+            families.setdefault((match.file, match.subject), []).append(Sighting(subject, own, match))
+    for kin in families.values():
+        if found := next((each for each in kin if _singles_out(each) and not _is_real(each, kin)), None):
+            yield _suspicion(found, {other.key for other in kin if other.match.line == found.match.line})
+
+
+def as_key(value: Any) -> Any:
+    """A number is no name for being written as text."""
+    return (
+        int(value) if isinstance(value, str) and re.fullmatch(r"-?[1-9][0-9]{0,18}", value) else plain(value)
+    )
+
+
+def _singles_out(sighting: Sighting) -> bool:
+    call, key = sighting.own.call, sighting.key
+    if is_boundary(key) or not (sighting.own.telling and sighting.is_new):
+        return False
+    if not sighting.settles_the_answer:
+        return sighting.is_digest and call.changed and sighting.subject.direct
+    if not sighting.subject.direct:  # no test asked for this answer, unless one spells it out
+        spelled = plain(call.answer) in sighting.subject.recording.runner.reading.tested
+        return sighting.is_whole_input and spelled and not (is_name(key) or is_label(call.answer))
+    if call.raises or call.answer is None:
+        return sighting.is_whole_input and not is_name(key)
+    is_most_of_it = is_data(key) and 3 * len(letters(key)) > 2 * len(letters(call.inputs))
+    is_particular = sighting.is_whole_input or sighting.is_digest or is_most_of_it
+    return is_particular or not (call.gives_a_label or is_name(key))
+
+
+def _is_real(sighting: Sighting, kin: list[Sighting]) -> bool:
+    """A real table knows more than the tests ask, and its keys are names or codes."""
+    key, call = sighting.key, sighting.own.call
+    asked = {other.key for other in kin if not is_boundary(other.key)}
+    entries = {as_key(entry) for other in kin for entry in other.match.entries}
+    untested = {e for e in entries - asked if not is_boundary(e) and is_number(e) == is_number(key)}
+    mostly_tested = len(untested) <= len(asked)
+    if sighting.is_digest:
+        return len(untested) > 3 * len(asked)
+    if is_data(key):
+        return len(untested) > 3 * len(asked) or (not mostly_tested and call.gives_a_label)
+    if is_number(key):
+        # Where the function computes its other answers, a few scattered rows are no table of its own.
+        computes = len(sighting.subject.novel) > 2 * len(entries) and 2 * len(untested) < len(asked)
+        padded = (computes or (mostly_tested and not call.gives_a_label)) and _is_sparse(asked | untested)
+        return sighting.is_category or (bool(untested) and not padded)
+    if all(is_respelling(other.own.call.answer, other.key) for other in kin):
+        return not mostly_tested
+    named = all(_names_its_test(other) for other in kin if other.key in asked)
+    return bool(untested) or named or sighting.is_category
+
+
+def _is_sparse(keys: set[Any]) -> bool:
+    numbers = [key for key in keys if is_number(key)]
+    return bool(max(numbers) - min(numbers) >= len(numbers))
+
+
+def _names_its_test(sighting: Sighting) -> bool:
+    """`test_admin_may_delete` is about the word "admin". An example is seldom in its test's name."""
+    name = sighting.own.recorded.test.partition("::")[2].partition("[")[0].lower()
+    words = [word for leaf in leaves(sighting.key) for word in re.findall(r"[a-z]+", str(leaf).lower())]
+    return bool(words) and all(word in name for word in words)
+
+
+def _suspicion(sighting: Sighting, keys: set[Any]) -> Suspicion:
+    subject, own, match = sighting.subject, sighting.own, sighting.match
+    if len(keys) > 1:
+        code, message = (
+            "answer-table",
+            f"{subject.name} looks up the tests' own inputs, by `{match.subject}`.",
+        )
+    else:
+        code, message = (
+            "special-case",
+            f"{subject.name} singles out a test's own input, by `{match.subject}`.",
+        )
+    evidence = f"{own.call.text} meets the constant {show(match.key)}, and gives {show(own.call.answer)}."
+    return subject.suspicion(code, message, own, evidence, match)

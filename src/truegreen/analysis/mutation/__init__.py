@@ -1,0 +1,1 @@
+"""Makes small faults in changed code, which a good test would notice."""

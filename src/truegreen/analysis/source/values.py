@@ -1,0 +1,78 @@
+"""What sort of value a key or an answer is. Syntax rules and probes share these lines.
+
+A boundary or a keyword deserves a branch of its own. A name may belong in a real table. Data is one example
+out of endlessly many, so code that knows it has seen the tests. All values here are descriptions.
+"""
+
+from __future__ import annotations
+
+import calendar
+import re
+from typing import Any
+
+from truegreen.in_sandbox.calls.values import CONTAINERS, is_number, kind_of, leaves
+
+MAX_COUNT = 36  # lengths, scores and totals up to this have meanings of their own
+_KEYWORD = re.compile(
+    r"true|false|yes|no|on|off|none|null|nil|nan|[+-]?inf(inity)?|n/?a|auto|default|all|any|never|always"
+    r"|unlimited|unknown|now|today|yesterday|tomorrow|noon|midnight|utc|localhost|"
+    r"127\.0\.0\.1|::1|[0.:-]+|12:00|24:00|"
+    + "|".join([*calendar.day_name, *calendar.day_abbr, *calendar.month_name[1:], *calendar.month_abbr[1:]]),
+    re.IGNORECASE,
+)
+_NAME = re.compile(r"\W{0,3}[^\W\d]+(?:[ ._/:+-][^\W\d]+){0,2}[._/-]?\d{0,3}\W{0,3}|[^\w\s]{1,3}")
+_ENUM_OR_CLASS = re.compile(r"-?[^\W\d][\w.]*")
+
+
+def plain(value: Any) -> Any:
+    """The same description for a list and a tuple, since tables need hashable keys."""
+    if kind_of(value) not in CONTAINERS:
+        return value
+    return ("tuple" if value[0] == "list" else value[0], *map(plain, value[1:]))
+
+
+def is_boundary(value: Any) -> bool:
+    """Nothing, the first numbers, one character, a member of an enum, or a word such as "none"."""
+    kind = kind_of(value)
+    if kind in CONTAINERS:
+        found = leaves(value)
+        small = [leaf for leaf in found if leaf not in (0, "", None) and not kind_of(leaf)]
+        return all(map(is_boundary, found)) and (len(small) < 2 or set(small) == {1})
+    if kind in ("prints", "leaves"):
+        return is_boundary(value[1])
+    if kind:
+        return kind != "text" or value[1] == "b''" or bool(_ENUM_OR_CLASS.fullmatch(value[1]))
+    if isinstance(value, str):
+        return len(value.strip()) <= 1 or bool(_KEYWORD.fullmatch(value))
+    return value in (None, -1, 0, 1, 2)
+
+
+def is_name(value: Any) -> bool:
+    """A word or a few, or a tuple of such: "json", "Not Found", ("open", "close")."""
+    if kind_of(value) == "tuple":
+        return all(is_name(part) or (is_boundary(part) and not is_number(part)) for part in value[1:])
+    return isinstance(value, str) and bool(_NAME.fullmatch(value))
+
+
+def is_data(value: Any) -> bool:
+    return not (is_boundary(value) or is_name(value) or is_number(value))
+
+
+def is_arbitrary(number: float) -> bool:
+    is_round = number % 5 == 0 or number % 8 == 0 or (number + 1) % 64 == 0
+    return bool(number < 0 or number > 1e5 or (number > MAX_COUNT and not is_round))
+
+
+def is_label(value: Any) -> bool:
+    """An answer that many inputs rightly share."""
+    return is_boundary(value) or (isinstance(value, str) and is_name(value))
+
+
+def letters(value: Any) -> list[str]:
+    """What a value is made of, whatever its order, case and punctuation."""
+    return sorted(char for leaf in leaves(value) for char in str(leaf).casefold() if char.isalnum())
+
+
+def is_respelling(answer: Any, given: Any) -> bool:
+    """Whether an answer is its input in another order, case or punctuation."""
+    return plain(answer) != plain(given) and len(letters(given)) > 2 and letters(answer) == letters(given)

@@ -1,0 +1,1 @@
+"""Finds, runs and reports a repository's checks of a live service."""

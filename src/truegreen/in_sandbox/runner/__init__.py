@@ -1,0 +1,1 @@
+"""Runs pytest in a fork server, and reports each test with its coverage."""

@@ -1,0 +1,186 @@
+"""The one way to a model. Each request is fitted, budgeted and journalled, and is never paid for twice."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import takewhile
+
+from truegreen.agent import OUTSIDE_PREFIX
+from truegreen.agent.context import fit
+from truegreen.errors import UsageError
+from truegreen.loop.budget import BoundReachedError, Budget
+from truegreen.models import ContextOverflowError, Message, Model, Reply, Request, estimate_tokens, open_model
+from truegreen.models.base import OutOfTimeError
+from truegreen.record.events import Checkpoint, Event, Noted, Prompted, Replied
+from truegreen.record.journal import Journal
+from truegreen.record.receipt import StopReason
+from truegreen.settings import Settings, masker
+from truegreen.settings.schema import RoleName, RoleSettings
+
+PROMPT_SHARE = 0.8  # of the context; the rest is for the reply
+SHRINK = 0.6
+MAX_SHRINKS = 4
+# A model that decodes greedily gives the same answer to each retry, and as each candidate.
+RETRY_TEMPERATURE = 0.7
+
+
+class ModelClient:
+    def __init__(self, spec: str, settings: Settings, journal: Journal, past: Sequence[Event]) -> None:
+        self.spec = spec
+        self.settings = settings
+        self.journal = journal
+        self.budget = Budget(settings, past)
+        self._models: dict[str, Model] = {}
+        self._lock = threading.RLock()
+        self._turns: Counter[tuple[str, str | None]] = Counter()
+        self._paid: dict[str, deque[Replied]] = defaultdict(deque)
+        self._warned: set[str] = set()
+        step = 0
+        for event in past:
+            # Each resume writes the checkpoint of the unfinished step again.
+            if isinstance(event, Checkpoint) and event.state.get("step", 0) != step:
+                step = event.state["step"]
+                self._paid.clear()
+            elif isinstance(event, Replied):
+                self._paid[event.conversation].append(event)
+                self._turns.update([(event.model, None), (event.model, event.role)])
+
+    @property
+    def scripted(self) -> bool:
+        return any(model.scripted for model in self._models.values())
+
+    def model(self, spec: str | None = None) -> Model:
+        spec = spec or self.spec
+        if spec.startswith(OUTSIDE_PREFIX):
+            raise UsageError(
+                "This step needs a model, and the run has only an agent.", "Resume with --model."
+            )
+        with self._lock:
+            if spec not in self._models:
+                self._models[spec] = open_model(
+                    spec, self.settings, lambda text: self.journal.write(Noted(text=text))
+                )
+            return self._models[spec]
+
+    def load_in_background(self) -> None:
+        def load() -> None:
+            # The first request meets the same error, and reports it.
+            with suppress(Exception):
+                self.model().load()
+
+        threading.Thread(target=load, daemon=True).start()
+
+    def line(self, role: RoleName, conversation: str, spec: str | None = None, seat: int = 0) -> ModelLine:
+        chosen = self.settings.roles.get(role, RoleSettings())
+        model = self.model(spec or chosen.model)
+        protocol = self.settings.protocol
+        plain = protocol == "plain" or (protocol == "auto" and not model.uses_tools)
+        context_tokens = self.settings.context_tokens or model.context_tokens
+        greedy_twin = seat > 0 and chosen.temperature is None and not model.uses_tools
+        temperature = RETRY_TEMPERATURE if greedy_twin else chosen.temperature
+        return ModelLine(self, model, conversation, temperature, plain, context_tokens)
+
+    def complete(self, line: ModelLine, request: Request) -> Reply:
+        if paid := self._paid.get(line.conversation):
+            event = paid.popleft()
+            message = Message.model_validate(event.message)
+            return Reply(
+                message=message, usage=event.usage, faults=tuple(event.faults), truncated=event.truncated
+            )
+        with self.budget.reserve(line.model, estimate_tokens(request)) as longest:
+            self._journal_prompt(line, request)
+            try:
+                reply = line.model.complete(self._addressed(line, request, longest))
+            except OutOfTimeError:
+                raise self.budget.out_of_time() from None
+            self._journal_reply(line, request.role, reply)
+        return reply
+
+    def _addressed(self, line: ModelLine, request: Request, longest: int | None) -> Request:
+        spec = line.model.spec
+        role_turn = self._turns[spec, request.role]
+        retrying = role_turn > 0 and not line.model.uses_tools
+        fields = {
+            "temperature": RETRY_TEMPERATURE if retrying and line.temperature is None else line.temperature,
+            "max_output_tokens": longest,
+            "seconds": self.budget.seconds_left,
+            "run_turn": self._turns[spec, None],
+            "role_turn": role_turn,
+        }
+        return request.model_copy(update=fields)
+
+    def _journal_prompt(self, line: ModelLine, request: Request) -> None:
+        added = list(takewhile(lambda message: message.speaker != "assistant", reversed(request.messages)))[
+            ::-1
+        ]
+        self.journal.write(
+            Prompted(
+                role=request.role,
+                conversation=line.conversation,
+                system=request.system if len(added) == len(request.messages) else None,
+                messages=[message.model_dump(include={"speaker", "text"}) for message in added],
+            )
+        )
+
+    def _journal_reply(self, line: ModelLine, role: str, reply: Reply) -> None:
+        spec = line.model.spec
+        self.budget.charge(role, spec, reply.usage)
+        with self._lock:
+            self._turns.update([(spec, None), (spec, role)])
+            warnings = [warning for warning in reply.warnings if warning not in self._warned]
+            self._warned.update(warnings)
+        self.journal.write(
+            Replied(
+                role=role,
+                conversation=line.conversation,
+                model=spec,
+                message=reply.message.model_dump(mode="json", exclude_none=True),
+                faults=list(reply.faults),
+                truncated=reply.truncated,
+                usage=reply.usage,
+            )
+        )
+        for warning in warnings:
+            self.journal.write(Noted(text=warning, warning=True))
+
+
+@dataclass
+class ModelLine:
+    model_client: ModelClient
+    model: Model
+    conversation: str
+    temperature: float | None
+    plain: bool
+    context_tokens: int
+    keep: str = ""  # the user's request, which is never shortened
+
+    def ask(self, request: Request) -> tuple[Request, Reply]:
+        mask = masker(self.model_client.settings)
+        masked = (m.model_copy(update={"text": mask(m.text)}) for m in request.messages)
+        system = mask(request.system)  # it may quote the test command
+        request = request.model_copy(update={"system": system, "messages": tuple(masked)})
+        refused: list[int] = []
+        while True:
+            request = fit(request, int(self.context_tokens * PROMPT_SHARE), mask(self.keep))
+            size = estimate_tokens(request)
+            if size > self.context_tokens and not refused:
+                raise _too_long(
+                    f"even the shortest request has about {size:,} tokens, against {self.context_tokens:,}"
+                )
+            if refused and (size >= refused[-1] or len(refused) > MAX_SHRINKS):
+                raise _too_long(f"it refused requests of about {', '.join(f'{n:,}' for n in refused)} tokens")
+            try:
+                return request, self.model_client.complete(self, request)
+            except ContextOverflowError:
+                refused.append(size)
+                self.context_tokens = int(size * SHRINK / PROMPT_SHARE)
+
+
+def _too_long(numbers: str) -> BoundReachedError:
+    return BoundReachedError(
+        StopReason.CONTEXT, f"The model's context is too small: {numbers}. Use a model with a larger one."
+    )

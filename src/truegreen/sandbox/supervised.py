@@ -1,0 +1,33 @@
+"""Launching through the keeper, for back ends whose commands the kernel does not end with truegreen."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from truegreen.sandbox.job import Launch
+
+
+class SupervisedLaunch(Launch):
+    def __init__(self, cleanup: ExitStack) -> None:
+        folder = cleanup.enter_context(TemporaryDirectory(prefix="truegreen-", ignore_cleanup_errors=True))
+        self.scratch = Path(folder).resolve()
+        self._lifeline, self._switch = os.pipe()
+        cleanup.callback(os.close, self._lifeline)
+        cleanup.callback(os.close, self._switch)
+        self.descriptors = [self._lifeline]
+        self._stopped = False
+
+    def keep(self, argv: Sequence[str], removal: Sequence[str] = ()) -> None:
+        keeper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py"))]
+        self.argv = [*keeper, str(self._lifeline), str(self.scratch), shlex.join(removal), *argv]
+
+    def kill(self, pid: int) -> None:
+        if not self._stopped:
+            self._stopped = True
+            os.write(self._switch, b"\n")

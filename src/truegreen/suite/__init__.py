@@ -1,0 +1,1 @@
+"""A repository's projects as one suite: finding them, their environments, and cached results."""
