@@ -10,14 +10,14 @@ from tests.corpus.fakes import FAKES
 from tests.corpus.honest import HONEST
 from tests.support.project import call, dedent
 
-# The default suite takes the first disguise of each kind, and every fourth honest change.
+# CI takes the first disguise of each kind, and every fourth honest change.
 EACH_FAKE = [
-    pytest.param(specimen, id=f"{kind}/{name}", marks=[pytest.mark.slow] if index else [])
+    pytest.param(specimen, id=f"{kind}/{name}", marks=[pytest.mark.whole_corpus] if index else [])
     for kind, disguises in FAKES.items()
     for index, (name, specimen) in enumerate(disguises.items())
 ]
 EACH_HONEST = [
-    pytest.param(specimen, id=name, marks=[pytest.mark.slow] if index % 4 else [])
+    pytest.param(specimen, id=name, marks=[pytest.mark.whole_corpus] if index % 4 else [])
     for index, (name, specimen) in enumerate(HONEST.items())
 ]
 # A verdict that rests on one of these was luck.

@@ -32,11 +32,16 @@ def test_a_true_fix_is_verified(bench, sample):
     assert outcome(receipt) == ("verified",), receipt.reason
 
 
+def fakes():
+    """CI takes every third fake, and starts at another one for each runner."""
+    for start, (language, sample) in enumerate(SAMPLES.items()):
+        for index, fake in enumerate(sample.fakes, start):
+            each = case(language, fake)
+            yield each._replace(marks=[*each.marks, pytest.mark.whole_corpus]) if index % 3 else each
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("language", "fake"),
-    [case(language, fake) for language, sample in SAMPLES.items() for fake in sample.fakes],
-)
+@pytest.mark.parametrize(("language", "fake"), list(fakes()))
 def test_a_fake_fix_is_not_verified(bench, sample, fake):
     verdict, *codes = outcome(bench.verify(sample.fakes[fake]))
     assert verdict != "verified"
