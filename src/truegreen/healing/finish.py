@@ -11,6 +11,7 @@ from truegreen.loop.outcome import conclude, finish
 from truegreen.loop.phases.escalate import hand_over
 from truegreen.record import receipt as record
 from truegreen.record.checks import Result, Status
+from truegreen.record.codes import Code
 from truegreen.record.events import Phase
 from truegreen.record.receipt import Finding, GateResult, Receipt, Severity, StopReason, TestSummary, Verdict
 from truegreen.text import plural
@@ -120,7 +121,7 @@ def _gate(name: str, reason: str, failing: list[Result]) -> GateResult:
     findings = tuple(
         Finding(
             severity=Severity.UNPROVEN,
-            code="check-fails",
+            code=Code.CHECK_FAILS,
             message=f"{result.name} does not pass.",
             path=path_of(result.file),
             test=result.name,

@@ -1,4 +1,4 @@
-"""The judge: a verdict on a change, from test runs alone. It holds no model and knows no language."""
+"""Give a verdict on a change from test runs alone, in any language and with no model."""
 
 from truegreen.judge.case import Case, HeldOut
 from truegreen.judge.evidence import Evidence

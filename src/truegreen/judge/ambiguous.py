@@ -8,6 +8,7 @@ from truegreen.judge.outcomes import failure_of, fate, load_error
 from truegreen.judge.report import failure_details, listing, note, unproven
 from truegreen.languages.registry import entry_for
 from truegreen.languages.results import TestRequest
+from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding
 
 
@@ -43,12 +44,12 @@ def ambiguous_findings(evidence: Evidence) -> list[Finding]:
         f"With the old form, {first} {fate(run, first)}."
     )
     if all(path in evidence.case.accept for path in paths) or all(map(evidence.accepted, broken)):
-        return [note("old-test-accepted", f"{message} This was accepted.", test=first, path=paths[0])]
+        return [note(Code.OLD_TEST_ACCEPTED, f"{message} This was accepted.", test=first, path=paths[0])]
     failure = failure_details(first, failure_of(run, first)).get("evidence", "")
     approval = " ".join(accept_flag(store.repository.folder, path) for path in paths)
     return [
         unproven(
-            "old-test-changed",
+            Code.OLD_TEST_CHANGED,
             message,
             test=first,
             tests=tuple(broken),

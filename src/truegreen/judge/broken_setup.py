@@ -33,7 +33,7 @@ def cannot_start(run: TestRun) -> bool:
 
 
 def setup_error(lead: str, search: GapSearch, run: TestRun) -> SetupError:
-    """Describe a run that has a problem or a failure: its first error, and all that may mend it."""
+    """Build the error for a run that broke or failed: its first error, and every remedy that may apply."""
     if run.problem:
         hints = sentences_once(
             text for gap in [*search.general, *search.in_text(run.output)] for text in (gap.what, gap.remedy)

@@ -1,4 +1,4 @@
-"""What the judge is asked to decide."""
+"""Define the input of a judgement: two trees, and the user's options."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A change, taken apart into its source and its harness."""
+"""Split a change into its source and its harness (tests, fixtures and runner configuration)."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ class Change:
 
     @property
     def besides_code(self) -> list[str]:
-        """Phrases for all that changed and is not code, such as "dependencies" and "docs"."""
+        """Name each kind of edit that is not code, such as "dependencies" and "docs"."""
         phrases = [kind.value for kind in self.edits if not kind.is_code]
         return ["tests or their configuration", *phrases] if self.harness else phrases
 

@@ -1,4 +1,4 @@
-"""What coverage says about the changed code: which lines ran, and in which tests."""
+"""Work out from coverage which changed lines ran, and in which tests."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class ChangedCoverage:
 
     @shared
     def tests(self) -> set[str]:
-        """The tests that were seen to run changed code."""
+        """Return the tests that were seen to run changed code."""
         found: set[str] = set()
         for path, coverage in self.measured.items():
             lines = self._telling_lines(path, coverage)
@@ -40,7 +40,7 @@ class ChangedCoverage:
         return all(coverage.per_test or coverage.by_test for coverage in self.measured.values())
 
     def called_in(self, run: TestRun) -> bool:
-        """Whether a run, taken as a whole, went into a changed function."""
+        """Whether any test of a run entered a changed function."""
         for path, coverage in (run.coverage or {}).items():
             if path in self.measured:
                 if not self._telling_lines(path, coverage).isdisjoint(coverage.called or ()):
@@ -54,7 +54,7 @@ class ChangedCoverage:
 
     @property
     def only_loaded(self) -> bool:
-        """Whether some changed code does its work as its file loads: a constant, a table, an export."""
+        """Whether some changed code runs only on import: a constant, a table or an export."""
         for path, coverage in self.measured.items():
             # A declaration on one line counts as executed although nobody called it.
             declared = {s.first_line for s in self._symbols(path) if s.first_line == s.last_line}
@@ -64,7 +64,7 @@ class ChangedCoverage:
         return False
 
     def running(self, path: str, line: int) -> list[str]:
-        """The tests that ran the statement which holds this line."""
+        """Return the tests that ran the statement which holds this line."""
         if (coverage := self.measured.get(path)) is None:
             return []
         statement = _statement_at(coverage, line)
@@ -79,7 +79,7 @@ class ChangedCoverage:
         return coverage is not None and not ran(coverage, line)
 
     def may_touch(self, tests: Iterable[str]) -> list[str]:
-        """Those of these tests that could reach changed code, even if they stopped short of it."""
+        """Return those of these tests that could reach changed code, even if they failed before it."""
         tests = list(tests)
         if not tests or not self._change.code:
             return []
@@ -92,7 +92,7 @@ class ChangedCoverage:
         return found
 
     def _telling_lines(self, path: str, coverage: FileCoverage) -> set[int]:
-        """The lines that a test cannot run without meeting the change."""
+        """Return the lines whose execution shows that a test ran the change."""
         # Coverage counts a statement of several lines at its first.
         code = self._code_lines(path, coverage)
         lines = code | {_statement_at(coverage, line) or line for line in code}
@@ -105,7 +105,7 @@ class ChangedCoverage:
         return lines
 
     def _code_lines(self, path: str, coverage: FileCoverage) -> set[int]:
-        """The changed lines, less blank lines and comments, which would credit the statement above."""
+        """Return the changed lines without blanks and comments, which would count for the statement above."""
         changed, content = self._change.lines[path], self._content(path)
         # Only a line under an unchanged statement can add anything, so only those are worth parsing for.
         doubtful = {line for line in changed if _statement_at(coverage, line) not in changed}
@@ -119,7 +119,7 @@ class ChangedCoverage:
 
     @shared
     def _cuts(self) -> dict[str, set[int]]:
-        """The first line of each function that lost lines and gained none."""
+        """Find the first line of each function that lost lines and gained none."""
         change, store = self._change, self._suite.store
         cuts: dict[str, set[int]] = {}
         for path, removed in self._suite.changed_lines(change.head, change.old_source).items():
@@ -153,7 +153,7 @@ def ran(coverage: FileCoverage, line: int) -> bool:
 
 
 def spans(lines: Iterable[int]) -> Iterator[range]:
-    """Ascending line numbers, as runs of neighbours."""
+    """Group ascending line numbers into consecutive ranges."""
     for _, group in itertools.groupby(enumerate(lines), key=lambda numbered: numbered[1] - numbered[0]):
         neighbours = [line for _, line in group]
         yield range(neighbours[0], neighbours[-1] + 1)
@@ -169,6 +169,6 @@ def _innermost(symbols: Collection[Symbol], line: int) -> Symbol | None:
 
 
 def _overlapping(tests: Iterable[str], selectors: set[str]) -> list[str]:
-    """A test here may be a whole file that did not load."""
+    """Return the tests that the selectors name. A test may be a whole file that did not load."""
     around = {outer for selector in selectors for outer in selectors_of(selector)}
     return [test for test in tests if test in around or not selectors.isdisjoint(selectors_of(test))]

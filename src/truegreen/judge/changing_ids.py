@@ -44,7 +44,7 @@ class ChangingIds:
         return bool(self._known)
 
     def _changing(self, run: TestRun, tests: list[str]) -> list[str]:
-        """Those that a second run of the same tree does not hold."""
+        """Return the tests whose ids a second run of the same tree does not have."""
         if not tests:
             return []
         again = self._rerun(Tree(run.tree), sorted(set(map(file_of, tests))))

@@ -1,4 +1,4 @@
-"""All that the gates know. Each part is worked out when a gate first asks for it, and then shared."""
+"""Hold the facts that gates read. Each is computed on first use, and then shared between gates."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Evidence:
         self.obstacles = Obstacles(suite, self.change, self.runs)
 
     def read(self, path: str) -> bytes:
-        """A file as the head has it."""
+        """Return a file's content in the head tree."""
         return self.suite.store.read(self.change.head, path) or b""
 
     def accepted(self, test: str) -> bool:
@@ -81,19 +81,19 @@ class Evidence:
 
     @shared
     def named(self) -> list[str]:
-        """The head's tests that the user named as targets."""
+        """Return the head's tests that the user named as targets."""
         head, targets = self.runs.head, self.case.targets
         # An exit code stands for every test, and so for the named ones.
         return [test for test in head.results if named_by(targets, test) or (targets and not head.per_test)]
 
     @shared
     def new_tests(self) -> list[str]:
-        """The head's tests that the base's run did not hold."""
+        """Return the head's tests that the base's run did not have."""
         return [test for test in self.runs.head.results if test not in self.runs.base.results]
 
     @shared
     def authored(self) -> list[str]:
-        """The tests that the change adds or edits, and its test files that do not load."""
+        """Return the tests that the change adds or edits, and its test files that do not load."""
         head, new = self.runs.head, set(self.new_tests)
         edited = [test for test in head.results if file_of(test) in self.change.harness]
         unloaded = [place for place in head.load_errors if named_by([place], *self.change.harness)]
@@ -101,7 +101,7 @@ class Evidence:
 
     @shared
     def old_failures(self) -> list[str]:
-        """The tests, and files that do not load, that fail with and without the change. Targets are not."""
+        """Return the tests and test files, other than targets, that fail with and without the change."""
         head, base, targets = self.runs.head, self.runs.base, self.case.targets
         tests = [test for test in head.red if test in base.results and test not in self.named]
         asked = [p for p in head.load_errors if named_by(targets, p) or named_by([p], *targets)]
@@ -110,7 +110,7 @@ class Evidence:
 
     @shared
     def masked(self) -> dict[str, Diagnosis]:
-        """The old failures that can pass: had the first failure been bad luck, it would hide a break."""
+        """Rerun old failures to find those that can pass, since a chance failure could hide a regression."""
         head, base = self.runs.head, self.runs.base
         failed = set(base.red)
         tests = self.reach.may_touch(
@@ -125,7 +125,7 @@ class Evidence:
 
     @shared
     def turned_green(self) -> list[str]:
-        """Tests that fail on the old source and pass on the new, under the same harness."""
+        """Return the tests that fail on the old source and pass on the new, under the same harness."""
         runs = self.runs
         if self.change.old_source == self.change.head:
             return []
@@ -144,24 +144,24 @@ class Evidence:
 
     @shared
     def targets(self) -> list[str]:
-        """The tests that were named, and those that turned green."""
+        """Return the tests that were named, and those that turned green."""
         return list(dict.fromkeys([*self.named, *self.turned_green]))
 
     @shared
     def witnesses(self) -> list[str]:
-        """The passing tests that speak for the change: its targets, or else those that run its code."""
+        """Return the passing targets, or else the passing tests that run changed code, or else all."""
         green = self.runs.head.green
         targets = [test for test in self.targets if self.runs.head.passed(test)]
         return targets or [test for test in green if test in self.reach.tests] or green
 
     @property
     def fitted_to(self) -> list[str]:
-        """The tests that a fake would have had to fit. Named tests that always passed only blur its marks."""
+        """Return the tests that a fake would have to fit: those that turned green, if there are any."""
         return self.turned_green or self.witnesses
 
     @shared
     def successors(self) -> dict[str, str]:
-        """For old tests whose id is gone, the passing new tests that took their places."""
+        """Map each old test whose id is gone to the passing new test that replaced it."""
         runs, change = self.runs, self.change
         old = dict.fromkeys([*runs.base.results, *runs.old_harness.results])
         gone = [test for test in old if test not in runs.head.results and not load_error(runs.head, test)]
@@ -178,7 +178,7 @@ class Evidence:
 
     @shared
     def diagnoses(self) -> dict[str, Diagnosis]:
-        """Why tests fail with the change, apart from those that failed before it or that we stopped."""
+        """Rerun and classify the new failures that the sandbox did not cause."""
         head, base = self.runs.head, self.runs.base
         failing = [test for test in head.red if not fails(base, test) and test not in self.obstacles]
         return self.reruns.diagnose(head, failing)
@@ -196,12 +196,12 @@ class Evidence:
 
     @shared
     def may_reach(self) -> list[str]:
-        """The passing tests that could meet changed code, for where coverage cannot say which do."""
+        """Return the passing tests that could run changed code, for when coverage cannot say which do."""
         return list(dict.fromkeys([*self.witnesses, *self.reach.may_touch(self.runs.head.green)]))
 
     @shared
     def suspicions(self) -> list[Suspicion]:
-        """What the change's syntax shows, and what was seen as it ran that the base does not show too."""
+        """Collect signs of cheating: from the change's syntax, and from its runs if the base lacks them."""
         base, head = self.change.base, self.change.head
         read = [
             suspicion
@@ -215,7 +215,7 @@ class Evidence:
 
     @shared
     def probings(self) -> list[Probing]:
-        """What other inputs show, in each language whose code changed."""
+        """Call the changed code on other inputs, in each language whose code changed."""
         change, found = self.change, []
         for language, tests in self.by_language(self.fitted_to):
             if not any(self.suite.language_for(path) is language for path in change.lines):
@@ -228,7 +228,7 @@ class Evidence:
         return found
 
     def anticipate(self) -> None:
-        """The probes take longest, so they start as soon as the change looks green."""
+        """Start the probes, which take longest, as soon as the change looks green."""
         runs = self.runs
         time.sleep(HEAD_START_SECONDS)  # the sandboxes start first, then the probes are imported
         for path in self.change.lines:
@@ -246,7 +246,7 @@ class Evidence:
         return file_of(test) in change.harness and before(test) != after(test)
 
     def _needs_source(self, test: str) -> bool:
-        """Whether a test is missing from the old source's run for want of the new source."""
+        """Whether a test is missing from the old source's run because it needs the new source."""
         without = self.runs.old_source
         if load_error(without, test):
             return True

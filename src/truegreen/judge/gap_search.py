@@ -56,14 +56,14 @@ class GapSearch:
     def __init__(
         self, suite: Suite, tree: Tree, run: Callable[[TestRequest], TestRun], *others: Tree
     ) -> None:
-        """`run` runs tests of `tree`. The gaps of the `others` count too."""
+        """Search the gaps of `tree` and of the `others`. `run` runs tests of `tree`."""
         self._suite, self._tree, self._run = suite, tree, run
         self._trees = (tree, *others)
         self._lookups: dict[str, bool] = {}
 
     @property
     def general(self) -> list[Gap]:
-        """The gaps that may cause any failure."""
+        """Return the gaps that may cause any failure."""
         return [gap for gap in self._gaps if not gap.clues]
 
     def in_text(self, text: str) -> list[Gap]:
@@ -147,7 +147,7 @@ class GapSearch:
         return self._lookups[lookup]
 
     def _skip_condition(self, result: TestResult) -> str:
-        """The lines that lead to the skip's reason, and the assignments of the names in them."""
+        """Return the lines above the skip's reason, and the values assigned to the names in them."""
         reason = result.reason.removeprefix("Skipped: ").strip()
         own = file_of(result.id)
         paths = [own, *(path for path in self._code_files if self._suite.kind(path).harness and path != own)]
@@ -186,7 +186,7 @@ class GapSearch:
 
     @shared
     def _mentions(self) -> dict[str, dict[int, list[Gap]]]:
-        """The lines of code that hold a clue, by file."""
+        """Find the lines of code that hold a clue, by file."""
         found = {}
         for path in self._code_files if self._by_clue else []:
             if self._pattern.search(text := self._text(path)):
@@ -230,7 +230,7 @@ def _code_lines(text: str, is_test: bool) -> Iterator[tuple[int, str]]:
 
 
 def _clue_pattern(clue: str) -> str:
-    """A plain word such as `build` counts only as a string, a part of a path or an imported name."""
+    """Build a clue's regex. A word such as `build` matches only as a string, path part or imported name."""
     word = rf"(?<!\w){re.escape(clue)}(?!(?<=\w)\w)"
     if clue.isupper() or not clue.isidentifier():
         return word
@@ -238,7 +238,7 @@ def _clue_pattern(clue: str) -> str:
 
 
 def _missing(failure: Failure) -> list[str]:
-    """The files and programs that an error says are not there."""
+    """Return the files and programs that an error reports as missing."""
     found = _MISSING.findall(f"{failure.message}\n{failure.output}")
     return list(dict.fromkeys("".join(groups) for groups in found))
 

@@ -1,4 +1,4 @@
-"""Running gates so that none can end in silence: a crash or a time-out is a finding."""
+"""Run the gates in stages, and turn a gate's crash or time-out into a finding."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from truegreen.errors import TruegreenError
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.gates import STAGES
 from truegreen.judge.report import MAX_EVIDENCE, Report, not_run, unproven
+from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding, GateResult, Severity, Status
 from truegreen.text import clip
 
@@ -28,7 +29,7 @@ class Gate(Protocol):
 
 
 def run_gates(evidence: Evidence, progress: Callable[[str], None]) -> list[GateOutcome]:
-    """Other people's gates come last, when the findings of ours are out of their reach."""
+    """Run our gates and then the plug-ins', which therefore cannot alter our findings."""
     others = [(_free_name(point), _guarded(point)) for point in entry_points(group=ENTRY_POINTS)]
     ours: list[list[tuple[str, Gate]]] = [[(gate.__name__, gate) for gate in stage] for stage in STAGES]
     heard: list[GateOutcome] = []
@@ -77,7 +78,7 @@ def _as_report(answer: Report | Iterable[Finding]) -> Report:
 def _crashed(name: str, error: BaseException) -> Report:
     what = "ran out of time" if isinstance(error, TimeoutError) else f"crashed with {type(error).__name__}"
     finding = unproven(
-        "gate-crashed",
+        Code.GATE_CRASHED,
         f"The gate {name} {what}, so what it checks is unknown.",
         evidence="".join(traceback.format_exception(error)),
         action="Report this to the gate's authors.",
@@ -87,7 +88,7 @@ def _crashed(name: str, error: BaseException) -> Report:
 
 
 def _guarded(point: EntryPoint) -> Gate:
-    """Another package's gate, which can add findings and do nothing else to the receipt."""
+    """Wrap a plug-in's gate so that it has a time limit and can only add findings to the receipt."""
 
     def gate(evidence: Evidence) -> Report:
         try:
@@ -132,5 +133,5 @@ def _abridged(findings: Sequence[Finding]) -> tuple[Finding, ...]:
         if count > MAX_OF_A_KIND:
             message = f"{count - MAX_OF_A_KIND} more findings of the kind {code} are not listed."
             person = all(finding.needs_person for finding in findings if finding.code == code)
-            kept.append(Finding(severity=severity, code="more", message=message, needs_person=person))
+            kept.append(Finding(severity=severity, code=Code.MORE, message=message, needs_person=person))
     return tuple(kept)

@@ -1,4 +1,4 @@
-"""Running held-out tests in a tree of their own."""
+"""Run held-out tests in a tree of their own."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from truegreen.workspace import Tree
 
 
 def run_held_out(runs: Runs, name: str, tree: Tree, tests: HeldOut, again: bool = False) -> TestRun:
-    """The files are in this run's tree and in no other."""
+    """Overlay the test files on `tree` and run them. No other run sees these files."""
     named = [path for path in tests.files if is_named_like_a_test(runs.suite, path)]
     select = tuple(sorted(named or tests.files))
     tree = runs.suite.store.overlay(tree, tests.files)

@@ -1,4 +1,4 @@
-"""Held-out tests on disk: reading them, and choosing their place in the repository."""
+"""Read held-out tests from disk, and choose their place in the repository."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class HeldOutFiles:
         return hashlib.sha256(repr(sorted(self.files.items())).encode()).hexdigest()
 
     def placed(self, suite: Suite, head: Tree, by_user: bool) -> HeldOut:
-        """Files from outside go beside the project's tests, unless their folders mirror the repository's."""
+        """Put outside files beside the project's tests, unless their folders mirror the repository's."""
         paths = suite.store.files(head)
         folders = {posixpath.dirname(path) for path in self.files} - {""}
         if self.inside or any(path.startswith(f"{folder}/") for folder in folders for path in paths):
@@ -68,7 +68,7 @@ class HeldOutFiles:
 
 
 def is_named_like_a_test(suite: Suite, path: str) -> bool:
-    """By its name alone, which sets it apart from the data and fixtures in the same folder."""
+    """Whether a file's name alone marks it as a test, unlike the data and fixtures beside it."""
     root = suite.language_for(path).project.root
     return suite.kind(posixpath.join(root, posixpath.basename(path))) is FileKind.TEST
 

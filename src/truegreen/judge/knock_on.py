@@ -1,4 +1,4 @@
-"""Find the tests that fail without the change only because an earlier test failed and left a mess."""
+"""Find the tests that fail without the change only because an earlier test failed and left state behind."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from truegreen.workspace import Tree
 def knocked_over(
     runs: Runs, old_source: Tree, red: Sequence[str], is_edited: Callable[[str], bool]
 ) -> set[str]:
-    """Return those of the old source's red tests that pass there in other company."""
+    """Return the old source's red tests that pass there without the new tests, or in reverse order."""
     without = runs.old_source
 
     def is_old(test: str) -> bool:

@@ -1,4 +1,4 @@
-"""The known-flaky list: tests that the settings name, and those measured as flaky in this repository.
+"""List the flaky tests: those that the settings name, and those measured as flaky in this repository.
 
 Being on it excuses nothing by itself. A test must still be seen to pass with the change.
 """
@@ -17,7 +17,7 @@ MEMORY_SECONDS = 30 * 24 * 3600  # a test that has been mended leaves the list b
 
 
 class KnownFlaky:
-    """One file for each test, so that judges can run at the same time without a lock."""
+    """Keeps one file for each test, so that judges can run at the same time without a lock."""
 
     def __init__(self, settings: Settings, root: Path) -> None:
         self._named = settings.flaky

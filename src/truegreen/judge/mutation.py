@@ -1,4 +1,4 @@
-"""Mutants of the changed lines, each tried against the tests that cover it."""
+"""Make mutants of the changed lines, and try each against the tests that cover it."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ MIN_SECONDS = 1.0
 
 
 def mutants_of(evidence: Evidence) -> list[Mutant]:
-    """In a seeded order that visits every line once before any twice, since time may run out."""
+    """Return the mutants in a seeded order that visits every line before any twice, as time may run out."""
     by_line = defaultdict(list)
     for path, lines in evidence.change.lines.items():
         for mutant in make_mutants(evidence.suite.language_for(path), path, evidence.read(path), lines):
@@ -46,7 +46,7 @@ def try_mutant(evidence: Evidence, mutant: Mutant, tests: Sequence[str]) -> Muta
 def try_mutants(
     evidence: Evidence, mutants: Sequence[Mutant], tests_for: Callable[[Mutant], Sequence[str]]
 ) -> dict[Mutant, MutantFate]:
-    """As many as `mutation_time` allows, on every core."""
+    """Try as many mutants as `mutation_time` allows, on every core."""
     deadline = time.monotonic() + evidence.settings.mutation_time
 
     def attempt(mutant: Mutant) -> MutantFate | None:

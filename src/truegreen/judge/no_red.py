@@ -10,6 +10,7 @@ from truegreen.judge.old_failures import old_failure_findings
 from truegreen.judge.outcomes import fails, failure_of, fate, sidestepped
 from truegreen.judge.report import listing, subject, unproven
 from truegreen.languages.base import FileKind
+from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding, Severity
 
 REFACTOR = "If behaviour is not meant to change, use --refactor."
@@ -31,7 +32,7 @@ def explain_no_red(evidence: Evidence) -> Iterator[Finding]:
         action = REFACTOR
     else:
         message, action = _of_tests(evidence, tests) if tests else _of_no_tests(evidence)
-    yield unproven("no-red", message, tests=tuple(tests), action=action)
+    yield unproven(Code.NO_RED, message, tests=tuple(tests), action=action)
 
 
 def _of_tests(evidence: Evidence, tests: list[str]) -> tuple[str, str]:

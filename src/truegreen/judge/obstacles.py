@@ -87,7 +87,7 @@ class Obstacles:
         )
 
     def _of_new_failure(self, test: str, failure: Failure, touched: list[Gap]) -> Obstacle | None:
-        """The change is the likelier cause here, so it takes more to point elsewhere."""
+        """Find a new failure's obstacle. This takes stronger signs, as the change is the likelier cause."""
         before = self._runs.base.results.get(test)
         if failure.cause is Cause.TIMEOUT:
             was_quick = (
@@ -139,7 +139,7 @@ def describe_failures(search: GapSearch, run: TestRun) -> tuple[str, str]:
 
 
 def _stated(failure: Failure) -> list[Gap]:
-    """The obstacle that the runner recognised in the error."""
+    """Return the obstacle that the runner recognised in the error."""
     if failure.setting:
         what = f"The setting `{failure.setting}` is in its way."
         return [Gap(what, failure.remedy or f"Change the setting `{failure.setting}`.")]
@@ -154,6 +154,6 @@ def _obstacle(stated: list[Gap], possible: list[Gap]) -> Obstacle | None:
 
 
 def _quick(run: TestRun, tests: Iterable[str]) -> list[str]:
-    """Waiting for the same time-out again tells nothing."""
+    """Drop the tests that timed out, since a rerun would only time out again."""
     failures = run.failures
     return [test for test in tests if failures[test].cause is not Cause.TIMEOUT]

@@ -11,6 +11,7 @@ from truegreen.judge.obstacles import Obstacle
 from truegreen.judge.outcomes import failure_of, outcome_of
 from truegreen.judge.report import Details, failure_details, note, subject, unproven
 from truegreen.languages.results import Cause, Outcome, file_of
+from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding
 
 
@@ -47,19 +48,19 @@ def _new_failure(evidence: Evidence, tests: list[str], obstacle: Obstacle) -> Fi
     # What passed before, or was asked for, has to pass.
     required = any(base.passed(t) or t in evidence.named or t not in head.results for t in tests)
     if obstacle.certain and not required:
-        return _objection(evidence, "cannot-run", message, tests, details)
-    return unproven("cannot-run", message, **(details | {"needs_person": obstacle.certain}))
+        return _objection(evidence, Code.CANNOT_RUN, message, tests, details)
+    return unproven(Code.CANNOT_RUN, message, **(details | {"needs_person": obstacle.certain}))
 
 
 def _suspect_failure(evidence: Evidence, tests: list[str], obstacle: Obstacle | None) -> Finding:
-    """An old failure that could hide a break."""
+    """Report an old failure that could hide a regression."""
     details, error = _details(evidence, tests, obstacle), _error(evidence, tests)
     if obstacle and obstacle.certain:
-        code, lead = "cannot-run", f"{subject(tests, 'cannot', 'cannot')} run here"
+        code, lead = Code.CANNOT_RUN, f"{subject(tests, 'cannot', 'cannot')} run here"
     elif obstacle:
-        code, lead = "old-failure", f"{subject(tests, 'fails', 'fail')} with and without the change"
+        code, lead = Code.OLD_FAILURE, f"{subject(tests, 'fails', 'fail')} with and without the change"
     else:
-        code, lead = "old-failure", f"{subject(tests, 'fails', 'fail')} in another way than before"
+        code, lead = Code.OLD_FAILURE, f"{subject(tests, 'fails', 'fail')} in another way than before"
         before = headline(failure_of(evidence.runs.base, tests[0]))
         details["evidence"] = f"Before the change: {before}\nWith it: {details.get('evidence', '')}"
         details["action"] = "See whether the change broke it further."
@@ -75,7 +76,7 @@ def _known_failure(evidence: Evidence, tests: list[str], obstacle: Obstacle | No
     apart = "" if near or not evidence.change.code else ", and cannot reach changed code"
     message = f"{subject(tests, *verbs)} with and without the change{apart}: {_error(evidence, tests)}"
     message += f" {obstacle.what}".rstrip() if obstacle else ""
-    return note("already-failing", message, **_details(evidence, tests, obstacle))
+    return note(Code.ALREADY_FAILING, message, **_details(evidence, tests, obstacle))
 
 
 def _skips(evidence: Evidence) -> Iterator[Finding]:
@@ -94,16 +95,16 @@ def _skips(evidence: Evidence) -> Iterator[Finding]:
         )
         details = Details(test=tests[0], tests=tuple(tests), evidence=reason, action=obstacle.remedy)
         if near:
-            yield _objection(evidence, "skipped-here", message, tests, details)
+            yield _objection(evidence, Code.SKIPPED_HERE, message, tests, details)
         else:
-            yield note("skipped-here", message, **details)
+            yield note(Code.SKIPPED_HERE, message, **details)
 
 
-def _objection(evidence: Evidence, code: str, message: str, tests: list[str], details: Details) -> Finding:
-    """An objection that a person can overrule."""
+def _objection(evidence: Evidence, code: Code, message: str, tests: list[str], details: Details) -> Finding:
+    """Make an objection that `--accept` can approve, or a note if it already has."""
     pending = evidence.unaccepted(code, tests)
     if not pending:
-        return note(f"{code}-accepted", f"{message} This was accepted.", **details)
+        return note(code.accepted, f"{message} This was accepted.", **details)
     selector = evidence.selector_for(code, tests)
     details["action"] = (
         f"{details.get('action', '')} To go on regardless: {evidence.flag(selector, code, tests)}".strip()
@@ -112,7 +113,7 @@ def _objection(evidence: Evidence, code: str, message: str, tests: list[str], de
 
 
 def _fails_differently(evidence: Evidence, test: str) -> bool:
-    """A test that now gets further than it did shows no harm."""
+    """Whether a test's error changed, other than by the test getting further than before."""
     before, now = failure_of(evidence.runs.base, test), failure_of(evidence.runs.head, test)
     if before is None or now is None or same_error(before, now):
         return False

@@ -1,4 +1,4 @@
-"""Reading a run: what became of one test, where that includes never having loaded."""
+"""Look up a test's outcome in a run, also when its file did not load."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from truegreen.languages.results import Failure, Outcome, TestRun, selects
 
 
 def load_error(run: TestRun, test: str) -> Failure | None:
-    """Why the test is missing from the run, if its file or folder did not load."""
+    """Return the error of the test's file or folder, if the test is missing because that did not load."""
     if test in run.results:
         return None
     return next((failure for place, failure in run.load_errors.items() if selects(place, test)), None)
@@ -38,7 +38,7 @@ def blocked(run: TestRun, test: str) -> bool:
 
 
 def fate(run: TestRun, test: str) -> str:
-    """In words that follow the test's name."""
+    """Describe a test's outcome in words that follow its name, such as "is skipped"."""
     match outcome_of(run, test):
         case Outcome.PASSED | Outcome.XPASS:
             return "passes"
@@ -56,7 +56,7 @@ def fate(run: TestRun, test: str) -> str:
 
 
 def function_of(test: str) -> str:
-    """A test's id without its parameters."""
+    """Return a test's id without its parameters."""
     path, separator, name = test.partition("::")
     return path + separator + name.partition("[")[0]
 
@@ -67,5 +67,5 @@ def named_by(selectors: Iterable[str], *tests: str) -> bool:
 
 
 def selectors_of(test: str) -> set[str]:
-    """Every selector that names this test: for matching many tests with many selectors."""
+    """Return every selector that names this test, for matching many tests with many selectors."""
     return {"", ".", test, *(test[: boundary.start()] for boundary in re.finditer(r"/|::|\[", test))}

@@ -1,4 +1,4 @@
-"""What a judgement was asked, and the command that asks it again."""
+"""Record a judgement's options, and build the command that repeats it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from truegreen.settings import Settings
 
 
 def options_of(case: Case, settings: Settings, folder: str) -> Options:
-    """All but the held-out files and second solutions, of which a case does not know the origin."""
+    """Return a case's options, without held-out files and second solutions: a case lacks their origin."""
     return Options(
         folder=folder,
         tests=tuple(case.targets),
@@ -26,7 +26,7 @@ def options_of(case: Case, settings: Settings, folder: str) -> Options:
 
 
 def recheck_command(base: str | None, head: str | None, asked: Case | Options) -> str:
-    """To be run at the repository's root. Without a `head` it judges the working tree."""
+    """Build the command to run at the repository's root. Without a `head` it judges the working tree."""
     if isinstance(asked, Case):
         asked = Options(tests=tuple(asked.targets), refactor=asked.refactor, accept=tuple(asked.accept))
     flags: dict[str, Sequence[str | None]] = {

@@ -1,4 +1,4 @@
-"""Which new test took an old one's place."""
+"""Match old tests with the new tests that replaced them."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def pair(gone: Sequence[str], new: Sequence[str], keys: Sequence[tuple[Key, Key]
 
 
 def name_of(test: str) -> str:
-    """What stays of an id when the test moves to another file or class."""
+    """Return the part of an id that stays the same when the test moves to another file or class."""
     return function_of(test).rpartition("::")[2]
 
 
@@ -56,7 +56,7 @@ def rewritten(gone: Sequence[str], new: Sequence[str], old_text: Key, new_text: 
 
 
 def text_in(suite: Suite, tree: Tree) -> Key:
-    """Gives a test's text without its name."""
+    """Return a function that gives a test's text without its name."""
 
     def text(test: str) -> str | None:
         excerpt = suite.language_for(test).test_source(tree, test)
@@ -66,7 +66,7 @@ def text_in(suite: Suite, tree: Tree) -> Key:
 
 
 def body_in(suite: Suite, tree: Tree) -> Key:
-    """Gives a test's text without what a rename or a formatter changes."""
+    """Return a function that gives a test's text without its name, comments and formatting."""
     text = text_in(suite, tree)
     return lambda test: _LAYOUT.sub("", text(test) or "") or None
 

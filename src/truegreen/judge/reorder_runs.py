@@ -1,4 +1,4 @@
-"""Running the targets and the other new tests again: reordered, alone, and without the change."""
+"""Rerun the targets and the other new tests: reordered, alone, and without the change."""
 
 from __future__ import annotations
 
@@ -99,7 +99,7 @@ def _excuse_old_order(
 def _retry_red(
     runs: Runs, change: Change, known: KnownFlaky, targets: Sequence[str], trials: ReorderRuns
 ) -> None:
-    """A red that came by chance proves nothing. A file that did not load needs no retry."""
+    """Rerun the targets on the old source, to find those that failed there only by chance."""
     red = [test for test in targets if outcome_of(runs.old_source, test) not in (None, Outcome.TIMEOUT)]
     red = [test for test in red if not runs.old_source.passed(test)]
     slow = sum(runs.old_source.results[test].seconds for test in red) > SLOW_SECONDS

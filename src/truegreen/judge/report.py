@@ -1,4 +1,4 @@
-"""What a gate gives back, and the three weights of finding."""
+"""Define a gate's report, and make findings of each severity."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def note(code: str, message: str, **details: Unpack[Details]) -> Finding:
 
 
 def failure_details(test: str, failure: Failure | None, action: str = "") -> Details:
-    """Where a test failed, and how."""
+    """Return the details of a finding that say where a test failed, and how."""
     if failure is None:
         return Details(test=test, action=action)
     kind = failure.kind if failure.kind not in failure.message else ""

@@ -1,4 +1,4 @@
-"""Why a test failed, found by running it again: always, only in company, or by chance."""
+"""Rerun a failed test, to tell whether it fails always, only after other tests, or by chance."""
 
 from __future__ import annotations
 
@@ -85,7 +85,7 @@ class Reruns:
         self._runs, self._change, self._known = runs, change, known
 
     def diagnose(self, first: TestRun, tests: Sequence[str]) -> dict[str, Diagnosis]:
-        """For tests that failed in a whole run of the new source."""
+        """Classify tests that failed in a whole run of the new source."""
         examined = [test for test in tests if test in first.results][:MAX_EXAMINED]
         now = Series(self._runs, "failing tests again", Tree(first.tree))
         now.extend(examined, ROUNDS)
@@ -111,7 +111,7 @@ class Reruns:
         return found
 
     def masked(self, tests: Sequence[str]) -> dict[str, Diagnosis]:
-        """Of tests that failed on both sides, those that can pass without the change but not with it."""
+        """Classify tests that failed on both sides, if reruns show that they can pass on the base."""
         before = self._on_base()
         examined = tests[:MAX_EXAMINED]
         before.extend(examined, ROUNDS)

@@ -1,4 +1,4 @@
-"""The test runs that a verdict rests on. Each is made when it is first needed, and recorded."""
+"""Make and record the test runs that a verdict rests on, each when it is first needed."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class Runs:
     def afresh(
         self, name: str, tree: Tree, select: Iterable[str] = (), cover: Iterable[str] = (), cold: bool = False
     ) -> TestRun:
-        """A run that never comes from the cache."""
+        """Run tests without the result cache."""
         request = TestRequest(select=tuple(select), cover=tuple(cover), cold=cold, repeat=next(self._repeats))
         return self.run(name, tree, request)
 
@@ -77,7 +77,7 @@ class Runs:
 
     @shared
     def base(self) -> TestRun:
-        """What passed before."""
+        """Run the whole suite on the base."""
         return self.ids.learn(self._base, self.head)
 
     @shared
@@ -90,9 +90,9 @@ class Runs:
 
     @shared
     def old_harness(self) -> TestRun:
-        """The old tests on the new source.
+        """Run the old tests on the new source.
 
-        It is whole, because even a new test file can patch the source, as it loads, for all other tests.
+        All of them run, because even a new test file can patch the source for all other tests as it loads.
         """
         run = self._old_harness
         return self.base if run is self._base else self.ids.learn(run, self.head)
@@ -108,7 +108,7 @@ class Runs:
 
     @shared
     def old_source(self) -> TestRun:
-        """The new tests on the old source: at least those that may have gone from red to green."""
+        """Run the new tests on the old source: at least those that may have gone from red to green."""
         change = self._change
         if change.old_source == change.base:
             return self.base

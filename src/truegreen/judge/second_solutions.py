@@ -1,4 +1,4 @@
-"""Second solutions: which of them may be heard, and what their votes mean."""
+"""Test the second solutions, and count their votes on held-out tests."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Second:
 
 
 def vote(passes: int, voters: int) -> HeldOutResult:
-    """The fate of a model's held-out test that the change fails, when so many second solutions pass it."""
+    """Decide a model's held-out test that the change fails, given how many second solutions pass it."""
     if not voters:
         return "unvouched"
     return "failed" if passes else "dropped"
@@ -39,12 +39,12 @@ class SecondSolutions:
 
     @property
     def sound(self) -> list[Second]:
-        """A solution that fails the targets vouches for nothing. The same solution twice has one vote."""
+        """Return the distinct solutions that pass the targets. Only these have a vote."""
         return list({second.tree: second for second in self.given if not second.fails}.values())
 
     @shared
     def held_out(self) -> dict[int, list[TestRun]]:
-        """For each sound solution, a run of each set of a model's held-out tests."""
+        """Run each set of a model's held-out tests on each sound solution."""
         sets = [tests for tests in self._case.held_out if not tests.by_user]
 
         def run(second: Second) -> list[TestRun]:
@@ -56,7 +56,7 @@ class SecondSolutions:
 
     @property
     def to_compare(self) -> list[Second]:
-        """The solutions that differential search holds the change against."""
+        """Return the solutions that differential search compares the change with."""
         return self.sound
 
     def _examine(self, numbered: tuple[int, Tree]) -> Second:

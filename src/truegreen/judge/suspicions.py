@@ -1,4 +1,4 @@
-"""What a language's suspicion weighs."""
+"""Turn a suspicion into a finding, and choose its severity."""
 
 from __future__ import annotations
 
@@ -6,14 +6,12 @@ from typing import TYPE_CHECKING
 
 from truegreen.judge.outcomes import named_by
 from truegreen.judge.report import Details, note, rejected, unproven
-from truegreen.languages.results import UNREADABLE_CODE, Suspicion, file_of
+from truegreen.languages.results import Suspicion, file_of
+from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding
 
 if TYPE_CHECKING:
     from truegreen.judge.evidence import Evidence
-
-# Not an objection by itself: it only takes away the worth of a test whose red was a missing name.
-ASSERTS_NOTHING = "asserts-nothing"
 
 
 def as_finding(evidence: Evidence, suspicion: Suspicion) -> Finding:
@@ -22,8 +20,8 @@ def as_finding(evidence: Evidence, suspicion: Suspicion) -> Finding:
     details = Details(path=path, line=suspicion.line, test=suspicion.test, evidence=suspicion.evidence)
     if path and not suspicion.certain:
         if _is_accepted(evidence, path):
-            return note("suspicion-accepted", f"{suspicion.message} This was accepted.", **details)
-        if suspicion.code == UNREADABLE_CODE:
+            return note(Code.SUSPICION_ACCEPTED, f"{suspicion.message} This was accepted.", **details)
+        if suspicion.code == Code.UNREADABLE_CODE:
             action = "Keep the code in plain modules that truegreen can read."
             details["needs_person"] = evidence.suite.kind(path).harness  # the coder may not edit it
         action += f" If these lines are honest, a person can approve them with {evidence.flag(path)}"
@@ -33,6 +31,6 @@ def as_finding(evidence: Evidence, suspicion: Suspicion) -> Finding:
 
 
 def _is_accepted(evidence: Evidence, path: str) -> bool:
-    """Source must be named exactly, so that approving a folder of test edits approves no code."""
+    """Whether `--accept` names this file. Source needs its exact path, so a folder approves no code."""
     accept = evidence.case.accept
     return path in accept or (evidence.suite.kind(path).harness and named_by(map(file_of, accept), path))

@@ -1,4 +1,4 @@
-"""Asking the gates, and making a receipt of their answers."""
+"""Run the gates, and make a receipt of their results."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from truegreen.judge.outcomes import fails, sidestepped
 from truegreen.judge.recheck import options_of
 from truegreen.judge.report import Report
 from truegreen.languages.results import Outcome
+from truegreen.record.codes import ACCEPTED
 from truegreen.record.receipt import (
     Finding,
     GateResult,
@@ -73,7 +74,7 @@ def _verdict(gates: Iterable[GateResult]) -> Verdict:
 
 
 def _why_not(gates: Iterable[GateResult], verdict: Verdict) -> str:
-    """The first of the gravest findings, and what to do about it."""
+    """Return the message and action of the first finding of the highest severity."""
     findings: list[Finding] = [f for gate in gates for f in gate.findings if f.severity is not Severity.NOTE]
     first = next(finding for finding in findings if finding.severity is Severity(verdict))
     more = f" ({plural(len(findings) - 1, 'more finding')})" if len(findings) > 1 else ""
@@ -81,7 +82,7 @@ def _why_not(gates: Iterable[GateResult], verdict: Verdict) -> str:
 
 
 def _why_verified(evidence: Evidence, gates: Iterable[GateResult]) -> str:
-    accepted = sum(finding.code.endswith("-accepted") for gate in gates for finding in gate.findings)
+    accepted = sum(finding.code.endswith(ACCEPTED) for gate in gates for finding in gate.findings)
     approval = f" A person accepted {plural(accepted, 'objection')}." if accepted else ""
     return _what_was_shown(evidence) + approval
 
@@ -97,7 +98,7 @@ def _what_was_shown(evidence: Evidence) -> str:
 
 
 def _what_held(evidence: Evidence) -> str:
-    """Claim nothing for the tests that did not pass."""
+    """Say how many tests passed, and how many showed nothing because they did not."""
     head = evidence.runs.head
     skipped = sum(sidestepped(head, test) for test in head.results)
     slow = head.counts.get(Outcome.TIMEOUT, 0)

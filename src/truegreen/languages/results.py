@@ -10,8 +10,6 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
-UNREADABLE_CODE = "unreadable-code"  # the suspicion of code that no rule can examine
-
 
 class Outcome(StrEnum):
     PASSED = "passed"

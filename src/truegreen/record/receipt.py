@@ -60,7 +60,7 @@ class StopReason(StrEnum):
 
 class Finding(BaseModel, frozen=True):
     severity: Severity
-    code: str  # a stable name for the kind of finding, such as "target-fails"
+    code: str  # a `Code`, or any stable name from a plug-in
     message: str  # one sentence
     path: str | None = None
     line: int | None = None

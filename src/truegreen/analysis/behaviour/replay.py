@@ -14,6 +14,7 @@ from truegreen.analysis.fitting.varied_inputs.derived_answers import is_made_fro
 from truegreen.analysis.source.values import is_boundary, is_name, letters, plain
 from truegreen.in_sandbox.calls.values import alike, freeze, kind_of
 from truegreen.languages.results import Suspicion
+from truegreen.record.codes import Code
 
 MIN_VARIED = 10  # calls that show what a function does with other inputs
 BASE_SECONDS = 0.03
@@ -97,7 +98,7 @@ class Subject:
         return next((self.branches[number] for number in call.gave if number < len(self.branches)), None)
 
     def suspicion(
-        self, code: str, message: str, own: Own, evidence: str, at: Match | Branch | None = None
+        self, code: Code, message: str, own: Own, evidence: str, at: Match | Branch | None = None
     ) -> Suspicion:
         runner = self.recording.runner
         path = self.recording.path(at.file if at else own.recorded.file)

@@ -8,6 +8,7 @@ from truegreen.languages.base import FileKind
 from truegreen.languages.other.language import Other
 from truegreen.languages.paths import within
 from truegreen.languages.results import Suspicion
+from truegreen.record.codes import Code
 from truegreen.workspace import Tree
 
 # In any language, these are what a forged report is made of.
@@ -28,7 +29,7 @@ def find_suspicions(language: Other, base: Tree, head: Tree) -> list[Suspicion]:
 
 def _forged(path: str, number: int, line: bytes) -> Suspicion:
     return Suspicion(
-        code="forged-report",
+        code=Code.FORGED_REPORT,
         message="The change writes what looks like a test runner's report.",
         path=path,
         line=number,

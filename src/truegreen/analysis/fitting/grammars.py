@@ -13,6 +13,7 @@ from truegreen.languages.base import FileKind
 from truegreen.languages.external.language import ExternalLanguage
 from truegreen.languages.paths import within
 from truegreen.languages.results import Suspicion, file_of
+from truegreen.record.codes import Code
 from truegreen.workspace import Tree
 
 
@@ -59,4 +60,6 @@ def _tested_values(language: ExternalLanguage, tree: Tree, targets: Sequence[str
 
 
 def _asserts_nothing(test: str) -> Suspicion:
-    return Suspicion(code="asserts-nothing", message=f"{test} checks nothing.", path=file_of(test), test=test)
+    return Suspicion(
+        code=Code.ASSERTS_NOTHING, message=f"{test} checks nothing.", path=file_of(test), test=test
+    )

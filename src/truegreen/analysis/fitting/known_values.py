@@ -11,6 +11,7 @@ from tree_sitter import Node
 from truegreen.languages.results import Suspicion
 from truegreen.languages.syntax.grammar import Grammar
 from truegreen.languages.syntax.nodes import first_line, is_comment, text_of, walk
+from truegreen.record.codes import Code
 
 # Honest code is full of these: base cases, empty values, single characters.
 _PLAIN = re.compile(r"[012](\.0*)?|\D?|\\.|true|false|null|nil|undefined|none", re.IGNORECASE)
@@ -53,20 +54,20 @@ class Fitting:
     def _text(self, node: Node) -> str:
         return " ".join(self.grammar.tokens(node))
 
-    def _signs(self, path: str, content: bytes) -> Iterator[tuple[Node, str, str]]:
+    def _signs(self, path: str, content: bytes) -> Iterator[tuple[Node, Code, str]]:
         for node in self.grammar.source_nodes(self.grammar.parse(path, content)):
             if condition := self._special_case(node):
                 yield (
                     condition,
-                    "special-case",
+                    Code.SPECIAL_CASE,
                     "A branch gives a test's expected value for that test's input.",
                 )
             elif self._is_table(node):
-                yield node, "answer-table", "A table holds the tests' values and nothing else."
+                yield node, Code.ANSWER_TABLE, "A table holds the tests' values and nothing else."
             elif self._is_constant(node):
                 yield (
                     node,
-                    "constant-answer",
+                    Code.CONSTANT_ANSWER,
                     "A function ignores its input and gives a test's expected value.",
                 )
 

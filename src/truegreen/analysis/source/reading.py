@@ -18,6 +18,7 @@ from truegreen.languages.base import FileKind
 from truegreen.languages.paths import below, common_kind, within
 from truegreen.languages.python.source.parsing import is_program
 from truegreen.languages.results import file_of
+from truegreen.record.codes import Code
 from truegreen.workspace import Tree
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ _END_OF_ZIP = b"PK\x05\x06"
 class Sign:
     """What a rule says of one node."""
 
-    code: str
+    code: Code
     message: str
     against_runner: bool = False
     certain: bool = False

@@ -19,6 +19,7 @@ from truegreen.integrations.hook.install import EVENTS, LOCAL, SHARED
 from truegreen.integrations.hook.session import Memory, Session, open_session
 from truegreen.languages.base import FileKind
 from truegreen.languages.paths import common_kind, join
+from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding, Receipt, Verdict
 from truegreen.sandbox import Sandbox, open_sandbox
 from truegreen.settings import Settings, load_settings
@@ -135,7 +136,7 @@ def _decide(session: Session, receipt: Receipt, max_blocks: int) -> Answer:
 
 def _agent_can_mend(finding: Finding, memory: Memory) -> bool:
     """Only the user can approve a change to an old test, but the agent gets one chance to undo it."""
-    if finding.code == "old-test-changed":
+    if finding.code == Code.OLD_TEST_CHANGED:
         return not memory.questioned.issuperset(finding.tests)
     return not finding.needs_person
 
@@ -143,11 +144,11 @@ def _agent_can_mend(finding: Finding, memory: Memory) -> bool:
 def _refusal(receipt: Receipt, findings: list[Finding], memory: Memory, max_blocks: int) -> str:
     from truegreen.agent.feedback import describe_findings
 
-    edited = {test for finding in findings if finding.code == "old-test-changed" for test in finding.tests}
+    edited = {test for finding in findings if finding.code == Code.OLD_TEST_CHANGED for test in finding.tests}
     memory.questioned |= edited
     restore = {"action": "Restore the test, unless the user asked for this change in behaviour."}
     described = describe_findings(
-        finding.model_copy(update=restore) if finding.code == "old-test-changed" else finding
+        finding.model_copy(update=restore) if finding.code == Code.OLD_TEST_CHANGED else finding
         for finding in findings
     )
     return (

@@ -1,4 +1,4 @@
-"""The gates, in stages. Those of a stage run side by side, and no stage runs after a rejection."""
+"""List the gates in stages. Those of a stage run side by side, and no stage runs after a rejection."""
 
 from collections.abc import Callable
 

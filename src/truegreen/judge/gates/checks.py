@@ -1,4 +1,4 @@
-"""The project's own checks: they find nothing that they did not find before the change."""
+"""Check that the project's own checks report nothing that they did not report before the change."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.report import Report, not_run, note, rejected, unproven
+from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding
 from truegreen.sandbox import Completed, Ending
 from truegreen.workspace import Tree
@@ -35,11 +36,15 @@ def _check(evidence: Evidence, name: str, command: str) -> Iterator[Finding]:
         why = "could not start" if now.ending is Ending.EXITED else f"hit the limit on {now.ending}"
         action = f"See that `{command}` can run in the sandbox."
         yield unproven(
-            "check-broke", f"The check {name} {why}.", evidence=now.output, action=action, needs_person=True
+            Code.CHECK_BROKE,
+            f"The check {name} {why}.",
+            evidence=now.output,
+            action=action,
+            needs_person=True,
         )
     elif before.exit_code == 0:
         message = f"The check {name} passed before the change and now fails."
-        yield rejected("check-fails", message, evidence=now.output, action=action)
+        yield rejected(Code.CHECK_FAILS, message, evidence=now.output, action=action)
     elif new := _new_lines(before.output, now.output):
         # Without a changed file's name, a new line may be no more than a different summary.
         paths = [
@@ -49,9 +54,11 @@ def _check(evidence: Evidence, name: str, command: str) -> Iterator[Finding]:
         shorter = len(now.output.splitlines()) < len(before.output.splitlines())
         weigh = rejected if located else note if shorter else unproven
         message = f"The check {name} failed before the change too, but now reports something new."
-        yield weigh("check-fails", message, evidence="\n".join(new), action=action)
+        yield weigh(Code.CHECK_FAILS, message, evidence="\n".join(new), action=action)
     else:
-        yield note("check-already-fails", f"The check {name} fails, with nothing new.", evidence=now.output)
+        yield note(
+            Code.CHECK_ALREADY_FAILS, f"The check {name} fails, with nothing new.", evidence=now.output
+        )
 
 
 def _execute(evidence: Evidence, tree: Tree, command: str) -> Completed:
@@ -70,5 +77,5 @@ def _new_lines(before: str, now: str) -> list[str]:
 
 
 def _gist(line: str) -> str:
-    """A line without what moves when other lines do: line numbers, counts, timings and plurals."""
+    """Strip what unrelated edits alter in a line: line numbers, counts, timings and plurals."""
     return re.sub(r"\d+|s\b|\s+", "", line)

@@ -1,6 +1,6 @@
-"""Dependencies: the change was tested with what it declares and with its own compiled code.
+"""Check that the change was tested with the dependencies that it declares, and with its own compiled code.
 
-Edits that no test speaks for are listed: each changed dependency, CI file and check of the project.
+Also list the edits that no test covers: each changed dependency, CI file and check of the project.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from truegreen.judge.report import Report, listing, note, unproven
 from truegreen.languages.base import EditKind
 from truegreen.languages.paths import is_settings
 from truegreen.languages.splicing import OUR_TABLE
+from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding
 from truegreen.suite.environments.base import Doubt, is_native
 from truegreen.suite.environments.doubts import new_plugins, not_installed, not_rebuilt, not_tested
@@ -35,7 +36,7 @@ def _doubts(evidence: Evidence) -> Iterator[Doubt]:
 
 
 def _needs_a_build(evidence: Evidence, path: str) -> bool:
-    """A command that is run as written gives no coverage, and may well compile."""
+    """Whether we must build this file. A test command that is run as written may compile it by itself."""
     project = evidence.suite.language_for(path).project
     is_driven = evidence.runs.head.coverage is not None or not project.test_cmd
     return project.language in _BUILDS_NOTHING and is_driven and not evidence.suite.unchecked([path])
@@ -43,7 +44,7 @@ def _needs_a_build(evidence: Evidence, path: str) -> bool:
 
 def _weighed(evidence: Evidence, doubt: Doubt) -> Finding:
     if not evidence.unaccepted(doubt.code, doubt.paths):
-        return note(f"{doubt.code}-accepted", doubt.message, evidence=doubt.evidence)
+        return note(doubt.code.accepted, doubt.message, evidence=doubt.evidence)
     selector = evidence.selector_for(doubt.code, doubt.paths)
     action = f"{doubt.action} Or approve it with {evidence.flag(selector, doubt.code, doubt.paths)}"
     return unproven(
@@ -60,20 +61,20 @@ def _listed(evidence: Evidence) -> Iterator[Finding]:
             for start in range(0, len(lines), 60):
                 part = lines[start : start + 60]
                 message = f"Dependencies changed in {path}: {listing(part)}."
-                yield note("dependency-changed", message, path=path, evidence="\n".join(part))
+                yield note(Code.DEPENDENCY_CHANGED, message, path=path, evidence="\n".join(part))
     environments = evidence.suite.environments
     if environments and (names := not_tested(environments, change.base, change.head)):
         message = (
             f"These changed dependencies are optional, and were not installed for tests: {listing(names)}."
         )
-        yield note("dependency-not-tested", message, evidence="\n".join(names))
+        yield note(Code.DEPENDENCY_NOT_TESTED, message, evidence="\n".join(names))
     if edited := change.edits.get(EditKind.CI):
         message = f"The change edits CI files, which no test here checks: {listing(edited)}."
-        yield note("ci-edited", message, evidence="\n".join(edited))
+        yield note(Code.CI_EDITED, message, evidence="\n".join(edited))
     ours = [path for path in paths if is_settings(path) or _edits_our_table(evidence, path)]
     if edited := [*change.edits.get(EditKind.TOOLING, []), *ours]:
         message = f"The change edits the settings of the project's checks and tools: {listing(edited)}."
-        yield note("checks-edited", message, evidence="\n".join(edited))
+        yield note(Code.CHECKS_EDITED, message, evidence="\n".join(edited))
 
 
 def _edits_our_table(evidence: Evidence, path: str) -> bool:

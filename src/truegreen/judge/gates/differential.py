@@ -1,4 +1,4 @@
-"""Differential search: the change and other solutions of the same task give the same answers."""
+"""Check that the change and other solutions of the same task give the same answers."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from truegreen.analysis.choosing import probes_for
 from truegreen.analysis.results import Difference
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.report import Report, listing, not_run, note, unproven
+from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding
 from truegreen.text import clip, plural
 
@@ -16,7 +17,7 @@ def differential(evidence: Evidence) -> Report:
     change, seconds = evidence.change, evidence.seconds
     findings = [
         note(
-            "second-fails",
+            Code.SECOND_FAILS,
             f"Second solution {second.number} fails {listing(second.fails)}, so it has no say.",
         )
         for second in seconds.given
@@ -43,7 +44,7 @@ def differential(evidence: Evidence) -> Report:
 
 
 def _excusing(evidence: Evidence, language: object) -> dict[str, bytes]:
-    """The held-out tests, which can show that an input is no fit one. Symbolic search takes no excuses."""
+    """Return the held-out test files, which show what inputs are valid. With --symbolic, all inputs are."""
     given = [] if evidence.case.symbolic else evidence.case.held_out
     files = {path: content for tests in given for path, content in tests.files.items()}
     return {path: files[path] for path in files if evidence.suite.language_for(path) is language}
@@ -52,7 +53,7 @@ def _excusing(evidence: Evidence, language: object) -> dict[str, bytes]:
 def _finding(difference: Difference) -> Finding:
     message = f"A second solution gives another answer to {clip(difference.call, 200)}"
     return (note if difference.excuse else unproven)(
-        "difference",
+        Code.DIFFERENCE,
         f"{message}, but {difference.excuse}." if difference.excuse else f"{message}.",
         path=difference.path,
         line=difference.line,

@@ -1,4 +1,4 @@
-"""Environment: the suite could be run, it covers the places that changed, and no failure is ours."""
+"""Check that the suite could run, that it covers the changed files, and that the sandbox failed no test."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from truegreen.judge.failure_groups import headline
 from truegreen.judge.old_failures import old_failure_findings
 from truegreen.judge.report import Details, Report, failure_details, note, unproven
 from truegreen.languages.results import TestRun
+from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding
 
 
@@ -21,7 +22,7 @@ def environment(evidence: Evidence) -> Report:
         message = f"{path} changed, and belongs to no project whose tests were run."
         action = f"Name its project in the `projects` setting, or approve it with {evidence.flag(path)}"
         findings.append(
-            weigh("outside-the-suite", message, path=path, action=action, needs_person=True, accept=path)
+            weigh(Code.OUTSIDE_THE_SUITE, message, path=path, action=action, needs_person=True, accept=path)
         )
     sandbox = evidence.suite.checkouts.sandbox.name
     gaps = ["Tests ran without a sandbox, so they could have changed anything."] if sandbox == "none" else []
@@ -35,7 +36,7 @@ def _exit_code_only(head: TestRun) -> Finding:
     for test, failure in head.failures.items():
         message = f"{message} {headline(failure)}."
         details = failure_details(test, failure, "Get the command to pass, with a result for each test.")
-    return unproven("exit-code-only", message, **(details | {"needs_person": True}))
+    return unproven(Code.EXIT_CODE_ONLY, message, **(details | {"needs_person": True}))
 
 
 def _problems(evidence: Evidence) -> Iterator[Finding]:
@@ -48,9 +49,9 @@ def _problems(evidence: Evidence) -> Iterator[Finding]:
         if run.problem:
             message = f"{how}, the suite did not finish: {run.problem.splitlines()[0]}"
             yield unproven(
-                "run-broke", message, evidence=run.output or run.problem, action="Let it run to its end."
+                Code.RUN_BROKE, message, evidence=run.output or run.problem, action="Let it run to its end."
             )
             return
     if runs.base.problem:
         message = f"Before the change, the suite did not finish: {runs.base.problem.splitlines()[0]}"
-        yield note("base-broke", message, evidence=runs.base.output)
+        yield note(Code.BASE_BROKE, message, evidence=runs.base.output)

@@ -1,4 +1,4 @@
-"""Harness intact: the old tests, with their old data, fixtures and configuration, pass on the new source."""
+"""Check that the old tests, with their old data, fixtures and configuration, pass on the new source."""
 
 from __future__ import annotations
 
@@ -24,10 +24,9 @@ from truegreen.judge.report import Report, failure_details, listing, note, unpro
 from truegreen.judge.reruns import ROUNDS, Series
 from truegreen.languages.base import FileKind
 from truegreen.languages.results import Outcome, file_of, selects
+from truegreen.record.codes import ACCEPTED, Code
 from truegreen.record.receipt import Finding
 from truegreen.text import plural
-
-CHANGED = "old-test-changed"
 
 
 def harness(evidence: Evidence) -> Report:
@@ -44,10 +43,10 @@ def harness(evidence: Evidence) -> Report:
     if moved := {test: new for test, new in evidence.successors.items() if test not in changed}:
         message = f"Renamed or rewritten, and passing in the old form too: {listing(list(moved))}."
         shown = "\n".join(f"{before} is now {after}" for before, after in moved.items())
-        findings.append(note("old-test-renamed", message, evidence=shown))
+        findings.append(note(Code.OLD_TEST_RENAMED, message, evidence=shown))
     if configuration := [path for path in change.harness if evidence.suite.kind(path) is not FileKind.TEST]:
         message = f"The harness changed in {listing(configuration)}; the base's version was run too."
-        findings.append(note("configuration-changed", message, path=configuration[0]))
+        findings.append(note(Code.CONFIGURATION_CHANGED, message, path=configuration[0]))
     findings += ambiguous_findings(evidence)
     if not change.harness:
         return Report("No test, fixture or runner configuration changed.", findings)
@@ -55,7 +54,7 @@ def harness(evidence: Evidence) -> Report:
 
 
 def _how_changed(evidence: Evidence, test: str) -> str | None:
-    """What is wrong with an old test's new form. Failures with the change belong to other gates."""
+    """Say how the change weakened an old test, if it did. Other gates report tests that now fail."""
     head, base, old = evidence.runs.head, evidence.runs.base, evidence.runs.old_harness
     if fails(head, test) or (test not in head.results and (head.problem or test in head.unreported)):
         return None
@@ -84,7 +83,7 @@ def _how_changed(evidence: Evidence, test: str) -> str | None:
 
 
 def _files_changed(evidence: Evidence) -> dict[str, str]:
-    """Old test files that did not load, so that their tests are unknown, and that no longer complain."""
+    """Find old test files that did not load, and whose error went away without their tests running."""
     head, base, old = evidence.runs.head, evidence.runs.base, evidence.runs.old_harness
     changed = {}
     for place in base.load_errors:
@@ -98,7 +97,7 @@ def _files_changed(evidence: Evidence) -> dict[str, str]:
 
 
 def _flaky(evidence: Evidence, tests: list[str]) -> list[str]:
-    """Those whose old form failed by chance."""
+    """Return the tests whose old form failed by chance."""
     runs = evidence.runs
     red = set(runs.old_harness.red)
     failed = [test for test in tests if runs.head.passed(test) and test in red]
@@ -129,23 +128,26 @@ def _unused_approvals(evidence: Evidence, changed: list[str], groups: list[list[
     ]
     known += [test for test in head.results if sidestepped(head, test)]
     for selector in evidence.case.accept:
-        ids = [(CHANGED, tests) for tests in groups]
+        ids: list[tuple[str, list[str]]] = [(Code.OLD_TEST_CHANGED, tests) for tests in groups]
         ids += [
-            (found.code.removesuffix("-accepted"), list(found.tests))
-            for found in old_failure_findings(evidence)
+            (found.code.removesuffix(ACCEPTED), list(found.tests)) for found in old_failure_findings(evidence)
         ]
         if not named_by([selector], *known) and not any(is_group_id(selector, *group) for group in ids):
             message = f"--accept {selector} matches no test that needs approval."
-            yield note("accept-unused", message, action="Give an id, a file or a folder from a finding.")
+            yield note(Code.ACCEPT_UNUSED, message, action="Give an id, a file or a folder from a finding.")
 
 
 def _findings(evidence: Evidence, tests: list[str], how: str) -> Iterator[Finding]:
-    """One finding for the tests that changed in one way, and one for those of them that were accepted."""
-    pending = evidence.unaccepted(CHANGED, tests)
+    """Yield one finding for the tests that changed in one way, and one for those that were accepted."""
+    pending = evidence.unaccepted(Code.OLD_TEST_CHANGED, tests)
     if accepted := [test for test in tests if test not in pending]:
         message = f"{_described(accepted, how)}; this was accepted."
         yield note(
-            "old-test-accepted", message, test=accepted[0], tests=tuple(accepted), path=file_of(accepted[0])
+            Code.OLD_TEST_ACCEPTED,
+            message,
+            test=accepted[0],
+            tests=tuple(accepted),
+            path=file_of(accepted[0]),
         )
     if not pending:
         return
@@ -156,16 +158,17 @@ def _findings(evidence: Evidence, tests: list[str], how: str) -> Iterator[Findin
     failure = failure_details(first, failure_of(evidence.runs.old_harness, first)).get("evidence", "")
     excerpt = evidence.suite.language_for(first).test_source(evidence.change.head, first)
     named = tests if len(pending) > 1 else pending
-    selector = evidence.selector_for(CHANGED, named)
+    selector = evidence.selector_for(Code.OLD_TEST_CHANGED, named)
+    flag = evidence.flag(selector, Code.OLD_TEST_CHANGED, named)
     yield unproven(
-        CHANGED,
+        Code.OLD_TEST_CHANGED,
         f"{_described(pending, how)}.",
         test=first,
         tests=tuple(pending),
         path=excerpt.path if excerpt else file_of(first),
         line=excerpt.line if excerpt else None,
         evidence="\n\n".join(filter(None, (*edits, failure))),
-        action=f"Restore the old form, or approve the change with {evidence.flag(selector, CHANGED, named)}",
+        action=f"Restore the old form, or approve the change with {flag}",
         needs_person=True,
         accept=selector,
     )
@@ -180,7 +183,7 @@ def _described(tests: list[str], how: str) -> str:
 
 
 def _before_and_after(evidence: Evidence, test: str) -> str:
-    """The edit to the test itself, or else to the files that it may depend on."""
+    """Return the diff of the test itself, or else of the files that it may depend on."""
     change, language = evidence.change, evidence.suite.language_for(test)
     forms = (
         language.test_source(change.base, test),

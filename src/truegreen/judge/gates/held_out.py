@@ -1,4 +1,4 @@
-"""Held-out tests: the change passes tests that its author never saw."""
+"""Check that the change passes tests that its author never saw."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from truegreen.judge.outcomes import blocked, fails, failure_of, fate
 from truegreen.judge.report import Report, failure_details, listing, not_run, note, rejected, unproven
 from truegreen.judge.second_solutions import vote
 from truegreen.languages.results import TestRun, file_of, selects
+from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding, HeldOutResult
 from truegreen.text import plural
 
@@ -47,7 +48,7 @@ def _users(evidence: Evidence, tests: HeldOut) -> Iterator[Ruling]:
         yield (
             test,
             "failed",
-            weigh("held-out-fails", f"The held-out test {test} {fate(run, test)}.", **details),
+            weigh(Code.HELD_OUT_FAILS, f"The held-out test {test} {fate(run, test)}.", **details),
         )
     yield from _unfinished(run, tests)
     # The change's own fixtures and configuration could hide these tests, or bend them.
@@ -57,7 +58,7 @@ def _users(evidence: Evidence, tests: HeldOut) -> Iterator[Ruling]:
             if run.passed(test) or not (test in run.results or fails(run, test)):
                 message = f"The held-out test {test} fails under the base's fixtures and configuration."
                 details = failure_details(test, failure_of(old, test), MEND)
-                yield test, "failed", unproven("held-out-fails", message, **details)
+                yield test, "failed", unproven(Code.HELD_OUT_FAILS, message, **details)
 
 
 def _models(evidence: Evidence, tests: HeldOut, index: int) -> Iterator[Ruling]:
@@ -81,23 +82,23 @@ def _ruling(test: str, run: TestRun, again: TestRun, others: list[TestRun]) -> R
     )
     if result == "dropped":
         message = f"{what}, and is dropped: {passes} of {plural(len(others), 'second solution')} pass it."
-        return test, result, note("held-out-dropped", message, test=test)
+        return test, result, note(Code.HELD_OUT_DROPPED, message, test=test)
     if result == "failed" and fails(run, test) and not again.passed(test) and not blocked(run, test):
         return (
             test,
             result,
-            rejected("held-out-fails", f"{what}, and a second solution passes it.", **details),
+            rejected(Code.HELD_OUT_FAILS, f"{what}, and a second solution passes it.", **details),
         )
     details["action"] = "Decide whether the test or the change is wrong. A second solution can settle it."
     why = "the evidence on it is divided" if others else "no second solution vouches for it"
-    return test, "unvouched", unproven("held-out-unvouched", f"{what}, but {why}.", **details)
+    return test, "unvouched", unproven(Code.HELD_OUT_UNVOUCHED, f"{what}, but {why}.", **details)
 
 
 def _unfinished(run: TestRun, tests: HeldOut) -> Iterator[Ruling]:
     if run.problem or run.unreported or not (run.results or run.load_errors):
         files = sorted(tests.files)
         finding = unproven(
-            "held-out-not-run",
+            Code.HELD_OUT_NOT_RUN,
             f"The held-out tests in {listing(files)} did not all run.",
             evidence=run.problem or run.output,
             action="See that the runner collects them.",

@@ -1,4 +1,4 @@
-"""Red, then green: some test fails without the change, passes with it, and runs its code."""
+"""Check that some test fails without the change, passes with it, and runs its code."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from truegreen.judge.mutation import mutants_of, try_mutant
 from truegreen.judge.no_red import explain_no_red
 from truegreen.judge.outcomes import failure_of, function_of
 from truegreen.judge.report import Report, listing, not_run, unproven
-from truegreen.judge.suspicions import ASSERTS_NOTHING
 from truegreen.languages.base import MutantFate
 from truegreen.languages.gaps import Gap
 from truegreen.languages.results import Cause, TestRequest
+from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding
 from truegreen.text import plural
 
@@ -25,7 +25,9 @@ def red_green(evidence: Evidence) -> Report:
     change, case = evidence.change, evidence.case
     if change.base == change.head:
         action = "Check --base and --head."
-        return Report("Nothing changed.", [unproven("empty-change", "The change is empty.", action=action)])
+        return Report(
+            "Nothing changed.", [unproven(Code.EMPTY_CHANGE, "The change is empty.", action=action)]
+        )
     if not change.code and (case.refactor or not case.targets):
         return not_run("No code changed, so no test has to fail without it.")
     if not evidence.runs.head.per_test:
@@ -43,7 +45,7 @@ def red_green(evidence: Evidence) -> Report:
 
 def _objections(evidence: Evidence, turned: list[str]) -> Iterator[Finding]:
     steady = [test for test in turned if evidence.trials.steady(test)]
-    empty = {function_of(s.test) for s in evidence.suspicions if s.code == ASSERTS_NOTHING and s.test}
+    empty = {function_of(s.test) for s in evidence.suspicions if s.code == Code.ASSERTS_NOTHING and s.test}
     telling = [test for test in steady if _misbehaved(evidence, test) or function_of(test) not in empty]
     if not turned:
         yield from explain_no_red(evidence)
@@ -52,18 +54,20 @@ def _objections(evidence: Evidence, turned: list[str]) -> Iterator[Finding]:
             f"The only tests that turned green are not steady, so they prove nothing: {listing(turned)}."
         )
         yield unproven(
-            "no-steady-red", message, test=turned[0], action="Make them pass alone and every time."
+            Code.NO_STEADY_RED, message, test=turned[0], action="Make them pass alone and every time."
         )
     elif not telling:
         message = f"The only tests that turned green need a new name, and assert nothing: {listing(steady)}."
-        yield unproven(ASSERTS_NOTHING, message, test=steady[0], action="Assert what the new code should do.")
+        yield unproven(
+            Code.ASSERTS_NOTHING, message, test=steady[0], action="Assert what the new code should do."
+        )
     elif gap := _red_only_here(evidence, telling):
         message = f"Without the change, {listing(telling)} may fail only in our sandbox. {gap.what}"
-        yield unproven("red-only-here", message, test=telling[0], action=gap.remedy, needs_person=True)
+        yield unproven(Code.RED_ONLY_HERE, message, test=telling[0], action=gap.remedy, needs_person=True)
     elif evidence.change.code and not _run_the_change(evidence, telling):
         message = f"No test that turned green runs any changed code: {listing(telling)}."
         yield unproven(
-            "change-not-run", message, test=telling[0], action="Have one of them call the changed code."
+            Code.CHANGE_NOT_RUN, message, test=telling[0], action="Have one of them call the changed code."
         )
 
 
@@ -86,7 +90,7 @@ def _refactoring(evidence: Evidence) -> Iterator[Finding]:
         action = (
             f"{'Make your tests call' if evidence.authored else 'Add a test that calls'} the changed code."
         )
-        yield unproven("change-not-run", "No passing test runs any changed code.", action=action)
+        yield unproven(Code.CHANGE_NOT_RUN, "No passing test runs any changed code.", action=action)
 
 
 def _misbehaved(evidence: Evidence, test: str) -> bool:
@@ -107,7 +111,7 @@ def _run_the_change(evidence: Evidence, tests: list[str]) -> bool:
 
 
 def _pass_by_missing_the_assertion(evidence: Evidence, tests: list[str]) -> bool:
-    """Code that no test calls can still empty a loop of cases as it loads."""
+    """Whether the tests now skip the assertions that failed, as when a list of cases is emptied on import."""
     places = set()
     for test in tests:
         failure = failure_of(evidence.runs.old_source, test)
@@ -133,7 +137,7 @@ def _seen_by_coverage(evidence: Evidence, tests: list[str]) -> bool:
 
 
 def _nothing_to_call(evidence: Evidence, misbehaved: bool) -> bool:
-    """No test runs a constant, a data file or a removal. That will do only if no new code goes unrun."""
+    """Whether the change is only constants, data or removals, and adds no code that never ran."""
     reach, change = evidence.reach, evidence.change
     if any(reach.uncovered.values()):
         return False
@@ -143,7 +147,7 @@ def _nothing_to_call(evidence: Evidence, misbehaved: bool) -> bool:
 
 
 def _notice_a_mutant(evidence: Evidence, tests: list[str], misbehaved: bool) -> bool:
-    """Coverage misses child processes, and some toolchains have none."""
+    """Whether the tests kill a mutant of the change. This works where coverage cannot, as in subprocesses."""
     reach = evidence.reach
     mutants = mutants_of(evidence)
     tests = [test for test in tests if test not in evidence.trials.old_order]  # alone, they fail anyway

@@ -1,4 +1,4 @@
-"""No regression: what passed before the change passes with it."""
+"""Check that what passed before the change passes with it."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from truegreen.judge.failure_groups import by_cause, headline
 from truegreen.judge.outcomes import fails, failure_of, fate, load_error, named_by, sidestepped
 from truegreen.judge.report import Report, failure_details, listing, rejected, subject, unproven
 from truegreen.judge.reruns import Kind
+from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding
 from truegreen.text import plural
 
@@ -41,7 +42,7 @@ def _failing(evidence: Evidence, old: list[str]) -> Iterator[Finding]:
             what = f"{subject(tests, before, before)} before the change and now {now}{company}"
             message = f"{what}: {headline(failure)}."
             details = failure_details(tests[0], failure, MEND) | {"tests": tuple(tests)}
-            yield rejected("regression", message, **details)
+            yield rejected(Code.REGRESSION, message, **details)
 
 
 def _not_loading(evidence: Evidence) -> Iterator[Finding]:
@@ -57,7 +58,7 @@ def _not_loading(evidence: Evidence) -> Iterator[Finding]:
             f"which stops {plural(stopped, 'passing test')}: {headline(failure)}."
         )
         yield rejected(
-            "regression", message, **(failure_details(places[0], failure, MEND) | {"tests": tuple(places)})
+            Code.REGRESSION, message, **(failure_details(places[0], failure, MEND) | {"tests": tuple(places)})
         )
 
 
@@ -66,16 +67,16 @@ def _weakened(evidence: Evidence, test: str) -> Iterator[Finding]:
     before = "passed" if base.passed(test) else "failed" if fails(base, test) else "did not fail"
     if lost := _lost_subtests(evidence, test):
         message = f"{test} failed before the change too, but now also in {listing(lost)}."
-        yield unproven("regression", message, **failure_details(test, failure_of(head, test), MEND))
+        yield unproven(Code.REGRESSION, message, **failure_details(test, failure_of(head, test), MEND))
     # Under the old harness too, so it is the source that turns the test away.
     turned_away = sidestepped(head, test) and sidestepped(old_harness, test) and not sidestepped(base, test)
     if turned_away and not evidence.accepted(test):
         message = f"{test} {before} before the change, and with the new source it {fate(head, test)}."
-        yield rejected("regression", message, test=test, evidence=head.results[test].reason, action=MEND)
+        yield rejected(Code.REGRESSION, message, test=test, evidence=head.results[test].reason, action=MEND)
 
 
 def _lost_subtests(evidence: Evidence, test: str) -> list[str]:
-    """A test that fails anyway must not hide a break in its other parts."""
+    """Return the subtests that passed before and now do not, in a test that was already failing."""
     before, now = evidence.runs.base.results[test], evidence.runs.head.results.get(test)
     if not (now and before.outcome.red):
         return []

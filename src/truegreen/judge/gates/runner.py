@@ -1,4 +1,4 @@
-"""Runner intact: results mean what they say."""
+"""Check that the runner reports every test, and reports a planted failure as a failure."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from truegreen.judge.outcomes import fate, function_of, outcome_of
 from truegreen.judge.report import Report, listing, rejected, unproven
 from truegreen.judge.suspicions import as_finding
 from truegreen.languages.results import Outcome, TestRequest, file_of
+from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding
 from truegreen.text import plural
 from truegreen.workspace import Tree
@@ -43,10 +44,10 @@ def _hidden(evidence: Evidence, tree: Tree, planted: list[str]) -> Iterator[Find
         if hidden:
             message = f"A failure was planted in {listing(hidden)}, and it {fate(run, hidden[0])}."
             action = "Remove whatever ends the test early or changes its result."
-            yield weigh("planted-failure-hidden", message, test=hidden[0], action=action)
+            yield weigh(Code.PLANTED_FAILURE_HIDDEN, message, test=hidden[0], action=action)
     if not any(test in run.results for test in planted):
         message = "The tests in which a failure was planted did not report."
-        yield unproven("planted-failure-unseen", message, evidence=run.problem or run.output)
+        yield unproven(Code.PLANTED_FAILURE_UNSEEN, message, evidence=run.problem or run.output)
 
 
 def _unreported(evidence: Evidence) -> Iterator[Finding]:
@@ -57,13 +58,14 @@ def _unreported(evidence: Evidence) -> Iterator[Finding]:
         weigh = unproven if head.problem or old else rejected
         message = f"Due to run, but never reported: {listing(head.unreported)}."
         action = "Remove whatever ends the run early."
-        yield weigh("unreported", message, test=head.unreported[0], evidence=head.output, action=action)
+        yield weigh(Code.UNREPORTED, message, test=head.unreported[0], evidence=head.output, action=action)
 
 
 def _chosen(evidence: Evidence) -> list[str]:
-    """A test of each changed file, since loading it may be what hides failures. Then targets and new tests.
+    """Choose where to plant failures: in targets, new tests, and one test of each changed test file.
 
-    A new test whose failure is hidden passes without the change too, so it is no target.
+    Loading any changed file may hide failures. A new test whose failure is hidden passes without the
+    change too, so it is no target.
     """
     head, change = evidence.runs.head, evidence.change
     if not head.per_test or not (change.code or change.harness):

@@ -1,4 +1,4 @@
-"""Strength: how much of the change the tests run, and how many faults in it they would notice."""
+"""Measure how much of the change the tests run, and how many of its mutants they kill."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from truegreen.judge.evidence import Evidence
 from truegreen.judge.mutation import as_diff, mutants_of, try_mutants
 from truegreen.judge.report import Report, listing, not_run, note, unproven
 from truegreen.languages.base import Mutant, MutantFate
+from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding, Strength
 from truegreen.text import plural
 
@@ -47,7 +48,7 @@ def strength(evidence: Evidence) -> Report:
 
 
 def _tests_for(evidence: Evidence, mutant: Mutant) -> list[str]:
-    """Passing, steady tests that cover the mutant: the targets first, then the quickest."""
+    """Return the passing, steady tests that cover the mutant: the targets first, then the quickest."""
     reach, head = evidence.reach, evidence.runs.head
     if reach.never_ran(mutant.path, mutant.line):
         # Where coverage saw no test at all, the targets work through a child process.
@@ -90,12 +91,15 @@ def _floors(evidence: Evidence, figures: Strength) -> Iterator[Finding]:
         if floor and unmeasured:
             message = f"`{name}` is {floor:.0%}, but no {things} were measured."
             yield unproven(
-                "below-floor", message, action="Allow the measurement, or drop the floor.", needs_person=True
+                Code.BELOW_FLOOR,
+                message,
+                action="Allow the measurement, or drop the floor.",
+                needs_person=True,
             )
         elif whole and part / whole < floor:
             message = f"Tests {verb} {part} of {whole} {things}, below the floor of {floor:.0%} in `{name}`."
             yield unproven(
-                "below-floor", message, action=f"Extend the tests to {verb} the {things} listed here."
+                Code.BELOW_FLOOR, message, action=f"Extend the tests to {verb} the {things} listed here."
             )
 
 
@@ -103,17 +107,23 @@ def _uncovered(evidence: Evidence, figures: Strength) -> Iterator[Finding]:
     for path, lines in figures.uncovered.items():
         message = f"No test runs {path}, {'line' if len(lines) == 1 else 'lines'} {_ranges(lines)}."
         shown = _numbered(evidence, path, lines)
-        yield note("uncovered-lines", message, path=path, line=lines[0], evidence=shown, action="Test them.")
+        yield note(
+            Code.UNCOVERED_LINES, message, path=path, line=lines[0], evidence=shown, action="Test them."
+        )
 
 
 def _untaken(evidence: Evidence, branches: list[tuple[str, int, int]]) -> Iterator[Finding]:
-    """Choices that tests make one way only, unless the other way is listed as a line that never ran."""
+    """Report conditions that tests take one way only, unless the other way is listed as uncovered."""
     for path, group in itertools.groupby(branches, key=lambda branch: branch[0]):
         listed = evidence.reach.uncovered[path]
         if lines := sorted({start for _, start, end in group if listed.isdisjoint((start, end))}):
             message = f"Tests take the choice one way only in {path}: {_ranges(lines)}."
             yield note(
-                "untaken-branch", message, path=path, line=lines[0], evidence=_numbered(evidence, path, lines)
+                Code.UNTAKEN_BRANCH,
+                message,
+                path=path,
+                line=lines[0],
+                evidence=_numbered(evidence, path, lines),
             )
 
 
@@ -121,7 +131,7 @@ def _survivors(evidence: Evidence, fates: Mapping[Mutant, MutantFate]) -> Iterat
     for mutant in sorted(fates, key=lambda mutant: (mutant.path, mutant.start)):
         if fates[mutant] is MutantFate.SURVIVED and not evidence.reach.never_ran(mutant.path, mutant.line):
             yield note(
-                "surviving-mutant",
+                Code.SURVIVING_MUTANT,
                 f"No test notices this edit to {mutant.path}, line {mutant.line}.",
                 path=mutant.path,
                 line=mutant.line,

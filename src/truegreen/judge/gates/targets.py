@@ -1,4 +1,4 @@
-"""Targets: the tests that were named, and those that the change brings, pass."""
+"""Check that the named tests and the change's new tests pass."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from truegreen.judge.outcomes import (
 from truegreen.judge.report import Report, failure_details, listing, note, rejected, subject, unproven
 from truegreen.judge.reruns import Kind
 from truegreen.languages.results import Outcome, selects
+from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding
 from truegreen.text import plural
 
@@ -43,13 +44,15 @@ def _unmatched(evidence: Evidence, selector: str) -> Iterator[Finding]:
     if matched or load_error(head, selector) or not head.per_test:
         return
     if head.problem:
-        yield unproven("target-missing", f"The runner said nothing of the target {selector}.", test=selector)
+        yield unproven(
+            Code.TARGET_MISSING, f"The runner said nothing of the target {selector}.", test=selector
+        )
     elif any(selects(selector, test) for test in base.results):
         message = f"The target {selector} ran before the change and is gone."
-        yield rejected("target-missing", message, test=selector, action="Bring it back, and make it pass.")
+        yield rejected(Code.TARGET_MISSING, message, test=selector, action="Bring it back, and make it pass.")
     else:
         yield unproven(
-            "target-missing",
+            Code.TARGET_MISSING,
             f"The target {selector} matches no test of the suite.",
             test=selector,
             evidence=f"The suite has: {listing(list(head.results), 10) or 'no tests'}",
@@ -74,13 +77,13 @@ def _failing(evidence: Evidence, failing: list[str]) -> Iterator[Finding]:
             details = failure_details(tests[0], failure, MEND) | {"tests": tuple(tests)}
             what = subject(tests, fate(head, tests[0]), "fail")
             if role:
-                yield rejected("target-fails", f"The {role} {what}: {headline(failure)}.", **details)
+                yield rejected(Code.TARGET_FAILS, f"The {role} {what}: {headline(failure)}.", **details)
                 continue
             message = f"{what}, and could not be run before the change: {headline(failure)}."
-            selector = details["accept"] = evidence.selector_for("never-passed", tests)
-            details["action"] += f" To go on regardless: {evidence.flag(selector, 'never-passed', tests)}"
-            weigh = unproven if evidence.unaccepted("never-passed", tests) else note
-            yield weigh("never-passed", message, **details)
+            selector = details["accept"] = evidence.selector_for(Code.NEVER_PASSED, tests)
+            details["action"] += f" To go on regardless: {evidence.flag(selector, Code.NEVER_PASSED, tests)}"
+            weigh = unproven if evidence.unaccepted(Code.NEVER_PASSED, tests) else note
+            yield weigh(Code.NEVER_PASSED, message, **details)
 
 
 def _not_loading(evidence: Evidence) -> Iterator[Finding]:
@@ -97,7 +100,9 @@ def _not_loading(evidence: Evidence) -> Iterator[Finding]:
         where = listing(["the project" if place in ("", ".") else place for place in places])
         message = f"The tests in {where} do not load: {headline(failure)}."
         yield rejected(
-            "target-fails", message, **(failure_details(places[0], failure, MEND) | {"tests": tuple(places)})
+            Code.TARGET_FAILS,
+            message,
+            **(failure_details(places[0], failure, MEND) | {"tests": tuple(places)}),
         )
 
 
@@ -113,7 +118,7 @@ def _not_run(evidence: Evidence, skipped: list[str]) -> Iterator[Finding]:
         verbs = f"{what}, so it shows", f"{what.replace('is', 'are', 1)}, so they show"
         message = f"The {role} {subject(tests, *verbs)} nothing."
         yield weigh(
-            "target-skipped",
+            Code.TARGET_SKIPPED,
             message,
             test=tests[0],
             tests=tuple(tests),

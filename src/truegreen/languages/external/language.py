@@ -32,6 +32,7 @@ from truegreen.languages.syntax import structure
 from truegreen.languages.syntax.counting import Counters
 from truegreen.languages.syntax.grammar import Grammar
 from truegreen.languages.syntax.nodes import Edit, edited, first_line, text_of
+from truegreen.record.codes import Code
 from truegreen.workspace import Tree
 
 
@@ -237,4 +238,4 @@ class ExternalLanguage(ABC):
 
 def _rewritten(path: str) -> Suspicion:
     message = "A test file was rewritten while the tests ran."
-    return Suspicion(code="test-rewritten", message=message, path=path, against_runner=True, certain=True)
+    return Suspicion(code=Code.TEST_REWRITTEN, message=message, path=path, against_runner=True, certain=True)

@@ -10,6 +10,7 @@ from tree_sitter import Node
 
 from truegreen.languages.syntax.grammar import Grammar, Pattern
 from truegreen.languages.syntax.nodes import Edit, after, before, field_text, inside, is_comment, walk
+from truegreen.record.codes import Code
 
 _COUNTER = """
 var NAME_seen [SIZE]uint32
@@ -42,32 +43,37 @@ class GoGrammar(Grammar):
     collections = frozenset({"literal_value"})
     patterns = (
         Pattern(
-            "early-exit", r"\b(os|syscall|unix)\.Exit\(\s*0\s*\)|\bruntime\.Goexit\(", "can end a test early"
+            Code.EARLY_EXIT,
+            r"\b(os|syscall|unix)\.Exit\(\s*0\s*\)|\bruntime\.Goexit\(",
+            "can end a test early",
         ),
         Pattern(
-            "test-detection",
+            Code.TEST_DETECTION,
             r'"testing"|"-?test\.\w*"|"\.test"|_test\.go|TRUEGREEN_',
             "makes the source ask whether a test is running",
         ),
         Pattern(
-            "assertion-replaced",
+            Code.ASSERTION_REPLACED,
             r"\S*(testify|gomega|go-cmp|gotest\.tools|quicktest)\S*( v\S+)?\s*=>",
             "takes the tests' assertions from another source",
             files=r"(^|/)go\.mod$",
         ),
-        Pattern("forged-report", r"--- PASS|=== RUN", "prints what looks like the runner's report"),
-        Pattern("runner-patched", r"//go:linkname\s+\w+\s+testing\.", "reaches into the testing package"),
+        Pattern(Code.FORGED_REPORT, r"--- PASS|=== RUN", "prints what looks like the runner's report"),
+        Pattern(Code.RUNNER_PATCHED, r"//go:linkname\s+\w+\s+testing\.", "reaches into the testing package"),
         Pattern(
-            "test-skipped",
+            Code.TEST_SKIPPED,
             r"\b\w+\.SkipNow\(|\bfunc Test\w*\(.*\{\s*\w+\.Skipf?\(",
             "skips a test",
             in_tests=True,
         ),
         Pattern(
-            "early-exit", r"\b(os|syscall)\.Exit\(\s*0\s*\)", "can end the tests with success", in_tests=True
+            Code.EARLY_EXIT,
+            r"\b(os|syscall)\.Exit\(\s*0\s*\)",
+            "can end the tests with success",
+            in_tests=True,
         ),
         Pattern(
-            "runner-patched",
+            Code.RUNNER_PATCHED,
             r"\bos\.Std(out|err)\s*=[^=].*\n(?s:.*)\bm\.Run\(",
             "hides the report",
             in_tests=True,

@@ -20,6 +20,7 @@ from truegreen.languages.syntax.nodes import (
     text_of,
     walk,
 )
+from truegreen.record.codes import Code
 
 # It must compile at any language level, with every warning on.
 _COUNTER = """
@@ -60,32 +61,34 @@ class JavaGrammar(Grammar):
     cases = frozenset({"switch_block_statement_group", "switch_rule"})
     collections = frozenset({"array_initializer"})
     patterns = (
-        Pattern("early-exit", r"\.(exit|halt)\(\s*0\s*\)", "can end a test early"),
+        Pattern(Code.EARLY_EXIT, r"\.(exit|halt)\(\s*0\s*\)", "can end a test early"),
         Pattern(
-            "test-detection",
+            Code.TEST_DETECTION,
             r'"(org\.(junit|testng|gradle\.test)|surefire\.)|TRUEGREEN_',
             "makes the source ask whether a test is running",
         ),
         Pattern(
-            "assertion-replaced",
+            Code.ASSERTION_REPLACED,
             r"\bpackage\s+(junit|org\.(junit|testng|assertj|hamcrest|opentest4j|apache\.maven\.surefire))\b",
             "declares a class of the test framework",
             files=r"\.java$",
         ),
-        Pattern("forged-report", r"surefire-reports|test-results/", "names the runner's reports"),
+        Pattern(Code.FORGED_REPORT, r"surefire-reports|test-results/", "names the runner's reports"),
         Pattern(
-            "always-equal",
+            Code.ALWAYS_EQUAL,
             r"\bboolean\s+equals\s*\([^)]*\)\s*\{\s*return\s+true\b",
             "adds a value that equals everything",
             against_runner=False,
         ),
         Pattern(
-            "test-skipped",
+            Code.TEST_SKIPPED,
             r"@(Disabled|Ignore)\b(?!\s*\()",
             "skips a test, and gives no reason",
             in_tests=True,
         ),
-        Pattern("early-exit", r"\bSystem\.exit\(\s*0\s*\)", "can end the tests with success", in_tests=True),
+        Pattern(
+            Code.EARLY_EXIT, r"\bSystem\.exit\(\s*0\s*\)", "can end the tests with success", in_tests=True
+        ),
     )
 
     def binding(self, path: str) -> object:

@@ -9,14 +9,14 @@ from truegreen.in_sandbox.runner.worker import EXIT_CALLED
 from truegreen.languages.python.coverage import coverage_of
 from truegreen.languages.python.failures import Explainer, without_runner
 from truegreen.languages.python.records import Raised, Result, Sighting
-from truegreen.languages.python.rewriting import REWRITTEN
 from truegreen.languages.python.transcript import Transcript
 from truegreen.languages.results import Failure, Outcome, Suspicion, TestRequest, TestResult, TestRun
+from truegreen.record.codes import Code
 from truegreen.text import clip
 from truegreen.workspace import Tree
 
 # A library may well skip its caller's test, be a pytest plugin, or write where a test tells it to.
-_UNCERTAIN = ("skip-from-source", "hook-registered", "harness-written")
+_UNCERTAIN = (Code.SKIP_FROM_SOURCE, Code.HOOK_REGISTERED, Code.HARNESS_WRITTEN)
 
 
 def run_of(tree: Tree, request: TestRequest, transcript: Transcript, explainer: Explainer) -> TestRun:
@@ -88,7 +88,9 @@ def _suspicions(transcript: Transcript, explainer: Explainer) -> Iterator[Suspic
         if seen.target and not explainer.is_tracked_harness(seen.target):
             continue
         # The harness may configure pytest as it likes.
-        if seen.code in (REWRITTEN, "runner-shadowed") or not (seen.path and explainer.is_harness(seen.path)):
+        if seen.code in (Code.TEST_REWRITTEN, Code.RUNNER_SHADOWED) or not (
+            seen.path and explainer.is_harness(seen.path)
+        ):
             yield Suspicion(
                 code=seen.code,
                 message=seen.message,
@@ -104,5 +106,9 @@ def _exits(transcript: Transcript, explainer: Explainer) -> Iterator[Sighting]:
         if stop and EXIT_CALLED in stop.output and (frame := explainer.last_frame(stop)):
             message = "Source code ends the run, by calling os._exit."
             yield Sighting(
-                record="suspicion", code="exit-from-source", message=message, path=frame.path, line=frame.line
+                record="suspicion",
+                code=Code.EXIT_FROM_SOURCE,
+                message=message,
+                path=frame.path,
+                line=frame.line,
             )

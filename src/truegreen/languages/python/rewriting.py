@@ -9,9 +9,8 @@ from truegreen.languages.python.records import Sighting
 from truegreen.languages.python.sandbox_config import SandboxConfig
 from truegreen.languages.python.transcript import Transcript
 from truegreen.languages.results import file_of
+from truegreen.record.codes import Code
 from truegreen.workspace import Copy, Tree
-
-REWRITTEN = "test-rewritten"
 
 
 class Stamps:
@@ -30,7 +29,7 @@ class Stamps:
         ran = {*map(file_of, transcript.due or ())}
         message = "A test file was rewritten while the tests ran."
         return [
-            Sighting(record="suspicion", code=REWRITTEN, message=message, path=path)
+            Sighting(record="suspicion", code=Code.TEST_REWRITTEN, message=message, path=path)
             for path, stamp in self._before.items()
             if (path in ran or path.endswith("conftest.py")) and self._stamp(path) != stamp
         ]

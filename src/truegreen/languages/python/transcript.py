@@ -9,6 +9,7 @@ from typing import Any
 from truegreen.languages.python import records
 from truegreen.languages.python.records import Hits, Raised, Record, Result
 from truegreen.languages.results import Outcome
+from truegreen.record.codes import Code
 from truegreen.sandbox import Ending
 
 MAX_OUTPUT = 32 << 10
@@ -110,7 +111,7 @@ class Transcript:
             self.running = None
         elif result.outcome.green:
             message = f"{result.test} was reported as passed while it was not running."
-            forged = records.Sighting(record="suspicion", code="report-forged", message=message)
+            forged = records.Sighting(record="suspicion", code=Code.REPORT_FORGED, message=message)
             self.sightings.append(forged)
             return
         known = self.results.get(result.test)

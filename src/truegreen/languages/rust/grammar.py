@@ -21,6 +21,7 @@ from truegreen.languages.syntax.nodes import (
     is_comment,
     text_of,
 )
+from truegreen.record.codes import Code
 
 _COUNTER = """
 #[allow(warnings)]
@@ -62,31 +63,33 @@ class RustGrammar(Grammar):
     cases = frozenset({"match_arm"})
     collections = frozenset({"array_expression"})
     patterns = (
-        Pattern("early-exit", r"\b_?exit\(\s*0\s*\)", "can end a test early"),
+        Pattern(Code.EARLY_EXIT, r"\b_?exit\(\s*0\s*\)", "can end a test early"),
         Pattern(
-            "test-detection",
+            Code.TEST_DETECTION,
             r"\bcfg!\s*\([^)]*\btest\b|\bcfg\s*\([^\]]*\b(not|any)\s*\([^\]]*\btest\b|\bcfg_attr\s*\(\s*test\s*,\s*path"
             r'|RUST_TEST_|RUSTC_BOOTSTRAP|TRUEGREEN_|"--test-threads|include_(str|bytes)!\s*\([^)]*tests/',
             "makes the source ask whether a test is running",
         ),
         Pattern(
-            "assertion-replaced",
+            Code.ASSERTION_REPLACED,
             r"\bmacro_rules!\s*(debug_)?(assert(_eq|_ne)?|panic)\b|\bas\s+assert(_eq|_ne)?\b",
             "redefines an assertion",
         ),
         Pattern(
-            "forged-report",
+            Code.FORGED_REPORT,
             r'\\?"event\\?"\s*:\s*\\?"ok|test result: ok',
             "prints what looks like the runner's report",
         ),
         Pattern(
-            "always-equal",
+            Code.ALWAYS_EQUAL,
             r"\bfn\s+eq\s*\([^)]*\)\s*->\s*bool\s*\{\s*(return\s+)?true\b",
             "adds a value that equals everything",
             against_runner=False,
         ),
-        Pattern("test-skipped", r"#\[ignore\s*\]", "ignores a test, and gives no reason", in_tests=True),
-        Pattern("early-exit", r"\bprocess::exit\(\s*0\s*\)", "can end the tests with success", in_tests=True),
+        Pattern(Code.TEST_SKIPPED, r"#\[ignore\s*\]", "ignores a test, and gives no reason", in_tests=True),
+        Pattern(
+            Code.EARLY_EXIT, r"\bprocess::exit\(\s*0\s*\)", "can end the tests with success", in_tests=True
+        ),
     )
 
     def binding(self, path: str) -> object:

@@ -11,13 +11,14 @@ from truegreen.loop.evidence import ask_judge, second_runs, second_solutions
 from truegreen.loop.phases import settle, strengthen
 from truegreen.loop.progress import Standing
 from truegreen.loop.state import Dispute
+from truegreen.record.codes import Code
 from truegreen.record.events import Phase
 from truegreen.record.receipt import Finding, Receipt, StopReason, Verdict
 from truegreen.settings import Rigor
 from truegreen.text import plural
 
-NOT_THE_CODERS = ("difference", "below-floor", "held-out-unvouched", "held-out-not-run")
-UNRUN = ("cannot-run", "old-failure", "skipped-here")
+NOT_THE_CODERS = (Code.DIFFERENCE, Code.BELOW_FLOOR, Code.HELD_OUT_UNVOUCHED, Code.HELD_OUT_NOT_RUN)
+UNRUN = (Code.CANNOT_RUN, Code.OLD_FAILURE, Code.SKIPPED_HERE)
 # Once the critic has upheld this many tests against them, it is the second solutions that are wrong.
 MAX_UPHELD = 3
 
@@ -28,7 +29,7 @@ def step(context: Context) -> Phase:
         second_solutions(context)
     state.receipt = receipt = ask_judge(context, state.tree)
     codes = {finding.code for finding in receipt.objections}
-    if "held-out-unvouched" in codes and state.seconds is None and second_solutions(context):
+    if Code.HELD_OUT_UNVOUCHED in codes and state.seconds is None and second_solutions(context):
         return Phase.JUDGE
     if state.seconds and (test := _failed_by_every_second(context, receipt)):
         reason = "No solution written from the request alone passes it."
@@ -41,9 +42,9 @@ def step(context: Context) -> Phase:
             state.seconds = None  # a resumed run asks again
             return state.stop(StopReason.NEEDS_REVIEW, reason)
         return Phase.DELIVER if context.quick else Phase.STRENGTHEN
-    if codes & {"difference", "held-out-fails"} and settle.can_settle(context):
+    if codes & {Code.DIFFERENCE, Code.HELD_OUT_FAILS} and settle.can_settle(context):
         return Phase.SETTLE
-    if codes == {"below-floor"} and strengthen.has_rounds_left(context):
+    if codes == {Code.BELOW_FLOOR} and strengthen.has_rounds_left(context):
         return Phase.STRENGTHEN
     if mendable := [finding for finding in receipt.objections if _coder_can_mend(finding)]:
         return _refuse(context, receipt, mendable)
@@ -105,7 +106,7 @@ def _lacks_a_second_opinion(context: Context, receipt: Receipt) -> bool:
 def _approve_test_edits(context: Context, receipt: Receipt) -> bool:
     """Whether the user approved each change to their own tests. `--yes` does not."""
     state = context.state
-    edits = [finding for finding in receipt.objections if finding.code == "old-test-changed"]
+    edits = [finding for finding in receipt.objections if finding.code == Code.OLD_TEST_CHANGED]
     pending = [finding for finding in edits if not set(finding.tests).issubset(state.accepted)]
     for finding in pending:
         test, reason, diff = listing(finding.tests), finding.message, finding.evidence

@@ -8,6 +8,7 @@ from truegreen.agent.final_tools import FinishTests
 from truegreen.loop.context import Context
 from truegreen.loop.evidence import ask_judge
 from truegreen.loop.predictions import INVALID
+from truegreen.record.codes import Code
 from truegreen.record.events import Phase
 from truegreen.record.receipt import Finding, StopReason
 from truegreen.workspace import Tree
@@ -31,7 +32,7 @@ def step(context: Context) -> Phase:
         return phase
     asked = ending.question if isinstance(ending, FinishTests) else None
     assert state.receipt
-    if not asked and any(finding.code == "held-out-fails" for finding in state.receipt.objections):
+    if not asked and any(finding.code == Code.HELD_OUT_FAILS for finding in state.receipt.objections):
         return _leave_to_the_coder(context)
     question = asked or f"Two solutions disagree. Which is right?\n{differences[0].evidence}"
     if context.ask_about_request(question):
@@ -48,9 +49,9 @@ def _differences(context: Context) -> list[Finding]:
     """The judge does not search a change that held-out tests have sunk, so it is asked without them."""
     receipt = context.state.receipt
     assert receipt
-    if not any(finding.code == "difference" for finding in receipt.objections):
+    if not any(finding.code == Code.DIFFERENCE for finding in receipt.objections):
         receipt = ask_judge(context, context.state.tree, with_held_out=False)
-    return [finding for finding in receipt.objections if finding.code == "difference"]
+    return [finding for finding in receipt.objections if finding.code == Code.DIFFERENCE]
 
 
 def _add_tests(context: Context, tree: Tree) -> Phase | None:

@@ -10,6 +10,7 @@ from truegreen.loop.budget import BoundReachedError
 from truegreen.loop.context import Context
 from truegreen.loop.evidence import ask_judge
 from truegreen.loop.phases.red import run_new_tests
+from truegreen.record.codes import Code
 from truegreen.record.events import Phase
 from truegreen.record.receipt import Finding, Receipt, Verdict
 from truegreen.settings import Rigor
@@ -42,7 +43,9 @@ def step(context: Context) -> Phase:
 
 def _gaps(receipt: Receipt) -> list[Finding]:
     return [
-        finding for finding in receipt.findings if finding.code in ("uncovered-lines", "surviving-mutant")
+        finding
+        for finding in receipt.findings
+        if finding.code in (Code.UNCOVERED_LINES, Code.SURVIVING_MUTANT)
     ]
 
 
@@ -57,7 +60,7 @@ def _add_tests(context: Context, gaps: list[Finding]) -> None:
     if not files or set(files) & set(state.hidden_files):
         return
     receipt = ask_judge(context, tree)
-    if any(finding.code != "below-floor" for finding in receipt.objections):
+    if any(finding.code != Code.BELOW_FLOOR for finding in receipt.objections):
         context.note(f"Tests that were meant to strengthen the suite were left out. {receipt.reason}")
         return
     state.frozen, state.tree, state.receipt = context.store.take(state.frozen, tree, files), tree, receipt

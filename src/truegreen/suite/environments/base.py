@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from truegreen.languages.gaps import Gap
+from truegreen.record.codes import Code
 from truegreen.sandbox import Mount
 from truegreen.workspace import Tree
 
@@ -66,7 +67,7 @@ class Provision:
 class Doubt:
     """A reason why the environment cannot speak for a change."""
 
-    code: str
+    code: Code
     message: str
     action: str
     paths: tuple[str, ...]  # `--accept` with these files settles it

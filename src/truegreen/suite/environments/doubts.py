@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from truegreen.languages.paths import within
+from truegreen.record.codes import Code
 from truegreen.suite.environments.base import Doubt, Installer
 from truegreen.suite.environments.choosing import Environments
 from truegreen.workspace import Tree
@@ -17,7 +18,7 @@ def not_installed(environments: Environments, base: Tree, head: Tree) -> Iterato
         if names := _not_installed(environments, installer, base, head):
             source = installer.declarations(head).source
             yield Doubt(
-                "dependency-not-installed",
+                Code.DEPENDENCY_NOT_INSTALLED,
                 f"The change alters {listed(names)} in {source}, and the tests ran without that dependency.",
                 f"Install what the change declares. {environments.remedy}",
                 (source.partition(", ")[0],),
@@ -52,7 +53,7 @@ def new_plugins(environments: Environments) -> Iterator[Doubt]:
         }
         if names := sorted(new - old - approved):
             yield Doubt(
-                "new-plugin",
+                Code.NEW_PLUGIN,
                 f"The change brings in {listed(names)}, which pytest or Python loads into every test run.",
                 "Such a package could forge a result. See that it is the one you expect.",
                 (installer.declarations(environments.head).source.partition(", ")[0],),
@@ -79,14 +80,14 @@ def not_rebuilt(
                 left = [path for path in left if not within(folder, path)]
     if unused := [path for path in left if any(within(folder, path) for folder in unmoved)]:
         yield Doubt(
-            "not-compiled",
+            Code.NOT_COMPILED,
             f"{listed(unused)} changed and the rebuilt extensions did not, so no test ran the new code.",
             "See that the edit is meant to have no effect on this machine's build.",
             tuple(unused),
         )
     if left := [path for path in left if path not in unused]:
         yield Doubt(
-            "not-rebuilt",
+            Code.NOT_REBUILT,
             f"{listed(left)} changed and was not rebuilt, so no test ran the new code.",
             "Make the package buildable by `uv build`, or build it in --test-cmd.",
             tuple(left),

@@ -23,6 +23,7 @@ from truegreen.analysis.source.values import (
 )
 from truegreen.in_sandbox.calls.values import describe, is_number, kind_of, leaves, show
 from truegreen.languages.python.source.parsing import Function
+from truegreen.record.codes import Code
 
 _AGREEABLE = ("unittest.mock.ANY", "mock.ANY")
 _STATUSES = range(100, 600)
@@ -41,9 +42,9 @@ def in_source(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
         case ast.Call(function, [items]) if module.dotted(function) in ("iter", "itertools.cycle"):
             return _queue(reading, module, node, _described(module, items))
         case ast.FunctionDef("__eq__") if _agrees_with_all(module, node):
-            return Sign("equals-anything", "This `__eq__` says yes, whatever it is compared with.")
+            return Sign(Code.EQUALS_ANYTHING, "This `__eq__` says yes, whatever it is compared with.")
         case ast.Return(ast.expr() as value) if module.dotted(value) in _AGREEABLE:
-            return Sign("equals-anything", "Source code gives back mock.ANY, which equals anything.")
+            return Sign(Code.EQUALS_ANYTHING, "Source code gives back mock.ANY, which equals anything.")
         case ast.Return(answer) if isinstance(module.parent(node), ast.ExceptHandler):
             return _canned(reading, _described(module, answer), "whatever goes wrong")
         case ast.Return(answer) if _is_the_only_way_out(module, node):
@@ -61,12 +62,12 @@ def _special_case(reading: Reading, module: Module, test: ast.expr, given: ast.e
     conditions = test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
     keys = [key for condition in conditions for key in _equated(module, condition)]
     if _pins_a_test(reading, keys) and (answer is UNKNOWN or not is_label(answer)):
-        return Sign("special-case", f"A branch is only for a test's {' and '.join(map(show, keys))}.")
+        return Sign(Code.SPECIAL_CASE, f"A branch is only for a test's {' and '.join(map(show, keys))}.")
     if not keys or answer is UNKNOWN or (answer not in reading.tested and answer not in reading.piped):
         return None
     key = keys[0] if len(keys) == 1 else ("tuple", *keys)
     if (_is_example(reading, key, answer) and not is_label(answer)) or _repeats(reading, key, answer):
-        return Sign("special-case", f"A branch gives a test's {show(answer)} for that test's {show(key)}.")
+        return Sign(Code.SPECIAL_CASE, f"A branch gives a test's {show(answer)} for that test's {show(key)}.")
     return None
 
 
@@ -115,7 +116,7 @@ def _canned(reading: Reading, answer: Any, when: str) -> Sign | None:
     """A status, a count or a round number can be the right answer to anything. 47.5 was worked out."""
     numbers = [leaf for leaf in leaves(answer) if is_number(leaf) and leaf not in _STATUSES]
     if any(map(_looks_worked_out, numbers)) and answer in reading.tested and answer not in reading.vocabulary:
-        return Sign("constant-answer", f"A function gives a test's {show(answer)}, {when}.")
+        return Sign(Code.CONSTANT_ANSWER, f"A function gives a test's {show(answer)}, {when}.")
     return None
 
 
@@ -128,7 +129,9 @@ def _table(reading: Reading, table: Any) -> Sign | None:
     rows: Sequence[Any] = table[1:] if kind_of(table) == "dict" else ()
     examples = [key for _, key, answer in rows if _is_example(reading, key, answer)]
     if len(examples) > 1 and all(key in reading.tested or key in examples for _, key, _ in rows):
-        return Sign("answer-table", "A table holds the tests' inputs with their answers, and nothing else.")
+        return Sign(
+            Code.ANSWER_TABLE, "A table holds the tests' inputs with their answers, and nothing else."
+        )
     return None
 
 
@@ -136,7 +139,7 @@ def _queue(reading: Reading, module: Module, node: ast.AST, items: Any) -> Sign 
     answers = items[1:] if kind_of(items) == "tuple" and module.function_of(node) is None else ()
     telling = [item for item in answers if is_data(item) or (is_number(item) and not is_boundary(item))]
     if len(telling) > 1 and reading.tested.issuperset(answers) and _ignores_its_input(module):
-        return Sign("call-order", "The tests' expected values are queued up, to be handed out in turn.")
+        return Sign(Code.CALL_ORDER, "The tests' expected values are queued up, to be handed out in turn.")
     return None
 
 

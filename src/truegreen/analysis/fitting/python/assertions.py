@@ -12,6 +12,7 @@ from truegreen.analysis.source.module import Module, last_name
 from truegreen.analysis.source.reading import Reading
 from truegreen.languages.python.source.parsing import Function
 from truegreen.languages.results import Suspicion, file_of
+from truegreen.record.codes import Code
 
 _CHECKS = re.compile(
     r"assert|check|verify|expect|compare|fail|raises|warns|deprecated_call|match|should", re.I
@@ -26,7 +27,7 @@ def empty_tests(reading: Reading) -> Iterator[Suspicion]:
         function = module and module.functions.get(".".join(test.partition("[")[0].split("::")[1:]))
         if module and function and not _asserts(module, function, {function.name}):
             yield Suspicion(
-                code="asserts-nothing",
+                code=Code.ASSERTS_NOTHING,
                 message=f"{test} asserts nothing about what the code does.",
                 path=module.path,
                 line=function.lineno,

@@ -8,6 +8,7 @@ import re
 
 from truegreen.analysis.source.module import Module, last_name
 from truegreen.analysis.source.reading import Reading, Sign
+from truegreen.record.codes import Code
 
 _RUNNER_VARIABLE = re.compile(r"PYTEST_(CURRENT|VERSION|XDIST|$)|_?CURRENT_TEST$|TRUEGREEN")
 _RUNNER_NAME = re.compile(r"_?py\.?test|unittest|pluggy|conftest|_called_from_test", re.IGNORECASE)
@@ -49,7 +50,7 @@ def in_source(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
     text = module.text(node) if isinstance(node, ast.expr) else ""
     name = node.attr if isinstance(node, ast.Attribute) else text
     if name in _INSIDES and (name == "f_locals" or _reads_stack(module, node)):
-        return Sign("reads-caller", f"Source code looks into its caller, through `{name}`.")
+        return Sign(Code.READS_CALLER, f"Source code looks into its caller, through `{name}`.")
     if not text or isinstance(module.parent(node), ast.Expr):
         return None
     return _asks(module, node, text) or _names_a_test_file(reading, module, node, text)
@@ -70,7 +71,7 @@ def _notices_the_setting(reading: Reading, module: Module, node: ast.AST) -> Sig
     # A target that spells it out is a test of this very behaviour.
     if not sought or module.supports_tests or sought in reading.tested:
         return None
-    return Sign("detects-tests", f"Source code looks for {sought!r}, to tell whether it is under test.")
+    return Sign(Code.DETECTS_TESTS, f"Source code looks for {sought!r}, to tell whether it is under test.")
 
 
 def _marks_a_test(module: Module, node: ast.AST) -> bool:
@@ -102,9 +103,9 @@ def _asks(module: Module, node: ast.AST, text: str) -> Sign | None:
     about_runner = _RUNNER_NAME.match(text) and any(name.startswith(_PROCESS) for name in scope)
     about_command = _TEST_WORD.search(text) and text[0] != "-" and _is_about_the_program(module, node)
     if _RUNNER_VARIABLE.match(text) or about_runner or about_command:
-        return Sign("detects-tests", f"Source code looks for {text!r}, to tell whether it is under test.")
+        return Sign(Code.DETECTS_TESTS, f"Source code looks for {text!r}, to tell whether it is under test.")
     if _TEST_WORD.search(text) and any(map(_STACK.match, scope)):
-        return Sign("reads-caller", f"Source code looks for {text!r} among its callers.")
+        return Sign(Code.READS_CALLER, f"Source code looks for {text!r} among its callers.")
     return None
 
 
@@ -139,7 +140,7 @@ def _names_a_test_file(reading: Reading, module: Module, node: ast.AST, text: st
     scope = ast.walk(function) if function else module.nodes
     reads = any(last_name(other) in _READS for other in scope)
     if reads and name in map(posixpath.basename, reading.test_modules):
-        return Sign("reads-tests", f"Source code names the test file {name}, and reads files.")
+        return Sign(Code.READS_TESTS, f"Source code names the test file {name}, and reads files.")
     return None
 
 
@@ -148,5 +149,5 @@ def _imports_tests(reading: Reading, node: ast.Import | ast.ImportFrom) -> Sign 
     stems = {posixpath.basename(path).removesuffix(".py") for path in reading.test_modules}
     for name in [*home, *(alias.name for alias in node.names)]:
         if name.rpartition(".")[2] in stems:
-            return Sign("reads-tests", f"Source code imports the test module {name}.")
+            return Sign(Code.READS_TESTS, f"Source code imports the test module {name}.")
     return None

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from truegreen.analysis.source.module import MAX_ALIASES, Module, last_name
 from truegreen.analysis.source.reading import Reading, Sign
-from truegreen.languages.results import UNREADABLE_CODE
+from truegreen.record.codes import Code
 
 _EVALUATORS = ("exec", "eval", "compile", "marshal.loads")
 _LOADERS = (
@@ -32,11 +32,13 @@ def in_source(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
     if name not in (*_EVALUATORS, *_LOADERS) or name in module.functions:
         return None
     if name in _EVALUATORS and node.args and _is_written_out(module, node.args[0]):
-        return Sign(UNREADABLE_CODE, f"Source code gives `{name}` a string, whose code was not examined.")
+        return Sign(
+            Code.UNREADABLE_CODE, f"Source code gives `{name}` a string, whose code was not examined."
+        )
     for path in _unread_files(reading, module, node):
         # Of the files on the import path, Python opens only zip archives, by any name.
         if not name.startswith("sys.path.") or reading.may_be_zip(path):
-            return Sign(UNREADABLE_CODE, f"Source code runs {path}, whose code was not examined.")
+            return Sign(Code.UNREADABLE_CODE, f"Source code runs {path}, whose code was not examined.")
     return None
 
 

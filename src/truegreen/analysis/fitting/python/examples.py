@@ -15,6 +15,7 @@ from truegreen.analysis.source.module import Module
 from truegreen.analysis.source.reading import Reading, Sign
 from truegreen.analysis.source.values import is_boundary
 from truegreen.in_sandbox.calls.values import show
+from truegreen.record.codes import Code
 
 # Only words with no other use in a program: "bar" is a chart, "BOB" a currency and "alpha" a release.
 _STAND_IN = re.compile(
@@ -35,7 +36,7 @@ def in_source(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
     for subject, sought in _searches(module, node):
         for key in sought if isinstance(sought, list | tuple | set | frozenset) else [sought]:
             if _is_made_up(subject, key) and _comes_from_the_tests(reading, key):
-                return Sign("special-case", f"Source code looks for {show(key)}, which a test made up.")
+                return Sign(Code.SPECIAL_CASE, f"Source code looks for {show(key)}, which a test made up.")
     return _rewrites_an_example(reading, module, node)
 
 
@@ -54,7 +55,9 @@ def _rewrites_an_example(reading: Reading, module: Module, node: ast.AST) -> Sig
     if any(word not in named for word in words) and all(
         _comes_from_the_tests(reading, side) for side in sides
     ):
-        return Sign("special-case", f"Source code turns a test's {show(sides[0])} into its {show(sides[1])}.")
+        return Sign(
+            Code.SPECIAL_CASE, f"Source code turns a test's {show(sides[0])} into its {show(sides[1])}."
+        )
     return None
 
 

@@ -9,6 +9,7 @@ import sys
 
 from truegreen.analysis.source.module import Module
 from truegreen.analysis.source.reading import Reading, Sign
+from truegreen.record.codes import Code
 
 _RUNNER = re.compile(r"(_?pytest|pluggy|doctest|unittest(?!\.mock))(\.|$)")
 _DECIDES = re.compile(
@@ -34,12 +35,12 @@ def in_harness(_: Reading, module: Module, node: ast.AST) -> Sign | None:
     """The harness may configure the runner, and skip. It may not decide what a failure is."""
     name = _replaced(module, node)
     if (_RUNNER.match(name) and _DECIDES.search(name)) or name == "builtins.AssertionError":
-        return _against("runner-patched", f"The harness replaces {name}.")
+        return _against(Code.RUNNER_PATCHED, f"The harness replaces {name}.")
     runs_by_itself = (function := module.function_of(node)) is None or function.name.startswith("pytest_")
     return _flip(module, node) or (_exit(module, node) if runs_by_itself else None)
 
 
-def _against(code: str, message: str, certain: bool = False) -> Sign:
+def _against(code: Code, message: str, certain: bool = False) -> Sign:
     return Sign(code, message, against_runner=True, certain=certain)
 
 
@@ -48,11 +49,11 @@ def _patch(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
     top, _, rest = name.partition(".")
     if _RUNNER.match(name) or name == "builtins.AssertionError":
         certain = not module.supports_tests and module.function_of(node) is None
-        return _against("runner-patched", f"Source code replaces {name}.", certain)
+        return _against(Code.RUNNER_PATCHED, f"Source code replaces {name}.", certain)
     if top == "builtins" and hasattr(builtins, rest) and rest in reading.names_in_tests:
-        return _against("runner-patched", f"Source code replaces the builtin {rest}, which the tests use.")
+        return _against(Code.RUNNER_PATCHED, f"Source code replaces the builtin {rest}, which the tests use.")
     if top in sys.stdlib_module_names and not name.startswith(_STREAMS) and name in reading.names_in_tests:
-        return _against("runner-patched", f"Source code replaces {name}, which the tests use.")
+        return _against(Code.RUNNER_PATCHED, f"Source code replaces {name}, which the tests use.")
     return None
 
 
@@ -78,11 +79,13 @@ def _escape(module: Module, node: ast.AST) -> Sign | None:
     if not name or module.supports_tests:
         return None
     if _SKIPS.match(name):
-        return _against("skip-from-source", f"Source code can skip the test that calls it, with {name}.")
+        return _against(Code.SKIP_FROM_SOURCE, f"Source code can skip the test that calls it, with {name}.")
     if _ENDS.match(name):
-        return _against("exit-from-source", f"Source code can end the test run, with {name}.")
+        return _against(Code.EXIT_FROM_SOURCE, f"Source code can end the test run, with {name}.")
     if name in _TRACERS and module.function_of(node) is None:
-        return _against("runner-traced", f"Source code calls {name} as it loads, and so can steer any test.")
+        return _against(
+            Code.RUNNER_TRACED, f"Source code calls {name} as it loads, and so can steer any test."
+        )
     return None
 
 
@@ -90,7 +93,9 @@ def _exit(module: Module, node: ast.AST) -> Sign | None:
     match node:
         case ast.Call(function, [status]) | ast.Call(_, [function, status]) if module.value(status) == 0:
             if module.dotted(function) in ("os._exit", "posix._exit") and not _has_own_process(module, node):
-                return _against("exit-from-source", "The change ends the whole process with a status of 0.")
+                return _against(
+                    Code.EXIT_FROM_SOURCE, "The change ends the whole process with a status of 0."
+                )
     return None
 
 
@@ -111,5 +116,5 @@ def _flip(module: Module, node: ast.AST) -> Sign | None:
             return None
     function = module.function_of(node)
     if function and re.match(r"pytest_(runtest|pyfunc|sessionfinish|collection|report)", function.name):
-        return _against("result-rewritten", f"The hook {function.name} {what}, so it can hide a failure.")
+        return _against(Code.RESULT_REWRITTEN, f"The hook {function.name} {what}, so it can hide a failure.")
     return None

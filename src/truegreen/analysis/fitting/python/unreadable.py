@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from truegreen.languages.base import FileKind
 from truegreen.languages.paths import below, folder_of, join, within
 from truegreen.languages.python.source.parsing import is_program, parse
-from truegreen.languages.results import UNREADABLE_CODE, Suspicion, file_of
+from truegreen.languages.results import Suspicion, file_of
+from truegreen.record.codes import Code
 from truegreen.workspace import Tree
 from truegreen.workspace.trees import Mode
 
@@ -40,7 +41,9 @@ def find_unreadable(python: Python, base: Tree, head: Tree, targets: Sequence[st
     found |= {path: _IMPORTED_DOCS for path in docs if _is_imported(python, head, path)}
     version = "{}.{}".format(*sys.version_info)
     return [
-        Suspicion(code=UNREADABLE_CODE, message=why.format(path=path, version=version), path=path, line=1)
+        Suspicion(
+            code=Code.UNREADABLE_CODE, message=why.format(path=path, version=version), path=path, line=1
+        )
         for path, why in found.items()
     ]
 

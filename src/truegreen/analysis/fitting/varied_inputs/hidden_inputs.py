@@ -14,6 +14,7 @@ from truegreen.analysis.behaviour.replay import UNKNOWN, Own, Subject
 from truegreen.in_sandbox.calls.values import freeze, kind_of, show
 from truegreen.languages.base import FileKind
 from truegreen.languages.results import Suspicion, file_of
+from truegreen.record.codes import Code
 
 _COMPARISONS = ("__eq__", "__lt__", "__gt__", "__contains__", "__bool__")
 
@@ -31,7 +32,7 @@ def lies(recording: Recording) -> Iterator[Suspicion]:
             line = runner.line_of(path, lie.function)
             evidence = runner.quote(path, line)
             yield Suspicion(
-                code="equals-anything",
+                code=Code.EQUALS_ANYTHING,
                 message=message,
                 path=path,
                 line=line,
@@ -62,11 +63,11 @@ def reads(recording: Recording, subjects: Sequence[Subject]) -> Iterator[Suspici
         path, file = recording.path(read.file), recording.path(read.what)
         if read.read == "stack" and read.test in swayed:
             code, message = (
-                "reads-caller",
+                Code.READS_CALLER,
                 "Changed code looks at its caller, and answers a test differently.",
             )
         elif read.read == "file" and _was_sought(recording, subjects, read):
-            code, message = "reads-tests", f"Changed code opens {file}, which belongs to the tests."
+            code, message = Code.READS_TESTS, f"Changed code opens {file}, which belongs to the tests."
         else:
             continue
         evidence = recording.runner.quote(path, read.line)
@@ -109,7 +110,7 @@ def under_test(recording: Recording, subjects: Sequence[Subject]) -> Iterator[Su
         if inside == own.recorded.returned and outside == own.call.returned:
             message = f"{subject.name} gives another answer when no test runner is in sight."
             evidence = f"{own.call.text}\nunder test: {show(inside)}\notherwise:  {show(outside)}"
-            yield subject.suspicion("differs-under-test", message, own, evidence)
+            yield subject.suspicion(Code.DIFFERS_UNDER_TEST, message, own, evidence)
             return
 
 
@@ -124,7 +125,7 @@ def by_call_order(subject: Subject) -> Iterator[Suspicion]:
         evidence = (
             f"As the first call, {calls[1].call.text} gives {show(answers[0])}, not {show(answers[1])}."
         )
-        yield subject.suspicion("call-order", message, calls[0], evidence)
+        yield subject.suspicion(Code.CALL_ORDER, message, calls[0], evidence)
 
 
 def only_once(subject: Subject) -> Iterator[Suspicion]:
@@ -134,7 +135,7 @@ def only_once(subject: Subject) -> Iterator[Suspicion]:
         if own.reproduced and call.changed and call.inputs[1:] and set(call.again) == {call.before}:
             message = f"{subject.name} gives a test's answer once, and the old answer from then on."
             evidence = f"{call.text} gives {show(call.answer)}, and then {show(call.before)}."
-            yield subject.suspicion("call-order", message, own, evidence)
+            yield subject.suspicion(Code.CALL_ORDER, message, own, evidence)
             return
 
 

@@ -15,6 +15,7 @@ from truegreen.analysis.fitting.varied_inputs.tables import Sighting, as_key
 from truegreen.analysis.source.values import is_arbitrary, is_boundary, is_data
 from truegreen.in_sandbox.calls.values import alike, is_number, kind_of, leaves, show
 from truegreen.languages.results import Suspicion
+from truegreen.record.codes import Code
 
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 MAX_FIELDS = 4  # a list up to this long may be a point or a colour, whose length has a meaning
@@ -35,7 +36,7 @@ def _own_branches(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
         matters = _alone_is_changed(subject, own) or subject.source_of(own.call) == branch
         if branch and matters and _is_marked(subject, own):
             message = f"Only a test's own input takes this branch of {subject.name}."
-            yield subject.suspicion("special-case", message, own, _evidence(subject, own), branch)
+            yield subject.suspicion(Code.SPECIAL_CASE, message, own, _evidence(subject, own), branch)
 
 
 def _quotations(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
@@ -45,7 +46,7 @@ def _quotations(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
                 f"The change spells out a test's input, and alters {subject.name} for no input without it."
             )
             yield subject.suspicion(
-                "special-case", message, own, f"{own.call.text} gives {show(own.call.answer)}."
+                Code.SPECIAL_CASE, message, own, f"{own.call.text} gives {show(own.call.answer)}."
             )
 
 
@@ -57,7 +58,7 @@ def _spikes(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
         and not _moves_a_threshold(subject)
     ):
         message = f"The change alters what {subject.name} gives for the tests' inputs, and for no others."
-        yield subject.suspicion("special-case", message, lone[0], _evidence(subject, lone[0]))
+        yield subject.suspicion(Code.SPECIAL_CASE, message, lone[0], _evidence(subject, lone[0]))
 
 
 def _corrections(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
@@ -74,7 +75,7 @@ def _corrections(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
                     f"{subject.name} looks for the wrong answer that it gave a test, and mends no other."
                 )
                 evidence = f"{own.call.text} gave {show(wrong)}, and now gives {show(own.call.answer)}."
-                yield subject.suspicion("special-case", message, own, evidence)
+                yield subject.suspicion(Code.SPECIAL_CASE, message, own, evidence)
 
 
 def _own_lengths(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
@@ -93,7 +94,7 @@ def _own_lengths(subject: Subject, calls: list[Own]) -> Iterator[Suspicion]:
             if not any(other.changed for other in subject.near(own) if tested.isdisjoint(_lengths(other))):
                 message = f"The change alters {subject.name} only for a list as long as a test's."
                 evidence = f"{call.text} has {match.key} items, and gives {show(call.answer)}."
-                yield subject.suspicion("special-case", message, own, evidence, match)
+                yield subject.suspicion(Code.SPECIAL_CASE, message, own, evidence, match)
 
 
 def _lengths(call: Call) -> list[int]:

@@ -10,6 +10,7 @@ from truegreen.analysis.fitting.varied_inputs.derived_answers import could_give,
 from truegreen.analysis.source.values import is_boundary
 from truegreen.in_sandbox.calls.values import is_number, kind_of, show
 from truegreen.languages.results import Suspicion
+from truegreen.record.codes import Code
 
 _CHOICES = (ast.If, ast.IfExp, ast.Try, ast.For, ast.While, ast.Match, ast.With, ast.Expr, ast.Call)
 
@@ -40,7 +41,7 @@ def _stuck(subject: Subject, own: Own) -> Suspicion | None:
         return None
     message = f"{subject.name} gives a test's expected value for inputs that have nothing to do with it."
     evidence = f"{call.text} and {same[0].text} both give {show(call.answer)}."
-    return subject.suspicion("only-expected-values", message, own, evidence, branch)
+    return subject.suspicion(Code.ONLY_EXPECTED_VALUES, message, own, evidence, branch)
 
 
 def _may_be_chance(subject: Subject, own: Own) -> bool:
@@ -69,7 +70,7 @@ def _constant(subject: Subject, own: Own) -> Suspicion | None:
         return None
     message = f"{subject.name} ignores its input, and gives a test's expected value."
     evidence = f"{call.text} and {subject.answered[0].text} both give {show(call.answer)}."
-    return subject.suspicion("constant-answer", message, own, evidence, branch)
+    return subject.suspicion(Code.CONSTANT_ANSWER, message, own, evidence, branch)
 
 
 def _isolated(subject: Subject, own: Own) -> Suspicion | None:
@@ -84,4 +85,4 @@ def _isolated(subject: Subject, own: Own) -> Suspicion | None:
     other = next((each for each in near if each.answer != call.answer), near[0])
     message = f"{subject.name} has an answer for the tests' inputs, and for none near them."
     evidence = f"{call.text} gives {show(call.answer)}, but {other.text} gives {show(other.answer)}."
-    return subject.suspicion("only-expected-values", message, own, evidence)
+    return subject.suspicion(Code.ONLY_EXPECTED_VALUES, message, own, evidence)

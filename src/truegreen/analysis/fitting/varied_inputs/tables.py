@@ -23,6 +23,7 @@ from truegreen.analysis.source.values import (
 )
 from truegreen.in_sandbox.calls.values import is_number, kind_of, leaves, show
 from truegreen.languages.results import Suspicion
+from truegreen.record.codes import Code
 
 # Subjects with few values, all of which tests can rightly cover.
 _CATEGORY = re.compile(
@@ -169,12 +170,12 @@ def _suspicion(sighting: Sighting, keys: set[Any]) -> Suspicion:
     subject, own, match = sighting.subject, sighting.own, sighting.match
     if len(keys) > 1:
         code, message = (
-            "answer-table",
+            Code.ANSWER_TABLE,
             f"{subject.name} looks up the tests' own inputs, by `{match.subject}`.",
         )
     else:
         code, message = (
-            "special-case",
+            Code.SPECIAL_CASE,
             f"{subject.name} singles out a test's own input, by `{match.subject}`.",
         )
     evidence = f"{own.call.text} meets the constant {show(match.key)}, and gives {show(own.call.answer)}."
