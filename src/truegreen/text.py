@@ -1,4 +1,4 @@
-"""Text from users, tests and models: reading it, bounding it and making it safe to show."""
+"""Reads, shortens and escapes text that comes from users, tests and models."""
 
 from __future__ import annotations
 

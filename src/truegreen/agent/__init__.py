@@ -1,3 +1,3 @@
-"""What a model sees and what it may do: roles, prompts, tools and feedback."""
+"""Defines what a model sees and may do: roles, prompts, tools and feedback."""
 
-OUTSIDE_PREFIX = "agent:"  # of the name that stands for the model in a run that has none
+OUTSIDE_PREFIX = "agent:"  # starts the model name of a run that has only an outside agent

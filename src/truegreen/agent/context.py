@@ -1,4 +1,4 @@
-"""Keeping a conversation within a model's context."""
+"""Shortens a conversation so that it fits a model's context window."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def fit(request: Request, limit: int, keep: str) -> Request:
         chars = chars * 3 // 4
         messages = [_clipped_around(opening, chars, keep), *(_clipped(message, chars) for message in rest)]
     if not within(messages, limit) and rest:
-        # The last reply is itself too long, and a reply cannot be cut. Keep what came of it.
+        # The last reply is itself too long, and a reply cannot be cut. Keep only its results.
         outcome = "\n".join(message.text for message in messages[1:] if message.speaker != "assistant")
         shortened = (opening, Message(speaker="user", text=f"[Your earlier turns are left out.]\n{outcome}"))
         if any(message.speaker == "assistant" for message in rest):
@@ -50,6 +50,6 @@ def _clipped_around(message: Message, chars: int, keep: str) -> Message:
 
 
 def _without_first_exchange(messages: list[Message]) -> list[Message]:
-    """A reply goes together with its tools' results: providers refuse one without the other."""
+    """Drop the oldest reply together with its tool results: providers refuse one without the other."""
     later_replies = (n for n, message in enumerate(messages) if n and message.speaker == "assistant")
     return messages[next(later_replies, len(messages)) :]

@@ -1,4 +1,4 @@
-"""Test results and findings, worded so that a model or a person can act on them."""
+"""Describes test results and findings so that a model or a person can act on them."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ BLOCK_CHARS = 1500
 
 
 def syntax_errors(suite: Suite, before: Tree, after: Tree) -> dict[str, Failure]:
-    """Of the files that changed."""
+    """Return the syntax error of each changed file that has one."""
     paths = [change.path for change in suite.store.changes(before, after) if change.after]
     errors = {
         path: suite.language_for(path).syntax_error(path, suite.store.read(after, path) or b"")
@@ -44,7 +44,7 @@ def describe_run(run: TestRun) -> str:
 
 
 def describe_failures(failures: Mapping[str, Failure]) -> str:
-    """One full account for each cause, the commonest first."""
+    """Group the failures by cause and describe one of each group in full, the commonest first."""
     groups: dict[tuple[object, ...], list[str]] = defaultdict(list)
     for test, failure in failures.items():
         groups[_cause_of(failure)].append(test)

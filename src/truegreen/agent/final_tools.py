@@ -1,4 +1,4 @@
-"""The calls with which a role ends its turn. None of them decides anything: the loop does."""
+"""Defines the tools with which a model ends its turn. They decide nothing: the loop does."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A model sees `[masked NAME]` where a file holds a secret. That must never be written over the secret."""
+"""Keeps the `[masked NAME]` that a model sees in place of a secret from being written over the secret."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from truegreen.workspace import decode
 
 
 def restored(text: str, before: bytes | None, settings: Settings) -> str:
-    """The text, with each line that the model only copied as it really is."""
+    """Put the secrets back into each line that the model copied unchanged from the file."""
     if not MASK.search(text):
         return text
     lines = (line.strip() for line in (decode(before or b"") or "").split("\n"))

@@ -1,4 +1,4 @@
-"""An outside command in the coder's place. It gets the coder's desk and policy, and the network."""
+"""Runs an outside agent as the coder, with the coder's working copy and policy, and with the network."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ PREFIX = OUTSIDE_PREFIX
 
 _BRIEF = Path("/opt/truegreen/brief.md")
 _CANNOT_START = (126, 127)  # the shell's codes
-# What agents keep about their own session, in the folder where they work.
+# Files in which agents keep their own session, in the folder where they work.
 _HOUSEKEEPING = (".aider", ".claude", ".codex", ".gemini")
 _LAST_LINES = 30
 # A shorter value, such as a flag or a region, may well appear in honest code.
@@ -38,7 +38,7 @@ def name(command: str) -> str:
 
 
 def credit(command: str, model: str) -> str:
-    """For the receipt."""
+    """Return the receipt's note that an outside agent was the coder."""
     note = f"The coder is {name(command)}. Its tokens and cost are not counted or capped."
     return f"{note} With no model named, rigor is quick." if model.startswith(PREFIX) else note
 
@@ -54,7 +54,7 @@ def credentials(settings: Settings) -> dict[str, str]:
 
 
 def work(working_copy: WorkingCopy, brief: str, seconds: float, record: Callable[[Event], None]) -> Ending:
-    """One attempt. The agent's word decides nothing: the loop tests the files that it leaves."""
+    """Run the agent for one attempt. Its claims decide nothing: the loop tests the files that it leaves."""
     settings, before = working_copy.suite.checkouts.settings, working_copy.tree
     command, given = settings.agent or "", credentials(settings)
     prompt = mask_secrets(render("outside", brief=brief), settings)
@@ -88,7 +88,7 @@ def _execute(
     brief = checkouts.new_folder("agent") / _BRIEF.name
     brief.write_text(prompt + "\n", encoding="utf-8", errors="replace")
     found = Installation.of(command, checkouts.root) if checkouts.sandbox.shares_system else Installation()
-    # Last, so that the project's own tools keep their names.
+    # The agent's folders go last on PATH, so that they do not shadow the project's own tools.
     path = shlex.quote("".join(f":{folder}" for folder in found.search_path))
     return working_copy.execute(
         f'PATH="$PATH"{path}; exec <"$TRUEGREEN_BRIEF"\n{command}',
@@ -131,7 +131,7 @@ def _masked(text: str, given: Mapping[str, str]) -> str:
 
 
 def _objection(working_copy: WorkingCopy, output: str, prompt: str) -> GiveUp | DisputeTest | None:
-    """Said as in the plain protocol. Some agents print their prompt again, which says nothing."""
+    """Find a GIVE UP or DISPUTE line of the plain protocol. Lines that only echo the prompt are ignored."""
     lines = [line for line in output.split("\n")[-_LAST_LINES:] if line.strip() not in prompt]
     for call in plain.parse_reply("\n".join(lines), roles.CODER, working_copy, []):
         for kind in (GiveUp, DisputeTest):

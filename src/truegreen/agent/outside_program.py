@@ -1,4 +1,4 @@
-"""What the sandbox must show of the host for an outside agent to start: its programs and their libraries."""
+"""Finds the programs and libraries that the sandbox must mount for an outside agent to start."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from pathlib import Path
 from truegreen.errors import UsageError
 from truegreen.workspace import is_secret
 
-# Of a prefix such as a virtual environment, ~/.local or nvm's. Settings and tokens lie in its other folders.
+# The parts to mount of a prefix such as a virtual environment, ~/.local or nvm's. Its other folders hold
+# settings and tokens.
 _PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "pyvenv.cfg")
 _SYSTEM = tuple(map(Path, ("/usr", "/bin", "/sbin", "/dev", "/proc")))
 _SHEBANG_BYTES = 512
@@ -26,14 +27,14 @@ class Installation:
 
     @classmethod
     def of(cls, command: str, root: Path) -> Installation:
-        """The command's program, and each file that it names by an absolute path."""
+        """Find what the command's program needs, and each file that the command names by an absolute path."""
         found = cls()
         if "/" not in (program := program_of(command)):
             found._add_named(program)
         for word in _words(command):
             if os.path.isabs(word) and os.path.isfile(word) and not is_secret(word):
                 found._add(Path(os.path.normpath(word)))
-        # The repository is shown as the private copy, and nothing may cover that.
+        # The working copy is mounted at the repository's path, and no other mount may cover it.
         found.paths = [
             path
             for path in dict.fromkeys(found.paths)
@@ -63,7 +64,7 @@ class Installation:
 
 
 def program_of(command: str) -> str:
-    """The first word that is not an assignment."""
+    """Return the first word that is not a variable assignment."""
     for word in _words(command):
         if not ("=" in word and word.partition("=")[0].isidentifier()):
             return word

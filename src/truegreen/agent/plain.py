@@ -1,4 +1,4 @@
-"""The protocol for models without tool calls: files and a failure in, fenced code out."""
+"""Implements the plain protocol, for models without tool calls: they get files and reply with fenced code."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _LABEL = re.compile(r"^[^\w.]*(?:file(?:name)?|path)?\W*?(?P<path>[\w./-]*\w\.[A
 
 
 def relevant_files(working_copy: WorkingCopy, about: str, max_chars: int) -> dict[str, str]:
-    """The files that the text is about, whole, the likeliest first."""
+    """Return the full content of the files that `about` concerns, the most relevant first."""
     files: dict[str, str] = {}
     for file in rank_files(working_copy.suite, working_copy.tree, about):
         if len(files) == MAX_FILES or (files and not file.relevance):
@@ -51,7 +51,7 @@ def show_files(files: dict[str, str]) -> str:
 
 
 def parse_reply(text: str, role: Role, working_copy: WorkingCopy, shown: list[str]) -> list[ToolCall]:
-    """The calls that a plain reply stands for. Only a role that writes nothing may answer in prose."""
+    """Turn a plain reply into tool calls. Only a role that writes nothing may answer in prose alone."""
     text = text.replace("\r\n", "\n")
     prose = _BLOCK.sub(lambda block: block["above"] or "", text).strip()
     if GiveUp in role.calls and (reasons := _marked(prose, "GIVE UP")):
@@ -105,7 +105,7 @@ def _named_path(block: re.Match[str]) -> str | None:
 
 
 def _defining_file(working_copy: WorkingCopy, code: str, shown: list[str]) -> str | None:
-    """For a block with no name: the shown file that defines the same things."""
+    """Find the file for an unlabelled code block: the shown file that defines the same names."""
     for path in shown:
         if (
             _definitions(working_copy, path, code).keys()
@@ -116,7 +116,7 @@ def _defining_file(working_copy: WorkingCopy, code: str, shown: list[str]) -> st
 
 
 def _merged(working_copy: WorkingCopy, path: str, code: str) -> str:
-    """A block that holds only some of a file's definitions replaces those alone."""
+    """Merge a block into its file. If it holds only some of the definitions, it replaces those alone."""
     old_text = _text(working_copy, path)
     old, new = _definitions(working_copy, path, old_text), _definitions(working_copy, path, code)
     if not old or not new:

@@ -1,4 +1,4 @@
-"""Who may write what. A policy looks at a file's change and gives the reason to refuse it, or None."""
+"""Decides which files each role may write. A policy returns its reason to refuse a change, or None."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from truegreen.suite.suite import Suite
 
 Objection = Callable[[Suite, str, bytes | None, bytes | None], str | None]
 
-# Past this, a sandbox starts slowly. The hashes still hold every file.
+# With more mounts, a sandbox starts slowly. The remaining files are still checked by their hashes.
 MAX_READ_ONLY_MOUNTS = 400
 
 
@@ -69,7 +69,7 @@ READ_ONLY = Policy(_nothing, frozenset())
 
 
 def read_only_paths(files: Iterable[str], is_open: Callable[[str], bool]) -> list[str]:
-    """The fewest files and folders that cover every closed file and no open one."""
+    """Return the fewest files and folders that cover every read-only file and no writable one."""
     closed = []
     open_folders = {PurePosixPath()}
     for file in files:

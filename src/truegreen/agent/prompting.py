@@ -1,4 +1,4 @@
-"""Prompts are the files in prompts/."""
+"""Renders the Jinja templates in prompts/."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A compact picture of the repository, with the files nearest to the request first."""
+"""Builds a compact outline of the repository, favouring the files most relevant to the request."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class MappedFile:
 
 
 def rank_files(suite: Suite, tree: Tree, about: str) -> list[MappedFile]:
-    """Every file, by how much of its path and its definitions the text mentions."""
+    """Rank every file by how much of its path and its definitions `about` mentions."""
     words = set(re.findall(r"\w+", about.lower()))
 
     def by_path(path: str) -> int:
@@ -67,7 +67,7 @@ def repo_map(suite: Suite, tree: Tree, about: str, max_chars: int) -> str:
 
 
 def instructions(suite: Suite, tree: Tree, max_chars: int) -> str:
-    """The repository's notes for agents: the root's, then each project's."""
+    """Collect AGENTS.md and CLAUDE.md from the root, then from each project."""
     notes = []
     for folder in dict.fromkeys(["", *(language.project.root for language in suite.languages)]):
         contents = (suite.store.read(tree, str(PurePosixPath(folder, name))) for name in INSTRUCTION_FILES)

@@ -1,4 +1,4 @@
-"""Each job that a model is given: its prompt, its tools and the files it may write."""
+"""Defines each role that a model can be given: its prompt, its tools and the files it may write."""
 
 from __future__ import annotations
 

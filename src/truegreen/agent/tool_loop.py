@@ -1,4 +1,4 @@
-"""A model in a role at a desk: ask, run its calls, and ask again until it ends its turn."""
+"""Runs one turn of a model: ask it, run its tool calls, and ask again until it ends the turn."""
 
 from __future__ import annotations
 
@@ -22,14 +22,15 @@ from truegreen.record.events import Event, ToolUsed
 from truegreen.text import clip
 from truegreen.workspace import EditError, Tree
 
-# Replies with nothing to run, in a row, or one call made on the same files with the same result.
+# A turn stalls after this many replies in a row with nothing to run, or this many identical calls with the
+# same files and result.
 MAX_REPEATS = 3
 MAX_MAP_CHARS = 8_000
 REFUSED = "Refused:"
 
 
 class Line(Protocol):
-    """One conversation's way to its model. The loop puts budgets and the journal behind it."""
+    """Sends one conversation's requests to its model. The loop's version adds budgets and the journal."""
 
     plain: bool
 
@@ -106,7 +107,7 @@ class ToolLoop:
         return list(reply.message.calls), reply.faults
 
     def _ask_plainly(self) -> tuple[list[ToolCall], tuple[str, ...]]:
-        """Each request stands alone, with today's files: small models lose their way in a history."""
+        """Send the current files and no history, because small models get lost in a long conversation."""
         files = plain.relevant_files(
             self.working_copy, f"{self.brief}\n{self._news}", self.line.context_tokens
         )
@@ -148,7 +149,7 @@ class ToolLoop:
         )
 
     def _run(self, calls: list[ToolCall]) -> Ending | None:
-        """Every call gets a result, because providers refuse a history in which one has none."""
+        """Run the calls. Each gets a result, because providers refuse a history in which one has none."""
         ending: Ending | None = None
         for call in calls:
             if ending:

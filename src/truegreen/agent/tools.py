@@ -1,4 +1,4 @@
-"""The tools. Each is a model of its arguments, whose docstring the model reads, and a `use` method."""
+"""Defines the model's tools. Each is a pydantic model of its arguments, whose docstring the model reads."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Call(BaseModel):
 
 class Tool(Call):
     def use(self, working_copy: WorkingCopy) -> str:
-        """The result for the model. An EditError is a refusal."""
+        """Run the tool and return its result for the model. Raise EditError to refuse the call."""
         raise NotImplementedError
 
 
@@ -108,7 +108,7 @@ class Search(Tool):
     path: str = "."
 
     def use(self, working_copy: WorkingCopy) -> str:
-        # In the sandbox: it hides secrets, and ends a pattern that takes for ever.
+        # grep runs in the sandbox, which hides secrets and stops a pattern that takes for ever.
         skipped = [
             f"--exclude-dir={name}"
             for name in ("node_modules", "site-packages", ".venv", ".git")
@@ -236,7 +236,7 @@ def _in_library(working_copy: WorkingCopy, path: str) -> Path | None:
 
 
 def _without_titles(schema: Any) -> Any:
-    """Titles repeat the names, and every request would pay for them."""
+    """Remove a schema's titles: they repeat the names, and every request would pay for them."""
     if isinstance(schema, dict):
         return {key: _without_titles(value) for key, value in schema.items() if key != "title"}
     return schema

@@ -1,4 +1,4 @@
-"""One role's private copy of the project, held to that role's policy."""
+"""Gives one role a private copy of the project, and enforces that role's policy on it."""
 
 from __future__ import annotations
 
@@ -23,13 +23,13 @@ class WorkingCopy:
     policy: Policy
     origin: Tree  # what the policy, and git_diff, compare with
     tree: Tree
-    seconds_left: Callable[[], float] = lambda: math.inf  # raises when the run has none
+    seconds_left: Callable[[], float] = lambda: math.inf  # raises when the run is out of time
 
     def read(self, path: str) -> bytes | None:
         return self.suite.store.read(self.tree, path)
 
     def locate(self, path: str) -> str:
-        """The file that a path really names. Secrets are for nobody to read or write."""
+        """Resolve a path to the file that it really names. Refuse files that may hold secrets."""
         resolved = self.copy.resolve(path.removeprefix(f"{self.suite.checkouts.root}/"))
         if is_secret(resolved):
             raise EditError(f"{path} may hold secrets, and is closed to you.")
@@ -50,7 +50,8 @@ class WorkingCopy:
     def execute(self, command: str, **options: Any) -> tuple[Completed, list[str]]:
         """Run a command in the sandbox. Undoes what it changed against the policy, and gives the reasons."""
         if options.get("network"):
-            self.copy.reset(self.tree, products=False)  # hidden, they would be in the way of its own builds
+            # Build products are hidden from a command with the network, and would then block its own builds.
+            self.copy.reset(self.tree, products=False)
         completed = self.suite.execute(self.copy, command, read_only=self._read_only, **options)
         store = self.suite.store
         left = self.copy.snapshot()

@@ -1,1 +1,1 @@
-"""The phases with which the loop heals a live service. graph.py shows how they fit."""
+"""Heals a live service: reproduces a symptom as a check, repairs it and deploys. Start at graph.py."""

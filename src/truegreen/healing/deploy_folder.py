@@ -1,4 +1,4 @@
-"""The folder that the deploy command runs in: a copy of the user's, with one tree's changes."""
+"""Prepares the folder that the deploy command runs in: a copy of the user's, with one tree's changes."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ MAX_IGNORED_MB = 1024
 
 
 class Stage:
-    """Ignored files are copied too: a deploy needs its `.env`, and a sync would delete what is missing."""
+    """A copy with ignored files too: a deploy needs its `.env`, and a sync would delete what is missing."""
 
     def __init__(self, store: Store, start: Tree, parent: Path, home: Path) -> None:
         self._store, self._start, self._home = store, start, home.resolve()
@@ -27,7 +27,7 @@ class Stage:
         self.folder = parent.resolve() / self._root.name
 
     def prepare(self) -> list[str]:
-        """Gives what could not be copied and might be missed: it is too large, or cannot be read."""
+        """Make the copy, and return the paths that it lacks because they are too large or unreadable."""
         missed: list[str] = []
         if not self.folder.exists():
             partial = self.folder.with_name(f".{self.folder.name}.partial")
@@ -41,7 +41,9 @@ class Stage:
         return missed
 
     def hold(self, tree: Tree, earlier: Iterable[Tree]) -> None:
-        """Only files that this tree or an earlier one changes are touched: what a deploy made stays."""
+        """Write the tree. Only files that it or an earlier tree changes are touched, so a deploy's output
+        stays.
+        """
         self._write(self.folder, tree, [tree, *earlier])
 
     def _write(self, folder: Path, tree: Tree, others: Iterable[Tree]) -> None:

@@ -1,4 +1,4 @@
-"""Which files a deploy command runs, as opposed to those that it deploys.
+"""Finds the files that a deploy command runs, as opposed to those that it deploys.
 
 A shell script cannot be read exactly, so this goes by file names in any folder, and errs towards freezing.
 """
@@ -14,7 +14,7 @@ from itertools import dropwhile
 
 _MAKE = "GNUmakefile [Mm]akefile *.mk"
 _NODE = "package.json .npmrc .yarnrc* .pnpmfile.cjs"
-# What a program reads its commands from, without being told to.
+# The files from which each program reads its commands by default.
 _RECIPES = {
     "make": _MAKE,
     "gmake": _MAKE,
@@ -51,7 +51,9 @@ class DeployScripts:
             self._names.update(name for path in found for name in self._named_in(path))
 
     def include(self, path: str) -> bool:
-        """Also for a new file, which could take the place of one that a script would have found."""
+        """Whether the deploy may run this file. A new file counts if it could take the place of one that
+        runs.
+        """
         beside = {posixpath.dirname(file) for file in self.files if file.endswith(".py")}
         if any(_shadows_module(folder, path) for folder in beside):
             return True

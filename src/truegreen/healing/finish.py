@@ -1,4 +1,4 @@
-"""How a heal ends. Either way the branch holds the check, and the state that is deployed."""
+"""Ends a heal. Whether it succeeds or stops, the branch holds the check and the deployed state."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def escalate(service: LiveService, context: Context) -> Receipt:
 
 
 def _leave_good(service: LiveService, context: Context) -> str:
-    """Puts the last good state back, and says what is wrong with the service even so."""
+    """Deploy the last good state again if need be, and return what is still wrong with the service."""
     healing = context.state.healing
     healthy = healing.at_good.having(Status.PASSED)
     rollback = service.roll_back("The run is stopping.") if service.astray else None

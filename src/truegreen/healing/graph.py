@@ -1,4 +1,4 @@
-"""The state graph of a heal. The driver, budget, journal and hand-over are those of any run.
+"""Drives a heal through its phases, with the driver, budget, journal and escalation of any run.
 
 preflight -> red <-> freeze -> green <-> deploy -> deliver        any stop -> roll back -> escalate
 """
@@ -69,7 +69,7 @@ def _restore(service: LiveService, context: Context, why: str) -> None:
 
 @contextmanager
 def _pruning(context: Context) -> Iterator[None]:
-    """Beforehand too, so that a first deploy never has the copy that a crashed run made."""
+    """Prune old deploy folders afterwards, and before, so that no deploy uses a crashed run's copy."""
     prune = partial(prune_deploy_folders, context.settings.home, context.store.repository.root)
     prune()
     try:
@@ -80,7 +80,7 @@ def _pruning(context: Context) -> Iterator[None]:
 
 @contextmanager
 def _one_at_a_time(context: Context) -> Iterator[None]:
-    """Two heals of one repository would undo each other's deploys."""
+    """Lock the repository, because two heals would undo each other's deploys."""
     root = context.store.repository.root
     path = context.settings.home / f"heal-{hashlib.sha256(bytes(root)).hexdigest()[:16]}.lock"
     with path.open("a") as file:

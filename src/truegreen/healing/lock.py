@@ -1,4 +1,4 @@
-"""A repository's heals, one after another: which has the service now, and whose folders can go."""
+"""Tracks which of a repository's heals deployed last, and removes the deploy folders of older ones."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def deploys_of(run: Run) -> list[Deployed]:
 
 
 def successor(run: Run, home: Path) -> Run | None:
-    """A heal that has deployed the same service since this one last did."""
+    """Find a heal that has deployed the same service since this one last did."""
     if not (own := deploys_of(run)):
         return None
     for other in list_runs(home, Path(run.started.repo)):
@@ -36,7 +36,7 @@ def successor(run: Run, home: Path) -> Run | None:
 
 
 def prune_deploy_folders(home: Path, repo: Path) -> None:
-    """A service may run from the folder that deployed it, and keep its data there."""
+    """Remove superseded deploy folders with care: a service may run from one, and keep its data there."""
     for run in list_runs(home, repo):
         folder = deploy_folder(run)
         with suppress(OSError, UsageError):

@@ -1,4 +1,4 @@
-"""Whether the checks fail as their author said they would."""
+"""Compares the checks' failures with what their author predicted."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Prediction:
         ]
 
     def problem(self, earlier: Report) -> str | None:
-        """`earlier` is another run of the same checks."""
+        """Say why the checks do not reproduce the symptom, or return None. `earlier` is another run of them."""
         results, targets = self.report.results, self.targets
         failing = [result for result in results if result.name in targets and result.status is Status.FAILED]
         slips = {*earlier.having(Status.ERROR), *self.report.having(Status.ERROR)}

@@ -1,4 +1,4 @@
-"""What the broken service answered. A check that turned green by the clock passes on that too."""
+"""Records the broken service's answers, to expose a check that turned green only because time passed."""
 
 from __future__ import annotations
 

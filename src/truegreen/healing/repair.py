@@ -1,4 +1,4 @@
-"""One attempt: the model edits, and what it leaves is held against the project's tests before any deploy."""
+"""Makes one attempt at a repair: the model edits, and the project's tests must pass before any deploy."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def standing(tree: Tree, report: Report) -> Standing:
 
 
 def _going_round(context: Context) -> bool:
-    """One fault may hide another behind the same check, so any failure that is new counts as progress."""
+    """Whether recent attempts showed no new failure. A new one is progress: one fault may hide another."""
     state = context.state
     first = standing(state.frozen, state.healing.red)
     seen = [one.failures for one in (first, *(a.standing for a in state.attempts[state.progress_from :]))]

@@ -1,4 +1,4 @@
-"""Before anything is changed: the set-up, a check that fails as predicted, and its freeze."""
+"""Runs the phases before any repair: preflight, writing a check that fails as predicted, and its freeze."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ def _confirm(service: LiveService, context: Context, fails: list[str]) -> Phase:
     state = context.state
     written = saved_in(context.store, state.tree).keys() - saved_in(context.store, state.base).keys()
     with service.checker(state.tree) as checker:
-        # Blocked checks run too, this once: a slip in one would otherwise be frozen unseen.
+        # Blocked checks run too, this once: a bug in one would otherwise be frozen unseen.
         rehearsal = checker.run(unblocked=True)
         report = checker.run()
         prediction = Prediction(report, fails, written)

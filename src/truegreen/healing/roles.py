@@ -1,4 +1,4 @@
-"""The two jobs in a heal, and what both are told of the service."""
+"""Defines the two roles of a heal, and what both are told about the service."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def healer(context: Context, service: LiveService) -> Role:
             return f"{path} is run by the deploy command, and is frozen. If the fault is there, call give_up."
         if path in with_the_check or suite.kind(path).harness:
             return f"{path} belongs to the checks or tests, which are frozen. If one is wrong, call give_up."
-        # No tree has what it holds now, so no rollback could bring that back.
+        # No tree holds the untracked file's content, so no rollback could bring it back.
         if before is None and os.path.lexists(context.store.repository.root / path):
             return f"The user has a {path} that git does not track. If the fault is there, call give_up."
         return SOURCE_ONLY.objection(suite, path, before, after)
@@ -74,7 +74,7 @@ def brief(context: Context, **sections: str) -> str:
 
 
 def take_turn(context: Context, role: Role, brief: str, origin: Tree) -> Ending:
-    """Goes on with the conversation and the files that the run has in hand."""
+    """Run one turn of a role, continuing from the run's current conversation and files."""
     state = context.state
     with context.tool_loop(role, brief, origin, state.tree) as tool_loop:
         tool_loop.history = list(state.history)
@@ -88,6 +88,6 @@ def take_turn(context: Context, role: Role, brief: str, origin: Tree) -> Ending:
 
 
 def links_in(context: Context, tree: Tree) -> list[str]:
-    """A deploy follows links on the user's machine, and could publish any file there."""
+    """List changed symbolic links. A deploy follows them on the user's machine, and could publish any file."""
     changes = context.store.changes(context.state.start, tree)
     return [change.path for change in changes if context.store.is_link(tree, change.path)]

@@ -1,4 +1,4 @@
-"""The live service as a run sees it: what its checks say, what is deployed, and the way back."""
+"""Checks, deploys and rolls back the live service for one run."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from truegreen.workspace import Tree
 
 ALARM = "Look at the service now."
 MAX_OUTPUT_CHARS = 3000
-CANNOT_EXECUTE = 126  # as a shell has it
+CANNOT_EXECUTE = 126  # the shell's exit code for this
 
 
 class LiveService:
@@ -61,7 +61,7 @@ class LiveService:
         return open_checker(context.suite.checkouts.sandbox, context.settings, self.broker.ask, sources)
 
     def check(self, purpose: str, tree: Tree, passing: Collection[str] = ()) -> Report:
-        """Those in `passing` get time to settle."""
+        """Run the checks and journal the result. Those in `passing` get `settle_time` to pass."""
         with self.checker(tree) as checker:
             report = checker.run_until(lambda run: not run.not_passing(passing)) if passing else checker.run()
         self.journal(purpose, tree, report)
@@ -84,7 +84,7 @@ class LiveService:
         return self._run(Deployed(tree=tree), self._context.journal.write)
 
     def roll_back(self, why: str) -> Deployed:
-        """Neither a second Ctrl-C, a closed terminal nor a failing journal gets in its way."""
+        """Deploy the last good state, despite a second Ctrl-C, a closed terminal or a failing journal."""
 
         def record(event: Event) -> None:
             with suppress(Exception):

@@ -1,4 +1,4 @@
-"""A service's own tests guard each deploy. But it may have none, and an outage cannot wait for a runner."""
+"""Opens the service's own tests, which guard each deploy. An outage goes ahead without them if none can run."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a model may ask of a live service. Each tool only reads."""
+"""Defines the read-only tools with which a model inspects a live service."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ def check_tools(broker: Broker, sources: Sources) -> tuple[type[Call], ...]:
 
 
 def saved_check_tools(context: Context) -> tuple[type[Call], ...]:
-    """For a run that is not a heal. It asks for no approval, and does without checks that lack one."""
+    """Offer the saved checks to a run that is not a heal. Checks that would need an approval are left out."""
     repository = context.store.repository
     try:
         flags = {"home": context.settings.home}
@@ -90,7 +90,7 @@ def saved_check_tools(context: Context) -> tuple[type[Call], ...]:
 
 
 def probe_reference() -> str:
-    """Read from the library, so that a prompt cannot fall behind it."""
+    """Describe the probes from their own signatures and docstrings, so that the prompt cannot get outdated."""
     shared = {field.name for field in dataclasses.fields(Observation)}
     lines = []
     for name in PROBES:

@@ -1,4 +1,4 @@
-"""Probes and checks for running services.
+"""Provides the probes and checks for running services.
 
 Check files import this package in the sandbox, where there is only the standard library. So it, and the
 modules that it imports, import nothing else.

@@ -1,4 +1,4 @@
-"""The decorator that makes a function a check."""
+"""Defines the decorator that makes a function a check."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What each probe sees."""
+"""Defines the result of each probe."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ class Observation:
     seconds: float = 0.0
 
     def __str__(self) -> str:
-        """One line, which is the same for as long as the service is."""
+        """Return one line, which stays the same for as long as the service does."""
         return f"{type(self).__name__.lower()} {self.subject}: {self.error or self._summary()}"
 
     def _summary(self) -> str:

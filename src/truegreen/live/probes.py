@@ -1,4 +1,4 @@
-"""The probes, as a check or a program calls them. The broker makes them."""
+"""Defines the probes as a check or a program calls them. The broker on the host makes them."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class ProbeRefusedError(ValueError):
 
 
 class Probes:
-    """Each reads and changes nothing. With no address, a probe takes the first target."""
+    """Read-only probes of a service. With no address, a probe takes the first target."""
 
     def __init__(self, ask: Ask) -> None:
         self._ask = ask

@@ -1,1 +1,1 @@
-"""The run: a small state graph whose every step is journalled."""
+"""Drives a run as a small state graph, and journals every step."""

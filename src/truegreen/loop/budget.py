@@ -1,4 +1,4 @@
-"""The bounds on cost, tokens and time. They are checked before each request, against what it may use."""
+"""Enforces the limits on cost, tokens and time. Each request is checked first, against what it may use."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ AMPLE_OUTPUT_TOKENS = 8_000
 
 
 class BoundReachedError(Exception):
-    """Ends a step midway. A resumed run repeats the step, with the replies that it already has."""
+    """Stops a step at a limit. A resumed run repeats the step, reusing the replies that it already has."""
 
     def __init__(self, reason: StopReason, message: str) -> None:
         super().__init__(message)
@@ -29,7 +29,7 @@ class BoundReachedError(Exception):
 
 
 class Budget:
-    """Shared by every role and candidate."""
+    """Tracks the spending of one run, across all its roles and candidates."""
 
     def __init__(self, settings: Settings, past: Sequence[Event] = ()) -> None:
         self._settings = settings
@@ -54,7 +54,7 @@ class Budget:
         return self._settings.max_time - (time.monotonic() - self._began - self.waited)
 
     def check_time(self) -> float:
-        """Gives the seconds that are left, if there are any."""
+        """Return the seconds that are left, or raise BoundReachedError."""
         if (left := self.seconds_left) <= 0:
             raise self.out_of_time()
         return left
@@ -71,7 +71,7 @@ class Budget:
 
     @contextmanager
     def reserve(self, model: Model, input_tokens: int) -> Iterator[int | None]:
-        """Hold room for one request. Gives the longest reply that can be paid for, where that is short."""
+        """Reserve budget for one request. Yield the longest affordable reply, or None if there is ample room."""
         self.check_time()
         last = self._last.get(model.spec, Usage())
         price = model.price(input_tokens, EXPECTED_OUTPUT_TOKENS) or 0
@@ -90,7 +90,7 @@ class Budget:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """The time that a person takes to answer is not the run's."""
+        """Stop the run's clock while the user answers a question."""
         since = time.monotonic()
         try:
             yield
@@ -124,6 +124,6 @@ def _longest_reply(model: Model, input_tokens: int, tokens_left: int, cost_left:
 
 
 def _time_spent(events: Sequence[Event]) -> float:
-    """The gap before a resume is the user's."""
+    """Add up the time between events, leaving out the gap before each resume."""
     pairs = pairwise(events)
     return sum(max(later.at - earlier.at, 0) for earlier, later in pairs if not isinstance(later, Resumed))

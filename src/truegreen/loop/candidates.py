@@ -1,4 +1,4 @@
-"""Several coders side by side, one step at a time, on one budget."""
+"""Runs several coders side by side, one step at a time, on one budget, and picks the best."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from truegreen.loop.context import Context
 from truegreen.loop.progress_score import measure
 from truegreen.loop.selection import Evidence, select
 
-# Edits in a row that may leave a candidate behind the leader. Two, so that a change in two files can land.
+# A candidate is dropped after this many edits in a row that leave it behind the leader. Two, so that a change
+# in two files can be completed.
 MAX_EDITS_BEHIND = 2
 
 
@@ -25,7 +26,7 @@ class Candidate:
 
 
 def race(context: Context, tool_loops: list[ToolLoop]) -> tuple[ToolLoop, Ending]:
-    """The worker whose attempt counts, and how it ended."""
+    """Run the candidates, and return the winner's tool loop and how its turn ended."""
     if len(tool_loops) == 1:
         return tool_loops[0], tool_loops[0].work()
     field = [Candidate(number, tool_loop) for number, tool_loop in enumerate(tool_loops, 1)]
@@ -63,7 +64,7 @@ def _without_stragglers(context: Context, field: list[Candidate], edited: list[C
 
 
 def _winner(context: Context, field: list[Candidate]) -> Candidate:
-    """Frozen tests are not up for a vote: agreement decides only among those nearest to green."""
+    """Pick among the candidates nearest to green. Agreement only breaks ties: it never outvotes a test."""
     state = context.state
     lead = min(_distance(context, candidate) for candidate in field)
     leaders = [candidate for candidate in field if _distance(context, candidate) == lead]

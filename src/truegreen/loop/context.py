@@ -1,4 +1,4 @@
-"""What every phase works with."""
+"""Holds what every phase works with: the state, settings, suite, journal, model and user."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Context:
     user: User | None = None
     yes: bool = False
     flaky: set[str] = field(default_factory=set)
-    tools: tuple[type[Call], ...] = ()  # that every role gets, beyond its own
+    tools: tuple[type[Call], ...] = ()  # extra tools that every role gets
     running_baseline: Future[TestRun] | None = None
 
     @property
@@ -67,12 +67,12 @@ class Context:
         )
 
     def brief(self, **sections: str) -> str:
-        """The request and the plan, then these sections, whose names are their titles."""
+        """Render the request and the plan, then these sections, with their names as titles."""
         titled = {name.replace("_", " ").capitalize(): text for name, text in sections.items()}
         return render("brief", sections={"Request": self.request, "Plan": self.state.plan, **titled})
 
     def diff(self, before: Tree, after: Tree) -> str:
-        """For a prompt."""
+        """Return the diff, clipped and fenced for a prompt."""
         diff = self.store.diff(before, after)
         return fenced(clip(diff, MAX_DIFF_CHARS)) if diff else ""
 
@@ -107,13 +107,13 @@ class Context:
         self.journal.write(Noted(text=text, warning=warning))
 
     def note(self, text: str) -> None:
-        """Say it now, and again in the receipt."""
+        """Show a note now, and keep it for the receipt."""
         if text not in self.state.notes:
             self.state.notes.append(text)
             self.say(text)
 
     def ask(self, question: Callable[[User], T]) -> T | None:
-        """None when nobody is there."""
+        """Ask the user a question. Return None if the run has no user."""
         if self.user is None:
             return None
         budget = self.model_client.budget
@@ -123,7 +123,7 @@ class Context:
         return answer
 
     def ask_about_request(self, question: str) -> bool:
-        """Whether the user answered. The answer joins the request."""
+        """Ask the user, add the answer to the request, and return whether there was one."""
         answer = None if self.yes else self.ask(lambda user: user.answer(question))
         if answer:
             self.state.answers.append(f"Asked: {question}\nAnswer: {answer}")
@@ -151,6 +151,6 @@ class Context:
     def consult(
         self, role: Role, brief: str, tree: Tree, *, model: str | None = None, seat: int = 0
     ) -> tuple[Ending, Tree]:
-        """One whole turn of a role, in a context of its own. Gives how it ended, and the files it left."""
+        """Run one whole turn of a role in a new conversation. Return how it ended, and the resulting tree."""
         with self.tool_loop(role, brief, tree, model=model, seat=seat) as tool_loop:
             return tool_loop.work(), tool_loop.working_copy.tree

@@ -1,4 +1,4 @@
-"""The run's dealings with the judge, and the second solutions that it brings along."""
+"""Asks the judge about the run's work, and obtains the second solutions that the judge compares it with."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def ask_judge(context: Context, tree: Tree, *, with_held_out: bool = True) -> Re
 
 
 def second_solutions(context: Context) -> list[Tree]:
-    """Written once, from the request alone, blind to the target tests and to the first solution."""
+    """Have solutions written, once, from the request alone: without the target tests or the first solution."""
     state, settings = context.state, context.settings
     if state.seconds is None:
         count = max(len(settings.second_models), STRICT_SECONDS) if settings.rigor is Rigor.STRICT else 1
@@ -62,7 +62,7 @@ def second_solutions(context: Context) -> list[Tree]:
 
 
 def second_runs(context: Context, tests: Sequence[str]) -> list[TestRun]:
-    """A run of these frozen tests on each second solution."""
+    """Run these frozen tests on each second solution."""
     mixed = (context.suite.mix(second, context.state.frozen) for second in context.state.seconds or [])
     return [context.test("second", tree, tests) for tree in mixed]
 
@@ -80,7 +80,7 @@ def _target_files(context: Context) -> list[str]:
 
 
 def _interface(context: Context) -> str:
-    """Without a plan, the signatures that the first solution added and the tests use: names, and no logic."""
+    """Return the plan's interface, or else the new signatures that the tests use, without their bodies."""
     state, store = context.state, context.store
     if state.interface:
         return state.interface

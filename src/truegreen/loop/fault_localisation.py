@@ -1,4 +1,4 @@
-"""Source lines ranked by how much their running goes with failure (the Ochiai measure)."""
+"""Ranks source lines by how strongly running them correlates with failure (the Ochiai measure)."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The state graph.
+"""Drives a run through its phases.
 
 preflight -> plan -> red <-> freeze -> green <-> examine -> judge -> strengthen -> refactor -> deliver
                                        ^  |                  |  ^

@@ -1,4 +1,4 @@
-"""What a healing run knows beyond any other run. It is part of the journal's checkpoint."""
+"""Defines the extra state of a healing run, which is part of the journal's checkpoint."""
 
 from __future__ import annotations
 

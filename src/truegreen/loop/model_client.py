@@ -1,4 +1,4 @@
-"""The one way to a model. Each request is fitted, budgeted and journalled, and is never paid for twice."""
+"""Sends every request to a model: fitted to its context, budgeted, journalled, and never paid for twice."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""How a run ends: its branch, its receipt and the journal's last line."""
+"""Ends a run by writing its branch, its receipt and the journal's last event."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ SLUG_WORDS = 6
 
 
 def conclude(context: Context, receipt: Receipt, reason: StopReason, *, branch: bool) -> Receipt:
-    """The judge's receipt with the run's facts added, and, if asked, the branch that carries it."""
+    """Add the run's facts to the judge's receipt and, if `branch` is set, commit the change to a branch."""
     state, model_client = context.state, context.model_client
     facts = {
         "base": state.parent or state.base,
@@ -83,5 +83,5 @@ def _commits(context: Context, receipt: Receipt, task: str) -> list[Commit]:
 
 
 def _as_json(context: Context, receipt: Receipt) -> str:
-    """Masked before it is JSON, whose escapes would change how a secret is spelled."""
+    """Serialise the receipt. Secrets are masked first, because JSON escapes would change their spelling."""
     return Receipt.model_validate(context.journal.masked(receipt)).model_dump_json(indent=2) + "\n"

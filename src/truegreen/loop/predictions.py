@@ -1,4 +1,4 @@
-"""Whether the tester's tests are red for the right reasons."""
+"""Checks that the tester's new tests fail for the reasons that it predicted."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from truegreen.agent.final_tools import FinishTests, Prediction
 from truegreen.languages.results import Cause, Failure, TestRun, file_of, selects
 
 PASSES = "passes"
-# These say nothing about whether the code meets the request.
+# Failures with these causes say nothing about whether the code meets the request.
 INVALID = {
     Cause.BROKEN_TEST: "These tests are broken, and would fail whatever the code did:",
     Cause.BUILD: "The project no longer builds:",
@@ -52,7 +52,7 @@ def check_red(baseline: TestRun, run: TestRun, finish: FinishTests, changed_file
 
 
 def _cause(test: str, failure: Failure, run: TestRun) -> Cause:
-    """A file may fail to load for want of a symbol, and for no other reason."""
+    """Return a failure's cause. A file that fails to load for anything but a missing symbol is broken."""
     if test in run.load_errors and failure.cause not in (Cause.MISSING_SYMBOL, *INVALID):
         return Cause.BROKEN_TEST
     return failure.cause

@@ -1,4 +1,4 @@
-"""How good a state is, whether attempts are getting anywhere, and what to try when they are not."""
+"""Tracks whether attempts make progress, and chooses what to try when they do not."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class Standing(BaseModel, frozen=True):
 
     @property
     def distance(self) -> tuple[int, int, int]:
-        """From done. Less is better."""
+        """How far the state is from done. Less is better."""
         return (self.unloaded, len(self.failures), len(self.objections))
 
 
@@ -34,7 +34,7 @@ class Rung(StrEnum):
 
 
 def attempts_without_progress(start: Standing, attempts: Sequence[Standing]) -> int:
-    """Progress is a state nearer to done than any before. Failing again in the very same way undoes it."""
+    """Count the attempts since the best state, and that one too if all later ones failed exactly like it."""
     states = [start, *attempts]
     best = min(range(len(states)), key=lambda index: states[index].distance)
     since = states[best + 1 :]
@@ -46,7 +46,7 @@ def attempts_without_progress(start: Standing, attempts: Sequence[Standing]) -> 
 
 
 def next_rung(stalled: int, settings: Settings) -> Rung | None:
-    """None while there is reason to go on as before. Each further stalled attempt climbs one rung."""
+    """Choose the fallback strategy, or None if it is too early. Each further stalled attempt takes the next."""
     if stalled < PATIENCE:
         return None
     ladder = [] if settings.rigor is Rigor.QUICK else [Rung.DIAGNOSE, Rung.FOCUS, Rung.FRESH]

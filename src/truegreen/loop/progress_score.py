@@ -1,4 +1,4 @@
-"""How far a state is from green, as the coder hears it. Flaky tests and the sandbox are not its fault."""
+"""Measures how far a tree is from green, leaving out failures of flaky tests and of the sandbox."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def measure(context: Context, tree: Tree) -> Measurement:
 
 
 def target_ids(context: Context, run: TestRun) -> list[str]:
-    """The targets by id, now that their files load."""
+    """Return the targets as test ids, expanding each file that now loads."""
     ids = []
     for target in context.state.targets:
         new = [test for test in run.results if selects(target, test) and test not in context.baseline.results]
@@ -67,7 +67,7 @@ def _measured(
     context: Context, tree: Tree, failures: dict[str, Failure], unloaded: int, summary: str
 ) -> Measurement:
     lines = {test: one_line(failure) for test, failure in failures.items()}
-    # The judge has seen more than this run did.
+    # An earlier score is kept, because it may come from the judge, which saw more than this run did.
     standing = context.state.standings.setdefault(
         tree, Standing(tree=tree, failures=lines, unloaded=unloaded)
     )
@@ -75,7 +75,7 @@ def _measured(
 
 
 def _selection(context: Context, tree: Tree) -> list[str]:
-    """The last failures, then the targets, then what else the change reaches. Empty: all."""
+    """Select the last failures, the targets, then other tests that the change reaches. Empty means all."""
     state, suite = context.state, context.suite
     changed = suite.changed_lines(state.frozen, tree)
     edits = {
@@ -117,7 +117,7 @@ def _regressions(context: Context, run: TestRun, selection: list[str]) -> dict[s
     for repeat in range(1, RERUNS + 1):
         if doubtful := [test for test in doubtful if test not in context.flaky]:
             context.flaky.update(context.test("rerun", Tree(run.tree), doubtful, repeat).green)
-    # What fails by itself without the change too needs other tests before it. The judge runs them all.
+    # A test that also fails alone on the base depends on earlier tests. The judge runs them all.
     doubtful = [test for test in doubtful if test not in context.flaky]
     needy = context.suite.run(state.base, TestRequest(select=tuple(doubtful))).red if doubtful else []
     ignored = context.flaky.union(needy)
@@ -141,7 +141,7 @@ def _not_green(run: TestRun, test: str) -> dict[str, Failure]:
 
 
 def _sandbox_fault(context: Context, failure: Failure) -> bool:
-    """Unless the coder's own change reached for what the sandbox lacks."""
+    """Whether the sandbox caused the failure, unless it was the source that used something it lacks."""
     if failure.cause is not Cause.ENVIRONMENT:
         return False
     return failure.path is None or context.suite.kind(failure.path).harness

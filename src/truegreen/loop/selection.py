@@ -1,4 +1,4 @@
-"""Choosing among candidate solutions, from the tests that they pass and how far they agree.
+"""Chooses among candidate solutions, by the tests that they pass and by how far they agree.
 
 Right solutions all behave alike, and wrong ones mostly differ. So each candidate is backed by all that
 behave like it. docs/accuracy.md says how the constants were chosen.
@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import eq
 
-# What is left of a factor at its worst, so that the other factors can still tell candidates apart.
+# The lowest value of each factor. It is above zero, so that the others can still tell candidates apart.
 NO_TEST_PASSED = 0.05
 NO_TEST_SHARED = 0.2
 NO_VARIETY = 0.001
@@ -25,13 +25,13 @@ class Evidence:
 
 
 def select(candidates: Sequence[Evidence]) -> int:
-    """The index of the likeliest to be right; among equals, the first."""
+    """Return the index of the candidate likeliest to be right; among equals, the first."""
     found = scores(candidates)
     return found.index(max(found))
 
 
 def scores(candidates: Sequence[Evidence]) -> list[float]:
-    """Higher is likelier. They compare only with each other."""
+    """Score each candidate; higher is likelier to be right. Scores compare only within one call."""
     plain = [Evidence(candidate.passed, tuple(candidate.answers)) for candidate in candidates]
     kinds = Counter(plain)
     most_passed = max(len(kind.passed) for kind in kinds) or 1
@@ -52,6 +52,6 @@ def _likeness(one: Evidence, other: Evidence) -> float:
 
 
 def _variety(answers: Sequence[str]) -> float:
-    """Stubs and crashes agree with each other too, by giving one answer to everything."""
+    """Rate how varied the answers are: stubs and crashes also agree, by giving one answer to everything."""
     commonest = max(Counter(answers).values()) / len(answers) if answers else 1
     return float((1 - commonest + NO_VARIETY) ** VARIETY_POWER)

@@ -1,4 +1,4 @@
-"""All that a run knows between two steps. It is the journal's checkpoint, and so a stored format."""
+"""Defines a run's state between two steps. It is the journal's checkpoint, and so a stored format."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Options(BaseModel, frozen=True):
 
     kind: Literal["run", "heal"] = "run"
     task: str = ""
-    folder: str = ""  # where they stood, relative to the repository's root
+    folder: str = ""  # the user's current folder, relative to the repository's root
     tests: tuple[str, ...] = ()
     refactor: bool = False
 
@@ -62,7 +62,7 @@ class State(BaseModel):
     start: Tree  # their working tree
     base: Tree  # that, or a new project's skeleton
     frozen: Tree  # the base with the run's tests
-    tree: Tree  # the work in hand
+    tree: Tree  # the current work
 
     plan: str = ""
     interface: str = ""
@@ -78,7 +78,7 @@ class State(BaseModel):
     attempts: list[Attempt] = []
     allowance_from: int = 0  # attempts, of the running loop, made before the user last stepped in
     progress_from: int = 0  # attempts made before the goal last moved
-    origin: Standing | None = None  # where those after it set out from
+    origin: Standing | None = None  # the state from which the later attempts started
     standings: dict[Tree, Standing] = {}
     counts: dict[Tree, dict[str, int]] = {}  # of the tests that were run on each state
     diagnoses: list[str] = []
@@ -94,17 +94,17 @@ class State(BaseModel):
     examined: bool = False
     held_out: list[Tree] = []  # each holds one author's hidden files, and nothing else
     hidden_files: list[str] = []
-    seconds: list[Tree] | None = None  # None until they are asked for
+    seconds: list[Tree] | None = None  # the second solutions; None until they are asked for
     settlements: int = 0
     strengthenings: int = 0
 
-    receipt: Receipt | None = None  # the judge's latest word on the work in hand
+    receipt: Receipt | None = None  # the judge's latest receipt for the current work
     notes: list[str] = []
     healing: Healing = Healing()
 
     @property
     def best(self) -> Standing | None:
-        """The latest among equals."""
+        """The state nearest to done; among equals, the latest."""
         return min(reversed(self.standings.values()), key=lambda standing: standing.distance, default=None)
 
     @property
@@ -118,11 +118,11 @@ class State(BaseModel):
         return Phase.ESCALATE
 
     def move_goal(self) -> None:
-        """The tests or the request changed, so earlier attempts say nothing about progress."""
+        """Restart the count of progress, because the tests or the request changed."""
         self.origin, self.standings, self.progress_from = None, {}, len(self.attempts)
 
     def reopen(self, hint: str | None) -> None:
-        """The user resumes the run."""
+        """Prepare the state for a resume, with the user's hint if there is one."""
         halt, self.halt = self.halt, None
         if halt and halt.resume_at:
             self.phase = Phase.GREEN if hint and halt.reason is StopReason.NEEDS_REVIEW else halt.resume_at
@@ -138,7 +138,7 @@ class State(BaseModel):
 
 
 def restore(events: Sequence[Event]) -> State | None:
-    """The state at the last checkpoint, with what the user has said since."""
+    """Rebuild the state from the last checkpoint and the hints that the user has given since."""
     state = None
     ended = False
     for event in events:

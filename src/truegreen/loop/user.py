@@ -1,4 +1,4 @@
-"""The questions that a run may put to the person at the terminal."""
+"""Defines the questions that a run may ask the person at the terminal."""
 
 from __future__ import annotations
 
@@ -9,24 +9,24 @@ from typing import Protocol
 @dataclass(frozen=True)
 class Answer:
     approved: bool
-    comment: str = ""  # with a refusal: what to change. None given ends the run
+    comment: str = ""  # with a refusal: what to change. If it is empty, the run ends
 
 
 class User(Protocol):
-    """A run with no user asks nothing, and hands over whatever needs a person."""
+    """The person at the terminal. Without one, a run asks nothing and stops where it needs a person."""
 
     def review_tests(self, diff: str, failures: str) -> Answer:
-        """Before the freeze. Not asked with `--yes`."""
+        """Ask for approval of the tests before they are frozen. Not called with `--yes`."""
         ...
 
     def approve_test_edit(self, test: str, reason: str, diff: str) -> bool:
-        """A change to one of the user's own tests. `--yes` never stands in for this."""
+        """Ask for approval of a change to one of the user's own tests. `--yes` never replaces this."""
         ...
 
     def answer(self, question: str) -> str | None:
-        """A question about the request. Not asked with `--yes`."""
+        """Ask a question about the request. Not called with `--yes`."""
         ...
 
     def confirm(self, action: str, detail: str) -> bool:
-        """Something that acts outside the sandbox, such as a deploy or a repository's set-up step."""
+        """Ask before acting outside the sandbox, as a deploy or a repository's set-up step does."""
         ...

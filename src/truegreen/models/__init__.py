@@ -1,4 +1,4 @@
-"""Models behind one small protocol: hosted providers, an in-process model and recorded replies."""
+"""Puts hosted providers, an in-process model and recorded replies behind one small protocol."""
 
 from truegreen.models.base import (
     ContextOverflowError,

@@ -1,4 +1,4 @@
-"""What the agent asks of a model, in terms that no provider owns."""
+"""Defines requests, replies and the `Model` protocol, independently of any provider."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ class OutOfTimeError(ProviderError):
 
 
 class Model(Protocol):
-    """Safe to use from several threads."""
+    """A language model. It is safe to use from several threads."""
 
     @property
     def spec(self) -> str: ...

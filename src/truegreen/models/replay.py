@@ -1,4 +1,4 @@
-"""`replay:FILE`: replies that were written beforehand, in a script or in a run's journal."""
+"""Implements `replay:FILE`, which plays back replies from a script or from a run's journal."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""From what a model sent to what is safe to run and to keep in the history."""
+"""Filters a model's reply down to what is safe to run and to keep in the history."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ MALFORMED = (
 def screen(
     text: str, calls: Sequence[RawCall], tools: Sequence[ToolSpec], *, truncated: bool
 ) -> tuple[Message, tuple[str, ...]]:
-    """The message with only its sound calls, and a fault for each thing that was left out."""
+    """Return the message with only its valid calls, and a fault for each thing that was left out."""
     if not calls and not text.strip():
         return Message(speaker="assistant"), (EMPTY,)
     # A provider may close a cut-off call's JSON itself, so the last call is unsafe even if it parses.
@@ -65,5 +65,5 @@ def _parse(call: RawCall, taken: set[str]) -> ToolCall:
 
 
 def encodable(text: str) -> str:
-    """Without lone surrogates, which no request, journal or tokenizer can hold."""
+    """Replace lone surrogates, which no request, journal or tokenizer can hold."""
     return text.encode(errors="replace").decode()

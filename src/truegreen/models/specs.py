@@ -1,4 +1,4 @@
-"""Model specs: which model to use when none is named, and the model that a spec stands for."""
+"""Chooses the default model, and opens the model that a spec names."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ WAYS = """Use one of these:
 
 
 def choose_model(settings: Settings) -> str:
-    """The named model, or else the first that needs nothing more of the user."""
+    """Return the named model, or else the first that needs no further set-up."""
     if settings.model:
         return settings.model
     if settings.base_url:
@@ -51,7 +51,7 @@ def _served_model(url: str, settings: Settings) -> str:
 
 
 def open_model(spec: str, settings: Settings, notify: Callable[[str], None]) -> Model:
-    """Nothing is imported, read or fetched until the model is used."""
+    """Create the model for a spec. Nothing is imported, read or fetched until it is used."""
     provider, _, name = spec.partition(":")
     if provider == "local":
         return LocalModel(spec, settings, notify)

@@ -1,4 +1,4 @@
-"""Tool calls that a model wrote into its text, as open-weight models do when a server misses their format."""
+"""Finds tool calls in a reply's text, where open-weight models leave them if a server misses their format."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from truegreen.models.base import ToolSpec
 
 @dataclass(frozen=True)
 class RawCall:
-    """A call as it arrived, not yet known to be sound."""
+    """A call as it arrived, not yet validated."""
 
     name: str
     arguments: Any = None
@@ -44,7 +44,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 def find_text_calls(text: str, tools: Sequence[ToolSpec]) -> tuple[str, list[RawCall]]:
-    """The text without its calls, and the calls. Only the name of an offered tool makes a call."""
+    """Return the text without its calls, and the calls. Only the name of an offered tool makes a call."""
     prose: list[str] = []
     calls: list[RawCall] = []
     position = 0
@@ -89,7 +89,7 @@ def _json(text: str, start: int, tools: Mapping[str, ToolSpec]) -> tuple[RawCall
 
 
 def _tagged(text: str, opening: re.Match[str], tool: ToolSpec) -> tuple[RawCall, int]:
-    """The arguments are read first, because a file's content may hold the closing tag."""
+    """Parse a call written in tags. Arguments come first, because a file's content may hold the closing tag."""
     position = opening.end()
     arguments: Any = {}
     while parameter := _PARAMETER.match(text, position):
@@ -103,7 +103,7 @@ def _tagged(text: str, opening: re.Match[str], tool: ToolSpec) -> tuple[RawCall,
 
 
 def _typed(value: str, parameter: str, tool: ToolSpec) -> Any:
-    """Tags carry only text, so the tool's schema says whether `12` is a number."""
+    """Convert an argument by the tool's schema: tags carry only text, so `12` may or may not be a number."""
     schema = tool.parameters.get("properties", {}).get(parameter, {})
     if any("string" in option.get("type", "string") for option in schema.get("anyOf", [schema])):
         return value

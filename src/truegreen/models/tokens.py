@@ -1,4 +1,4 @@
-"""Counting tokens without the model's tokenizer."""
+"""Estimates token counts without the model's tokenizer."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Runs commands that nobody trusts."""
+"""Runs untrusted commands in isolation."""
 
 from truegreen.sandbox.base import Command, Completed, Ending, Limits, Mount, Process, Sandbox
 from truegreen.sandbox.choice import interrupt_on_ctrl_c, open_sandbox

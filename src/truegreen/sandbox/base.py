@@ -1,4 +1,4 @@
-"""What every sandbox offers. A command that fails is a result; a sandbox that fails is a SetupError."""
+"""Defines the sandbox protocol. A command that fails is a result; a sandbox that fails is a SetupError."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ class Overlaying(Protocol):
 
 
 class Sandbox(Protocol):
-    """Safe to use from several threads. No process outlives its command, or truegreen."""
+    """Runs commands in isolation, from any thread. No process outlives its command, or truegreen."""
 
     @property
     def name(self) -> str: ...

@@ -1,4 +1,4 @@
-"""Linux namespaces through bubblewrap: the host's programs, and nothing else of the host."""
+"""Sandboxes a command with bubblewrap's Linux namespaces. It sees the host's programs, and nothing else."""
 
 from __future__ import annotations
 
@@ -37,7 +37,9 @@ class Bubblewrap(Backend):
         self._overlays: dict[Path, bool] = {}
 
     def can_overlay(self, folder: Path) -> bool:
-        """Try it: it takes bubblewrap 0.11, Linux 5.11 and a file system that can lie under an overlay."""
+        """Try an overlay. It needs bubblewrap 0.11, Linux 5.11 and a file system that supports being
+        overlaid.
+        """
         if folder not in self._overlays:
             options = ("--unshare-user", "--overlay-src", str(folder), "--tmp-overlay", str(folder))
             self._overlays[folder] = self._accepts(*options)
@@ -59,7 +61,7 @@ class Bubblewrap(Backend):
 
     @cached_property
     def _extras(self) -> set[str]:
-        """Hardening that old versions, setuid installs and some containers cannot do."""
+        """The hardening options that work here. Old versions, setuid installs and some containers lack them."""
         trials = {"--size": ("--size", "4096", "--tmpfs", "/tmp"), "--disable-userns": _NO_NESTING}
         return {name for name, options in trials.items() if self._accepts(*options)}
 
@@ -90,7 +92,7 @@ class _Launch(Launch):
         overlays = [mount.target for mount in self._layers if isinstance(mount, Mount) and mount.overlay]
         self._watchdog.watch_private([*self._private, *overlays[:1]], self._cleanup)
         with suppress(OSError):
-            # Should memory run out between two looks, the kernel picks the command, not the user's editor.
+            # If memory runs out between two checks, the kernel then kills the command, not the user's editor.
             Path(f"/proc/{init}/oom_score_adj").write_text("1000")
         if _counts_processes_by_namespace():
             with suppress(OSError):
@@ -159,7 +161,7 @@ class _Launch(Launch):
             yield from ("--remount-ro", folder)
 
     def _descriptor(self, content: bytes) -> str:
-        """A file without a name, so that a crash leaves nothing behind."""
+        """Pass content through a file without a name, so that a crash leaves nothing behind."""
         file = self._cleanup.enter_context(_nameless_file())
         file.write(content)
         file.seek(0)

@@ -23,7 +23,7 @@ BACK_ENDS: dict[str, Callable[[], Sandbox]] = {
 
 
 def open_sandbox(choice: str = "auto") -> Sandbox:
-    """A sandbox that has been seen to work. Only a user who names `none` gets it."""
+    """Open a sandbox and check that it works. Only a user who names `none` runs without one."""
     if choice == "auto":
         # No fallback on Linux: tests would run with an image's programs, where the user expects their own.
         choice = "bubblewrap" if sys.platform == "linux" else "container"
@@ -36,7 +36,7 @@ def open_sandbox(choice: str = "auto") -> Sandbox:
 
 @contextmanager
 def interrupt_on_ctrl_c(sandbox: Sandbox) -> Iterator[None]:
-    """Python tells only the main thread of a Ctrl-C, which would then wait for its pools' commands."""
+    """End all commands on Ctrl-C. Python tells only the main thread, which would wait for other threads."""
     previous = signal.getsignal(signal.SIGINT)
     if threading.current_thread() is not threading.main_thread() or not callable(previous):
         yield

@@ -1,4 +1,4 @@
-"""A fresh Docker or Podman container for each command."""
+"""Runs each command in a fresh Docker or Podman container."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ class Container(Backend):
         return Engine.find()
 
     def probe(self) -> None:
-        """No image is known yet, so this goes as far as the engine."""
+        """Check only that the engine works, because no image is known yet."""
         self.engine = Engine.find()
 
     def prepare(self, command: Command, cleanup: ExitStack) -> Launch:
@@ -106,7 +106,7 @@ class _Launch(SupervisedLaunch):
         return SetupError(f"The container did not start: {shown(output)}", fix)
 
     def _first_process(self) -> int | None:
-        """None where the engine runs in a virtual machine, whose process ids mean nothing here."""
+        """Find the container's first process. Return None if the engine runs in a virtual machine."""
         inspect = ["container", "inspect", "--format", "{{.State.Pid}}", self._name]
         answer = self._backend.engine.call(inspect, lambda: self._backend.interrupted).stdout
         with suppress(OSError, ValueError):
@@ -160,7 +160,7 @@ class _Launch(SupervisedLaunch):
 
 
 def _mount_option(mount: Mount) -> str:
-    """The engines read it as a CSV record, so a comma in a path cannot add an option."""
+    """Write `--mount` as the CSV record that engines expect, so that a comma in a path cannot add an option."""
     fields = ["type=bind", f"source={mount.source}", f"target={mount.target}"]
     record = io.StringIO()
     csv.writer(record).writerow(fields if mount.writable else [*fields, "readonly"])

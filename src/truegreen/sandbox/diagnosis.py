@@ -1,4 +1,4 @@
-"""Why bubblewrap does not run here, and the narrowest fix."""
+"""Explains why bubblewrap does not run here, and suggests the narrowest fix."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def explain_missing(root: Path = Path("/")) -> SetupError:
 
 
 def explain_failure(output: str, root: Path = Path("/")) -> SetupError:
-    """`root` is where the machine's /proc and /etc are."""
+    """Turn bubblewrap's output into an error with a fix. `root` is where the machine's /proc and /etc are."""
     cause, fix = _cause(output, root)
     return SetupError(f"{cause}\n{printable(clip(output, 1000))}", fix)
 

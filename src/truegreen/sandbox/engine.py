@@ -1,4 +1,4 @@
-"""Docker or Podman, by its command line: finding one, how they differ, and getting images."""
+"""Drives Docker or Podman by its command line: finds one, handles their differences and gets images."""
 
 from __future__ import annotations
 
@@ -64,12 +64,12 @@ class Engine:
 
     @property
     def user(self) -> tuple[int, int]:
-        """Who to be inside, so that new files belong to the user. Rootless Docker maps the user to root."""
+        """The ids to use inside, so that new files belong to the user. Rootless Docker maps the user to root."""
         return (0, 0) if self.rootless and not self.is_podman else (os.getuid(), os.getgid())
 
     @property
     def own_options(self) -> list[str]:
-        """Both engines would pass on the user's proxy addresses, which can hold passwords."""
+        """This engine's options. Both would pass on the user's proxy addresses, which can hold passwords."""
         # Podman's --http-proxy=false is missing from its remote client, which macOS uses.
         options = [f"--env={name}=" for name in (*_PROXY_VARIABLES, *map(str.upper, _PROXY_VARIABLES))]
         if not self.is_podman:
@@ -101,7 +101,7 @@ class Engine:
         return built.stdout.split()[-1]
 
     def call(self, arguments: list[str], cancelled: Callable[[], bool]) -> subprocess.CompletedProcess[str]:
-        """Has no time limit, since a pull or a build can take any time."""
+        """Run an engine command. It has no time limit, since a pull or a build can take any time."""
         pipe, argv = subprocess.PIPE, [self.program, *arguments]
         with subprocess.Popen(
             argv, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, errors="replace"

@@ -20,7 +20,7 @@ from truegreen.sandbox.base import Command, Completed, Ending, Process
 from truegreen.sandbox.output import Output
 from truegreen.sandbox.script import GO, GO_MERGED, READY
 
-# Between looks at the limits: at least this long, and so long that looking takes 2% of a core at most.
+# The pause between checks of the limits: at least this, and long enough that they take at most 2% of a core.
 _TICK_SECONDS = 0.1
 _TICK_FACTOR = 50
 # A busy container engine can be slow to start. This does not count against the command's time.
@@ -41,23 +41,23 @@ class Launch(ABC):
 
     @abstractmethod
     def attach(self, pid: int) -> None:
-        """The sandbox stands, and the command starts when this returns."""
+        """Start watching the sandbox, which is ready. The command starts when this returns."""
 
     @abstractmethod
     def breach(self) -> Ending | None:
-        """The limit that is exceeded now. Asked once more after the command has ended."""
+        """Return the limit that is exceeded now. Called once more after the command has ended."""
 
     @abstractmethod
     def kill(self, pid: int) -> None:
-        """Asked again and again until the host program has exited."""
+        """Kill the command. Called repeatedly until the host program has exited."""
 
     @abstractmethod
     def failure(self, output: str) -> SetupError:
-        """Why the sandbox never stood."""
+        """Explain why the sandbox did not start."""
 
 
 class Backend(ABC):
-    """What the back ends share of `Sandbox`."""
+    """Implements the parts of `Sandbox` that all back ends share."""
 
     # A plain flag, since a signal handler sets it and must take no lock.
     interrupted = False
@@ -76,7 +76,7 @@ class Backend(ABC):
 
 
 class Job:
-    """Has a thread of its own, because a sandbox dies with the thread that started it."""
+    """Runs one command on a thread of its own, because a sandbox dies with the thread that started it."""
 
     stdin: IO[bytes]
     stdout: IO[bytes]
@@ -203,7 +203,7 @@ class Job:
         self._ready.set()
 
     def _follow(self) -> bool:
-        """Whether the command ended by itself."""
+        """Feed, read and watch the command. Return whether it ended by itself."""
         limits = self._command.limits
         unsent = memoryview(self._command.stdin)
         sink = self.stdin.fileno()
@@ -251,7 +251,7 @@ class Job:
         return unsent
 
     def _kill(self, process: subprocess.Popen[bytes]) -> None:
-        """Keeps what the command had printed already."""
+        """Kill the command, keeping what it had printed already."""
         remains = select.poll()
         remains.register(self._source, select.POLLIN)
         while True:

@@ -1,4 +1,4 @@
-"""Turns a command's mounts and hidden paths into layers that any back end can stack blindly."""
+"""Turns a command's mounts and hidden paths into layers that any back end can stack in order."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from truegreen.sandbox.base import Command, Mount
 
-# As in the kernel.
+# The kernel's limit on the links in one path.
 _MAX_LINKS = 40
 
 
@@ -25,7 +25,7 @@ Layer = Mount | Mask
 
 
 class Layout:
-    """The layers that show, by their real paths inside."""
+    """The mounts and masks that a command sees, by their real paths inside the sandbox."""
 
     def __init__(self, command: Command, system: Sequence[Mount] = ()) -> None:
         self._mounts: dict[Path, Mount] = {}
@@ -46,7 +46,7 @@ class Layout:
 
     @property
     def layers(self) -> list[Layer]:
-        """Outer ones first."""
+        """The mounts and masks, outer ones first."""
         layers: dict[Path, Layer] = {**self._mounts, **self._masks}
         return sorted(layers.values(), key=lambda layer: len(layer.target.parts))
 
@@ -101,7 +101,7 @@ def _is_empty_folder(path: Path | None) -> bool:
 
 
 def _through_planted_link(source: Path, writable: set[Path]) -> bool:
-    """An earlier command may have left a link in a writable folder. On the host it could lead anywhere."""
+    """Whether a path follows a link in a writable folder. An earlier command could point that anywhere."""
     top = next((folder for folder in source.parents if folder in writable), None)
     if top is None:
         return False

@@ -1,4 +1,4 @@
-"""A command's output, in bounded memory."""
+"""Collects a command's output in bounded memory."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The processes below a process."""
+"""Lists a process's children and descendants."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def children(pid: int) -> list[int]:
 
 
 def _children_by_search(pid: int) -> list[int]:
-    """Reads every process of the machine: for systems that keep no list of children."""
+    """Search every process of the machine, on systems that keep no list of children."""
     import psutil
 
     try:
@@ -29,7 +29,7 @@ def _children_by_search(pid: int) -> list[int]:
 
 
 def descendants(pid: int) -> Iterator[int]:
-    """Lazy, so that a caller can stop counting in the middle of a fork bomb."""
+    """Yield descendants lazily, so that a caller can stop counting in the middle of a fork bomb."""
     parents = [pid]
     while parents:
         found = children(parents.pop())

@@ -1,8 +1,8 @@
-"""The shell script that every back end runs first.
+"""Builds the shell script that every back end runs first.
 
-It reports that the sandbox stands, then waits for a line. So a sandbox that failed is never taken for a
-command that failed, and no command starts before it is watched, or after truegreen has died.
-A file also keeps variables off the host's process list, and a long argv away from a back end's limits.
+It reports that the sandbox is ready, then waits for a line. So a sandbox that failed is never taken for a
+command that failed, and no command starts before it is watched, or after truegreen has died. A file also
+keeps variables off the host's process list, and a long argv away from a back end's limits.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from truegreen.sandbox.base import Command
 
 READY = b"truegreen: the sandbox is ready\n"
 GO = b"\n"
-# An engine carries two streams apart, and would lose the order of their lines.
+# A container engine carries stdout and stderr separately, and would lose the order of their lines.
 GO_MERGED = b"merged\n"
 SCRIPT = Path("/run/truegreen/start")
 HOME = Path("/home/sandbox")
@@ -26,7 +26,7 @@ SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 def scrubbed_environment(home: Path = HOME, temporary: Path = Path("/tmp")) -> dict[str, str]:
-    """The same on every machine, so that a verdict does not depend on who asked for it."""
+    """Return the same variables on every machine, so that a verdict does not depend on who asked for it."""
     return {
         "HOME": str(home),
         "TMPDIR": str(temporary),
@@ -38,7 +38,7 @@ def scrubbed_environment(home: Path = HOME, temporary: Path = Path("/tmp")) -> d
 
 
 def start_script(command: Command, defaults: Mapping[str, str], epilogue: str = "") -> bytes:
-    """The shell stays as the command's parent: as process 1 it reaps orphans, and takes them with it."""
+    """Write the script. The shell stays the command's parent: as process 1 it reaps orphans and ends them."""
     variables = {**defaults, **command.env}
     exported = {name: value for name, value in variables.items() if name.isascii() and name.isidentifier()}
     # A shell cannot hold a variable such as `npm_config_store-dir`.

@@ -1,4 +1,4 @@
-"""Launching through the keeper, for back ends whose commands the kernel does not end with truegreen."""
+"""Launches a command through supervisor.py, for back ends whose commands would outlive truegreen."""
 
 from __future__ import annotations
 

@@ -1,10 +1,10 @@
-"""A program that runs a command and cleans up after it, even when truegreen is killed.
+"""Runs a command and cleans up after it, even when truegreen is killed.
 
-Usage: keeper.py LIFELINE SCRATCH REMOVAL PROGRAM [ARGUMENT]...
+Usage: supervisor.py LIFELINE SCRATCH REMOVAL PROGRAM [ARGUMENT]...
 
 LIFELINE is a pipe from truegreen: a byte on it, or its end, stops the command. REMOVAL is a shell command
-that ends what an engine started for the program. Without one, the keeper adopts orphans and ends them.
-It starts once for each command, so it imports little, and nothing of truegreen.
+that ends what an engine started for the program. Without one, the supervisor adopts orphans and ends them. It
+starts once for each command, so it imports little, and nothing of truegreen.
 """
 
 from __future__ import annotations
@@ -59,7 +59,7 @@ def _run(lifeline: int, argv: list[str]) -> int:
 
 
 def _end_orphans() -> None:
-    """Each one that dies hands us its own children."""
+    """Kill adopted processes until none is left: the children of each one that dies become ours."""
     with suppress(FileNotFoundError, ChildProcessError):
         while True:
             with open("/proc/thread-self/children") as file:

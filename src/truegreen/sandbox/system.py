@@ -1,4 +1,4 @@
-"""What a command sees of the host's own files. Listing what is safe also holds when truegreen is root."""
+"""Lists the host's own files that a command may see. An allow list stays safe when truegreen is root."""
 
 from __future__ import annotations
 
@@ -38,13 +38,13 @@ def settings(network: bool) -> list[Path]:
 
 
 def private_folders(mounted: Iterable[Path]) -> list[Path]:
-    """Those that start empty and are thrown away, unless the user's own mount takes their place."""
+    """List the folders that start empty and are thrown away, unless the user's own mount takes their place."""
     covered = set(mounted)
     return [folder for folder in _PRIVATE_FOLDERS if covered.isdisjoint((folder, *folder.parents))]
 
 
 def accounts(uid: int, gid: int) -> dict[Path, bytes]:
-    """The user has a name and a home, and the machine's other users do not show."""
+    """Make account files that give the user a name and a home, and hide the machine's other users."""
     users = ["root:x:0:0::/root:/bin/sh", "nobody:x:65534:65534::/:/bin/false"]
     groups = ["root:x:0:", "nogroup:x:65534:"]
     own_user, own_group = f"{USER}:x:{uid}:{gid}::{HOME}:/bin/sh", f"{USER}:x:{gid}:"
@@ -57,7 +57,7 @@ def accounts(uid: int, gid: int) -> dict[Path, bytes]:
 
 
 def name_service(hosts: bytes) -> dict[Path, bytes]:
-    """Lookups that need no socket of the host's, such as systemd's or nscd's."""
+    """Configure name lookups that need no socket of the host's, such as systemd's or nscd's."""
     return {
         HOSTS: LOOPBACK_NAMES + hosts,
         Path("/etc/host.conf"): b"multi on\n",

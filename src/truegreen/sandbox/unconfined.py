@@ -1,4 +1,4 @@
-"""`--sandbox none`: the limits, a scrubbed environment and a private HOME, but no walls."""
+"""Implements `--sandbox none`: the limits, a scrubbed environment and a private HOME, but no isolation."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ class _Launch(SupervisedLaunch):
 
 
 def _on_host(command: Command, mounts: Sequence[Mount]) -> Command:
-    """Also inside a longer text, such as `--junitxml=/out/report.xml` or a list of folders."""
+    """Rewrite sandbox paths as host paths, also within `--junitxml=/out/report.xml` or a list of folders."""
     if not mounts:
         return command
     # A mount at its own path maps to itself, which keeps an outer mount from moving it.
@@ -77,7 +77,7 @@ def _on_host(command: Command, mounts: Sequence[Mount]) -> Command:
 
 
 def _link_nested_mounts(mounts: Sequence[Mount], cleanup: ExitStack) -> None:
-    """A relative path cannot be rewritten, so `node_modules` and the like are linked in meanwhile."""
+    """Link in `node_modules` and the like while the command runs, since relative paths cannot be rewritten."""
     for mount, point in mount_points(mounts):
         # A folder that is mounted at its own path is the user's, not a copy.
         if point in (mount.source, mount.target):

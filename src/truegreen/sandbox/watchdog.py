@@ -17,7 +17,7 @@ from pathlib import Path
 from truegreen.sandbox.base import Ending, Limits
 from truegreen.sandbox.processes import descendants
 
-# Between walks that nothing prompted: at least this long, and so long that they take 0.5% of the time.
+# The pause between scheduled walks: at least this, and long enough that they take 0.5% of the time.
 _WALK_PAUSE_SECONDS = 2.0
 _WALK_PAUSE_FACTOR = 200
 # The kernel stamps files from a clock that lags by up to a tick.
@@ -27,7 +27,7 @@ _SMALLEST_FILE_BYTES = 512
 
 
 class Watchdog:
-    """`parent` is the process that all of the command's descend from, if this machine can see it."""
+    """Checks one command's usage. `parent` is the ancestor of all its processes, if this machine can see it."""
 
     def __init__(self, limits: Limits, writable: Sequence[Path], parent: int | None) -> None:
         self._limits = limits
@@ -36,7 +36,9 @@ class Watchdog:
         self._private: list[int] = []
 
     def watch_private(self, folders: Sequence[Path], cleanup: ExitStack) -> None:
-        """Held open, the tmpfs folders inside can be measured even after the command has gone."""
+        """Hold the sandbox's tmpfs folders open, so that they can be measured even after the command has
+        gone.
+        """
         for folder in folders if self._parent else ():
             with suppress(OSError):
                 self._private.append(os.open(f"/proc/{self._parent}/root{folder}", os.O_RDONLY))
@@ -104,7 +106,7 @@ class _DiskMeter:
     def exceeds(self, allowance: int) -> bool:
         before, self._free = self._free, self._free_bytes()
         self._lost_since_walk += sum(max(0, before.get(key, 0) - free) for key, free in self._free.items())
-        # What other programs delete can mask a loss, hence the walks by the clock.
+        # What other programs delete can hide a loss of free space, so some walks are scheduled by the clock.
         if self._written + self._lost_since_walk > allowance or time.monotonic() > self._next_walk:
             self._walk()
         return self._written > allowance

@@ -1,4 +1,4 @@
-"""Settings, and where they come from."""
+"""Loads and validates settings from flags, variables and files."""
 
 from truegreen.settings.loading import load_settings
 from truegreen.settings.masking import mask_secrets, masker

@@ -1,4 +1,4 @@
-"""The user's standing approvals of what a repository asks to run on the host or with the network."""
+"""Stores the user's approvals of what a repository asks to run on the host or with the network."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Approvals:
     confirm: Confirm | None = field(compare=False)
 
     def require(self, place: str, action: str, detail: str) -> None:
-        """Asks once for each repository and exact text."""
+        """Require the user's approval, asking once for each repository and exact text."""
         if not (self.has(action, detail) or self.ask(f"Let {place} {action}", detail, action, [detail])):
             raise UsageError(
                 f"{place} asks to {action}, and you have not approved that:\n{detail}",

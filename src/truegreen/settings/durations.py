@@ -1,4 +1,4 @@
-"""Lengths of time as people write them: `90`, `45s`, `1h30m`, `2 minutes`."""
+"""Reads and writes lengths of time as people do: `90`, `45s`, `1h30m`, `2 minutes`."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _PART = re.compile(rf"({_NUMBER})\s*([a-z]+)\s*")
 
 
 def parse_duration(value: object) -> object:
-    """Seconds. What is not text is left for the field's own type to judge."""
+    """Convert text to seconds. Any other value is left for the field's own type to validate."""
     return parse_seconds(value) if isinstance(value, str) else value
 
 

@@ -1,4 +1,4 @@
-"""One setting as one source gave it: checked, and able to say where it came from."""
+"""Validates one setting from one source, and remembers where it came from."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Entry:
 
 
 def make_entry(key: str, value: object, place: str, folder: Path, *, shipped: bool = False) -> Entry:
-    """Relative paths start at `folder`."""
+    """Validate a value and make its entry. Relative paths start at `folder`."""
     if key not in KEYS:
         raise UsageError(f"{place}: there is no setting `{key}`.", _suggestion(key, KEYS))
     value = os.fspath(value) if isinstance(value, Path) else value
@@ -55,7 +55,7 @@ def closest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
 
 
 def _holds_nul(value: object) -> bool:
-    """No command or path can hold one."""
+    """Whether the value contains NUL, which no command or path can hold."""
     if isinstance(value, dict | list):
         return any(map(_holds_nul, value.values() if isinstance(value, dict) else value))
     return isinstance(value, str) and "\0" in value
@@ -85,7 +85,7 @@ def _invalid(key: str, place: str, error: ValidationError) -> UsageError:
 
 
 def _collection(key: str, value: object) -> object:
-    """A list or table that was given as text, as a variable must give it: `a,b`, JSON or inline TOML."""
+    """Parse a list or table that was given as text, as a variable must give it: `a,b`, JSON or inline TOML."""
     shape = get_origin(Settings.model_fields[key].annotation)
     if shape not in (list, dict) or not isinstance(value, str):
         return value
@@ -101,7 +101,7 @@ def _collection(key: str, value: object) -> object:
 
 
 def _anchored(key: str, value: Any, folder: Path) -> Any:
-    """Paths made absolute. Links are not followed: a virtual environment's interpreter is one."""
+    """Make paths absolute. Links are not followed, because a virtual environment's interpreter is one."""
 
     def absolute(path: str | Path) -> str:
         return os.path.abspath(folder / os.path.expanduser(path))

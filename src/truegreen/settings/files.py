@@ -1,4 +1,4 @@
-"""Settings in TOML files: the user's, `truegreen.toml` and `[tool.truegreen]`."""
+"""Reads settings from TOML files: the user's, `truegreen.toml` and `[tool.truegreen]`."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ def project_entries(root: Path, folder: str, read: ReadFile) -> list[Entry]:
 
 
 def paths_down_to(folder: str, *names: str) -> list[str]:
-    """These names in each folder from the root to this one. The last has the last word."""
+    """List these names in each folder from the root down to this one. Later files override earlier ones."""
     here = PurePosixPath(folder)
     return [str(parent / name) for parent in (*reversed(here.parents), here) for name in names]
 
@@ -94,7 +94,7 @@ def _parse(text: str, name: str) -> dict[str, Any]:
 
 
 def _our_table(document: dict[str, Any], name: str) -> dict[str, Any]:
-    """A table that was copied from pyproject.toml with its header works in our own files too."""
+    """Find our settings in a file. A table copied from pyproject.toml with its header works in ours too."""
     tools = document.get("tool")
     if not isinstance(tools, dict) or "truegreen" not in tools:
         return {} if name.endswith("pyproject.toml") else document
@@ -105,7 +105,7 @@ def _our_table(document: dict[str, Any], name: str) -> dict[str, Any]:
 
 
 def _line_of(key: str, text: str) -> int:
-    """tomllib keeps no positions, so this looks for the key from our table's header on."""
+    """Find a key's line by searching from our table's header on, because tomllib keeps no positions."""
     header = re.search(r"^[ \t]*\[+[ \t]*tool\.truegreen\b", text, re.MULTILINE)
     start = header.start() if header else 0
     pattern = rf"""^[ \t\[]*(?:(?:tool\.)?truegreen\.)?["']?{re.escape(key)}["']?[ \t]*[=.\]]"""

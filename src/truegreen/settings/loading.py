@@ -1,4 +1,4 @@
-"""The settings of one command, from every source in order."""
+"""Merges the settings of one command from every source, in order of precedence."""
 
 from __future__ import annotations
 
@@ -69,7 +69,9 @@ def load_settings(
 
 
 def _start_of(value: object, project: Path) -> Path:
-    """A flag's relative path is the project's, as `--repo` promises, unless nothing is there."""
+    """Choose the folder for a flag's relative path: the project's, as `--repo` promises, unless it is not
+    there.
+    """
     is_there = isinstance(value, str | Path) and os.path.lexists(project / value)
     return project if is_there else Path.cwd()
 
@@ -88,7 +90,7 @@ def _merged(earlier: Any, later: Any) -> Any:
 
 
 def _allowed(entries: list[Entry], root: Path, purpose: Purpose) -> list[Entry]:
-    """A shipped entry that goes too far yields to the user's own choice. With none, it stops the command."""
+    """Vet a repository's entry. If it sets too much, the user's own value wins; with none, the command stops."""
     own = _combined(entry for entry in entries if not entry.shipped)
     allowed = []
     for entry in entries:
@@ -129,7 +131,7 @@ def _detail(entry: Entry) -> str:
 
 
 def _vetted(variables: list[Variable], approvals: Approvals) -> list[Variable]:
-    """A `.env` outside git is taken as the user's, once they approve what a repository could not set."""
+    """Trust an untracked `.env` as the user's, once they approve what a repository could not set."""
     doubtful = [
         variable for variable in variables if variable.owner is Owner.UNKNOWN and _is_weighty(variable)
     ]
@@ -154,7 +156,9 @@ def _is_weighty(variable: Variable) -> bool:
 
 
 def _environment(variables: list[Variable], settings: Settings) -> dict[str, str]:
-    """A tracked `.env` gives only keys, and only once the user names a model: a key could pick one."""
+    """Merge the variables. A tracked `.env` gives only keys, and only if a model is named: a key could pick
+    one.
+    """
     theirs = [variable for variable in variables if variable.owner is Owner.REPOSITORY]
     keys = [variable for variable in theirs if settings.model and variable.name.endswith("_API_KEY")]
     own = [variable for variable in variables if variable.owner is not Owner.REPOSITORY]

@@ -1,4 +1,4 @@
-"""Keeping the user's secrets out of prompts and journals."""
+"""Keeps the user's secrets out of prompts and journals."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def mask_secrets(text: str, settings: Settings) -> str:
 
 
 def masker(settings: Settings) -> Callable[[str], str]:
-    """`mask_secrets` for many texts: finding the secrets costs far more than replacing them."""
+    """Return a `mask_secrets` for many texts: finding the secrets costs far more than replacing them."""
     secrets = sorted(_secrets(settings).items(), key=lambda found: len(found[0]), reverse=True)
 
     def mask(text: str) -> str:
@@ -34,7 +34,7 @@ def masker(settings: Settings) -> Callable[[str], str]:
 
 
 def unmask_secrets(text: str, settings: Settings) -> str:
-    """Only for a command of the user's that runs on their machine, where it has their variables anyway."""
+    """Put secrets back. Only for the user's own command on their machine, which has their variables anyway."""
 
     def secret(mask: re.Match[str]) -> str:
         found = [value for value, name in _secrets(settings).items() if name == mask[1]]
@@ -49,7 +49,7 @@ def unmask_secrets(text: str, settings: Settings) -> str:
 
 
 def _secrets(settings: Settings) -> dict[str, str]:
-    """Each with its variable's name."""
+    """List the secret values, each with its variable's name."""
     secrets: dict[str, str] = {}
     for name, hidden in settings.environment.items():
         value = hidden.get_secret_value().strip()
@@ -63,7 +63,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def is_distinctive(value: str) -> bool:
-    """Masking a word such as `postgres`, a number or a path would garble the code that a model must edit."""
+    """Whether a value is safe to mask. Masking `postgres`, a number or a path would garble the model's code."""
     if len(value) < 8 or re.fullmatch(r"~?(/[\w.-]+){2,}", value):
         return False
     return len(value) >= 16 or not (value.isalpha() or value.isdigit())

@@ -1,4 +1,4 @@
-"""Every setting, with its default and what it is for."""
+"""Declares every setting, with its default and what it is for."""
 
 from __future__ import annotations
 
@@ -118,7 +118,7 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     @property
     def approvals(self) -> Approvals | None:
-        """For what is only known to need approval once the project has been read."""
+        """The stored approvals, for what is only known to need one once the project has been read."""
         return self._approvals
 
     def with_approvals(self, approvals: Approvals) -> Settings:

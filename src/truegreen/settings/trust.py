@@ -1,4 +1,4 @@
-"""What a file that a repository ships may set. A key that is not listed here is the user's alone."""
+"""Limits what a repository's own files may set. Only the user may set a key that is not listed here."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ def is_used(key: str, purpose: Purpose) -> bool:
 
 
 def objection(entry: Entry, own: Any, root: Path) -> str | None:
-    """What a shipped entry does that it may not. `own` is the value without the repository."""
+    """Say why a repository may not set this entry, or return None. `own` is the value without the repository."""
     match trust_in(entry.key):
         case Trust.NEVER if entry.value != own:
             return f"set `{entry.key}`"

@@ -1,4 +1,4 @@
-"""Settings and keys in the environment and in `.env` files."""
+"""Reads settings and keys from the environment and from `.env` files."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Variable:
 
 
 def read_variables(root: Path, folder: str, read: ReadFile) -> list[Variable]:
-    """Those of each `.env`, then the environment's. The last has the last word."""
+    """Read the variables of each `.env`, then the environment's. Later ones override earlier ones."""
     variables = [variable for name in paths_down_to(folder, ".env") for variable in _dotenv(root, name, read)]
     return variables + [Variable(name, value, name, Path.cwd()) for name, value in os.environ.items()]
 

@@ -1,4 +1,4 @@
-"""One check file in a sandbox of its own, so that no file can touch another's results."""
+"""Runs one check file in a sandbox of its own, so that no file can touch another's results."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ _SAID: TypeAdapter[Said] = TypeAdapter(Annotated[Said, Field(discriminator="said
 
 
 class LostError(Exception):
-    """The process has ended, hangs, or talks nonsense. It has been stopped."""
+    """The check's process ended, hung or sent an unreadable message. It has been stopped."""
 
 
 class CheckProcess:
@@ -62,7 +62,7 @@ class CheckProcess:
         os.set_blocking(self._sink, False)
 
     def tell(self, message: object, deadline: float) -> Said:
-        """Gives the answer."""
+        """Send a message and return the answer."""
         unsent = memoryview(pickle.dumps(message, protocol=5))
         while unsent:
             self._await(self._sink, select.POLLOUT, deadline)
@@ -102,7 +102,7 @@ class CheckProcess:
 
 
 def _command(sandbox: Sandbox, settings: Settings, folder: Path, file: str) -> Command:
-    """It sees Python, our package and the check files: no repository, no variables, and never the network."""
+    """Build a command that sees Python, our package and the checks: no repository, variables or network."""
     package = Path(__file__).resolve().parents[2]
     shown, python = [package, folder], "python3"
     if sandbox.shares_system:

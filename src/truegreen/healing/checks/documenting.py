@@ -1,4 +1,4 @@
-"""Makes checks last: tells later agents and people of them, and saves what they probe."""
+"""Lists the checks in the repository's notes for agents, and saves their targets in its settings."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def documented(store: Store, tree: Tree, report: Report, settings: Settings) -> 
 
 
 def _approve(store: Store, settings: Settings, lines: str) -> None:
-    """The user named these themselves, and is not asked about them again."""
+    """Store an approval of these settings: the user named them, and should not be asked again."""
     with suppress(UsageError):
         load_settings(
             store.repository.root,
@@ -80,7 +80,7 @@ def _section(report: Report, flags: dict[str, object]) -> str:
 
 
 def _inline(text: str) -> str:
-    """A model wrote it: it stays one short line with no markup."""
+    """Reduce text that a model wrote to one short line with no markup."""
     return re.sub(r"[`<>\[\]\s]+", " ", printable(text)).strip()[:MAX_ABOUT_CHARS]
 
 
@@ -99,7 +99,7 @@ def _notes_files(store: Store, tree: Tree) -> list[str]:
 
 
 def _can_hold(store: Store, tree: Tree, path: str) -> bool:
-    """Not a link, which is most often to another of these files, nor a private file of the user's."""
+    """Whether we may write there: not a link (often to another notes file), nor a file that git ignores."""
     if store.trees.find(tree, path) is None:
         return not store.ignored([path])
     content = store.read(tree, path)

@@ -1,4 +1,4 @@
-"""Where a repository keeps its checks."""
+"""Reads a repository's check files, from a tree or from disk."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def saved_at(root: Path) -> Sources:
 
 
 def check_files(sources: Sources) -> list[str]:
-    """A file whose name starts with an underscore is only there to be imported."""
+    """List the files that hold checks. One whose name starts with an underscore is only a helper module."""
     return sorted(name for name in sources if not name.startswith("_"))
 
 

@@ -1,4 +1,4 @@
-"""A report as JUnit XML."""
+"""Writes a report of checks as JUnit XML."""
 
 from __future__ import annotations
 
@@ -40,5 +40,5 @@ def render_junit(report: Report) -> bytes:
 
 
 def _text(text: str) -> str:
-    """XML cannot hold control characters, nor these two."""
+    """Replace the characters that XML cannot hold: control characters, U+FFFE and U+FFFF."""
     return printable(text).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")

@@ -25,9 +25,9 @@ MAX_PROBES = 100  # in one check, so that it cannot put the service under load
 MAX_LINE_CHARS = 400
 MAX_MESSAGE_CHARS = 1500
 SETTLE_PAUSE_SECONDS = 1.0
-# Good runs in a row. A service that fails now and then would give a short streak sooner or later.
+# Passing runs needed in a row. A service that fails now and then gives a short streak sooner or later.
 STREAK, STREAK_AFTER_RELAPSE = 4, 15
-# These show a slip in the check. Any other exception shows that the service's answer was not as expected.
+# These show a bug in the check. Any other exception shows that the service's answer was not as expected.
 _SLIPS = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "SystemExit", "TypeError")
 
 
@@ -40,7 +40,7 @@ class Exchange(NamedTuple):
 @dataclass
 class _Trial:
     exchanges: list[Exchange] = field(default_factory=list)
-    fault: str = ""  # the check's own
+    fault: str = ""  # what is wrong with the check itself
     raised: str = ""
     message: str = ""
 
@@ -71,7 +71,7 @@ class Checker:
         self.exchanges: dict[str, list[Exchange]] = {}  # of each check, when it last ran
 
     def run(self, name: str | None = None, *, unblocked: bool = False) -> Report:
-        """All checks, a file's or one, with those that they need. `unblocked` runs even the blocked."""
+        """Run all checks, a file's or one, with those that they need. `unblocked` runs even the blocked."""
         results: dict[str, Result] = {}
         try:
             for chosen in self._select(name):
@@ -82,7 +82,7 @@ class Checker:
         return Report(results=tuple(results.values()))
 
     def run_until(self, enough: Callable[[Report], bool], name: str | None = None) -> Report:
-        """After a change. Ends with a streak of good runs, or with a bad one after `settle_time`."""
+        """Rerun the checks after a change, until enough runs in a row are good or `settle_time` is over."""
         deadline = time.monotonic() + self._settings.settle_time
         streak, needed = 0, STREAK
         while streak < needed:
@@ -97,7 +97,7 @@ class Checker:
         return report
 
     def replay(self, name: str, recorded: Sequence[Exchange]) -> Status:
-        """What a check makes of earlier observations. Nothing is probed."""
+        """Run a check against recorded observations, without probing the service."""
         unused = list(recorded)
 
         def ask(probe: str, arguments: dict[str, Any]) -> Observation:
@@ -112,7 +112,7 @@ class Checker:
             self._close()
 
     def _select(self, name: str | None) -> list[str]:
-        """A file that does not load stands for its checks."""
+        """List the checks that `name` selects. A file that does not load is listed in place of its checks."""
         wanted = (name or "").removeprefix(f"{FOLDER}/").removesuffix(".py")
         file = wanted.partition(".")[0]
         files = [file] if file in self._files else self._files
@@ -166,7 +166,7 @@ class Checker:
         )
 
     def _listing(self, file: str) -> dict[str, Listed]:
-        """Empty for a file that does not load."""
+        """Return a file's checks by name, or nothing if it does not load."""
         if file not in self._listings:
             self._listings[file] = {}
             try:
@@ -222,7 +222,7 @@ def open_checker(sandbox: Sandbox, settings: Settings, ask: Ask, sources: Source
 
 
 def _answer(asked: Asked, ask: Ask, trial: _Trial, late: bool) -> Observation | str:
-    """A refusal stands, even if the check catches it."""
+    """Make the probe that a check asks for. A refusal is recorded as a fault, even if the check catches it."""
     try:
         if late:
             raise ProbeRefusedError("The check ran out of time (the setting is `test_timeout`).")

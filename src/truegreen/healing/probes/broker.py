@@ -33,8 +33,8 @@ Lines = Annotated[int, Field(ge=1, le=MAX_LOG_LINES)]
 
 
 class _Plan(NamedTuple):
-    blank: seen.Observation  # the answer if nothing can be seen
-    look: Callable[[float], seen.Observation]  # given the timeout
+    blank: seen.Observation  # the observation to return if the probe fails
+    look: Callable[[float], seen.Observation]  # makes the probe, given the timeout
 
 
 class Broker:
@@ -46,7 +46,7 @@ class Broker:
         self._machine = Machine(settings)
 
     def ask(self, probe: str, arguments: dict[str, Any]) -> seen.Observation:
-        """Nothing about the request is trusted."""
+        """Validate an untrusted request, make its probe and return the masked observation."""
         if probe not in PROBES:
             raise ProbeRefusedError(f"There is no probe {probe!r}. There are: {', '.join(PROBES)}.")
         others = {name: value for name, value in arguments.items() if name != "timeout"}
@@ -136,7 +136,7 @@ def _planner(probe: str) -> Callable[..., _Plan]:
 
 
 def _within(seconds: float, look: Callable[[], seen.Observation]) -> seen.Observation:
-    """A thread that overruns is left behind: a name lookup cannot be interrupted."""
+    """Call `look` with a time limit. An overrunning thread is abandoned: a name lookup cannot be stopped."""
     future: Future[seen.Observation] = Future()
 
     def work() -> None:

@@ -1,4 +1,4 @@
-"""The probes of the service's machine: fixed commands that only read, sent through the user's `ssh`."""
+"""Probes the service's machine with fixed, read-only commands, sent through the user's `ssh`."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ echo 'it is a link that leads out of the log folders' >&2; exit 1
 
 
 class Machine:
-    """Each method raises an OSError where it can see nothing."""
+    """Probes one machine. Each method raises OSError if it can observe nothing."""
 
     def __init__(self, settings: Settings) -> None:
         if settings.ssh and not re.fullmatch(r"[^\s-]\S*", settings.ssh):

@@ -1,4 +1,4 @@
-"""A service's secrets, which truegreen has never been told, are known by their shape."""
+"""Masks a service's secrets by their shape, since truegreen is never told their values."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def mask(text: str, settings: Settings) -> str:
 
 
 def masked(value: T, settings: Settings) -> T:
-    """An observation with every text in it masked."""
+    """Return a copy of an observation with every string in it masked."""
 
     def visit(part: Any) -> Any:
         if isinstance(part, str):

@@ -1,4 +1,4 @@
-"""The DNS, TCP and TLS probes."""
+"""Makes the DNS, TCP and TLS probes."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _DAY = 86_400
 
 
 class Network:
-    """Each method raises an OSError where it can see nothing."""
+    """Probes over the network. Each method raises OSError if it can observe nothing."""
 
     def __init__(self, settings: Settings) -> None:
         self._ca_file = settings.ca_file
@@ -61,7 +61,7 @@ class Network:
         try:
             return replace(self._handshake(address, self.trust, timeout), valid=True)
         except ssl.SSLCertVerificationError as error:
-            # A certificate that fails is not handed over, and it is the one worth reading.
+            # `ssl` withholds a certificate that fails, so connect again without verification to read it.
             trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             trusting.check_hostname, trusting.verify_mode = False, ssl.CERT_NONE
             return replace(self._handshake(address, trusting, timeout), problem=explain(error))
@@ -116,7 +116,7 @@ class Network:
 
 
 def explain(error: BaseException) -> str:
-    """The innermost cause, in the system's words."""
+    """Describe an error by its innermost cause, in the system's words."""
     while cause := error.__cause__ or (None if isinstance(error, OSError) else error.__context__):
         error = cause
     if isinstance(error, ssl.SSLCertVerificationError):
@@ -137,7 +137,7 @@ def _connect(candidates: list[str], port: int, timeout: float) -> socket.socket:
 
 
 def _system_addresses(host: str, family: int) -> list[str]:
-    """As other programs here see the name, /etc/hosts included."""
+    """Resolve a name as other programs here do, /etc/hosts included."""
     try:
         found = socket.getaddrinfo(host, None, family, socket.SOCK_STREAM)
     except UnicodeError:

@@ -1,4 +1,4 @@
-"""Runs a program on the user's own machine, within a time and with no terminal."""
+"""Runs a program on the user's own machine, with a time limit and no terminal."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ GRACE_SECONDS = 3
 class Ran(NamedTuple):
     exit_code: int | None  # None: it was stopped at its time limit
     output: str  # the end of it
-    complaints: str  # the same of stderr, where that is kept apart
+    complaints: str  # the end of stderr, where that is kept apart
 
 
 def run_program(
@@ -29,7 +29,7 @@ def run_program(
     env: Mapping[str, str] | None = None,
     merged: bool = True,
 ) -> Ran:
-    """What a program that ends by itself has started lives on. Files take its output, so nothing waits."""
+    """Run a program. If it exits in time its children live on, and its output is in files so none blocks us."""
     with TemporaryFile() as out, TemporaryFile() as err:
         process = subprocess.Popen(
             argv,

@@ -1,4 +1,4 @@
-"""The addresses that the user named. No probe connects to any other."""
+"""Limits probes to the addresses that the user named."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Scope:
         self._addresses = list(dict.fromkeys(map(address_of, self._urls)))
 
     def url(self, text: str) -> httpx.URL:
-        """A named URL. A path, or nothing, is on the first target."""
+        """Parse a URL, and refuse it unless it is on a target. A path, or nothing, means the first target."""
         if not text or text.startswith("/"):
             return self.admit(join(self._first(), text))
         return self.admit(_meanings(text)[0])
@@ -69,7 +69,7 @@ def address_of(url: httpx.URL) -> Address:
 
 
 def join(base: httpx.URL | None, text: str) -> httpx.URL:
-    """One parser reads a URL both for the decision and for the request, so the two cannot disagree."""
+    """Parse a URL with the parser that the request uses, so that the scope and the request cannot disagree."""
     try:
         url = base.join(text) if base else httpx.URL(text)
         has_host = bool(url.host)

@@ -1,4 +1,4 @@
-"""The HTTP probe. It follows redirects itself, so that each hop is held to the named targets."""
+"""Makes the HTTP probe. It follows redirects itself, so that each hop is held to the named targets."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""One file for each phase. A phase does a step of work, and names the phase that comes next."""
+"""Holds one module for each phase. Its `step` does the work and returns the phase that comes next."""

@@ -21,7 +21,7 @@ def step(context: Context) -> Receipt:
 
 
 def _with_held_out(context: Context, receipt: Receipt) -> Receipt:
-    """A receipt speaks of one tree, so the tree with these tests in it is judged afresh."""
+    """Add the held-out tests that passed, and judge again, because a receipt is valid for one tree only."""
     state, store = context.state, context.store
     tree = state.tree
     for held in state.held_out:

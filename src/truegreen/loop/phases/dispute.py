@@ -21,7 +21,7 @@ from truegreen.workspace import Tree
 
 
 class _Correction(NamedTuple):
-    """It changes nothing in the state until it is approved."""
+    """A proposed correction of a test. It changes nothing in the state until it is approved."""
 
     frozen: Tree
     targets: list[str]
@@ -64,7 +64,7 @@ def _identify(context: Context, name: str) -> str | None:
 
 def _weigh(context: Context, dispute: Dispute) -> Ruling:
     state = context.state
-    # The user's own words outrank a blind solution.
+    # The user's own answer outranks a second solution.
     if not state.advised:
         if context.quick or not context.options.task:
             return Ruling()
@@ -84,7 +84,7 @@ def _weigh(context: Context, dispute: Dispute) -> Ruling:
 
 
 def _amend(context: Context, dispute: Dispute, why: str) -> _Correction | None:
-    """The frozen tree with that test corrected and still red, and with no other test touched."""
+    """Have the tester correct the test. Return None unless it is still red and no other test changed."""
     state = context.state
     brief = context.brief(the_wrong_test=dispute.test, why_it_is_wrong=f"{dispute.reason}\n{why}")
     ending, amended = context.consult(roles.AMENDER, brief, state.frozen)

@@ -1,4 +1,4 @@
-"""Evidence that the coder never sees: held-out tests and, at strict rigor, attacks on the change."""
+"""Gather evidence that the coder never sees: held-out tests and, at strict rigor, attacks on the change."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def _hide(context: Context, before: Tree, after: Tree) -> None:
 
 
 def _free_path(path: str, taken: list[str]) -> str:
-    """Two models may pick one name. Runners know a test by its name's start or end, so the middle changes."""
+    """Make a file name unique, as two models may pick the same. Runners match its ends, so change the middle."""
     file = PurePosixPath(path)
     while str(file) in taken:
         cut = next((n for n, letter in enumerate(file.name) if letter in "_."), 0)

@@ -1,4 +1,4 @@
-"""The critic and the user look at the tests. Then they are frozen."""
+"""Have the critic and the user review the tests, then freeze them."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def step(context: Context) -> Phase:
 
 
 def _review(context: Context) -> list[str]:
-    """Once only: an opinion may ask for better tests, but not hold the run for ever."""
+    """Get the critic's objections, once only, so that it cannot hold up the run for ever."""
     state = context.state
     if context.quick or state.reviewed:
         return []

@@ -1,4 +1,4 @@
-"""One attempt of the green loop: the coder edits until it finishes, disputes a test, gives up or stalls."""
+"""Make one attempt at green: the coder edits until it finishes, disputes a test, gives up or stalls."""
 
 from __future__ import annotations
 
@@ -37,7 +37,8 @@ def step(context: Context) -> Phase:
     before = state.tree
     failed_before = len(state.attempts) > state.progress_from
     if rung:
-        # The ladder is longer than the default limit, and a model that the user named must get its turn.
+        # There are more fallback strategies than the default limit has attempts, and a stronger model that
+        # the user named must get its turn.
         if attempts_left == 1 and settings.stronger_model:
             rung = Rung.STRONGER
         _backtrack(context, rung)
@@ -48,7 +49,7 @@ def step(context: Context) -> Phase:
         news += _diagnosis(context, news)
     ending = _attempt(context, news)
     if context.options.refactor:
-        # Its coder may edit tests, and an approval was for a test as the user saw it.
+        # A refactoring may edit tests, and an approval covers a test only as the user saw it.
         edited = {change.path for change in context.store.changes(before, state.tree)}
         state.accepted = [test for test in state.accepted if file_of(test) not in edited]
     return _after(context, ending)

@@ -1,4 +1,4 @@
-"""Put the work before the judge, and act on what it finds."""
+"""Ask the judge for a verdict on the work, and choose the next phase from its findings."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def step(context: Context) -> Phase:
 
 
 def _refuse(context: Context, receipt: Receipt, findings: list[Finding]) -> Phase:
-    """The attempt has failed after all. Of held-out tests, the coder learns only how many failed."""
+    """Send the findings back to the coder. Of held-out tests, it learns only how many failed."""
     state = context.state
     secret = [finding for gate in receipt.gates if gate.name == "held_out" for finding in gate.findings]
     visible = [finding for finding in findings if finding not in secret]
@@ -80,7 +80,7 @@ def _coder_can_mend(finding: Finding) -> bool:
 
 
 def _failed_by_every_second(context: Context, receipt: Receipt) -> str | None:
-    """A target that only the first solution passes may be wrong, with the source bent to it."""
+    """Find a target that only the first solution passes: it may be wrong, with the source fitted to it."""
     state = context.state
     passed = [test for test in receipt.tests.targets if test not in [*receipt.tests.failing, *state.disputed]]
     if not passed or len(state.disputed) - len(state.amendments) >= MAX_UPHELD:
@@ -96,7 +96,7 @@ def _failed_by_every_second(context: Context, receipt: Receipt) -> str | None:
 
 
 def _lacks_a_second_opinion(context: Context, receipt: Receipt) -> bool:
-    """A settlement drops the solutions that it shows wrong, and those have had their say."""
+    """Whether strict rigor still needs a second solution that passes. Those that a settlement dropped count."""
     state, targets = context.state, receipt.tests.targets
     if context.settings.rigor is not Rigor.STRICT or state.seconds is None or state.settlements:
         return False
@@ -104,7 +104,7 @@ def _lacks_a_second_opinion(context: Context, receipt: Receipt) -> bool:
 
 
 def _approve_test_edits(context: Context, receipt: Receipt) -> bool:
-    """Whether the user approved each change to their own tests. `--yes` does not."""
+    """Ask the user to approve each change to their own tests. `--yes` does not approve these."""
     state = context.state
     edits = [finding for finding in receipt.objections if finding.code == Code.OLD_TEST_CHANGED]
     pending = [finding for finding in edits if not set(finding.tests).issubset(state.accepted)]
@@ -117,7 +117,7 @@ def _approve_test_edits(context: Context, receipt: Receipt) -> bool:
 
 
 def _approve_unrun_tests(context: Context, receipt: Receipt) -> bool:
-    """Whether the user will do without the tests that say nothing in our sandbox. `--yes` does not decide."""
+    """Ask the user to do without the tests that give no result in our sandbox. `--yes` does not decide this."""
     state, objections = context.state, receipt.objections
     if context.yes or not all(finding.code in UNRUN and finding.accept for finding in objections):
         return False

@@ -1,4 +1,4 @@
-"""The architect turns the request into criteria and an interface, or asks what it means."""
+"""Have the architect turn the request into criteria and an interface, or ask what it means."""
 
 from __future__ import annotations
 
@@ -39,5 +39,5 @@ def step(context: Context) -> Phase:
 
 
 def is_small(task: str) -> bool:
-    """One short line that names the code, as `name` or name(), leaves nothing to plan."""
+    """Whether the request needs no plan: it is one short line that names the code, as `name` or name()."""
     return len(task) <= MAX_SMALL_CHARS and "\n" not in task and bool(re.search(r"\w\(|`\w", task))

@@ -1,4 +1,4 @@
-"""One attempt of the red loop: the tester writes tests, and they must fail as it predicts."""
+"""Make one attempt at red: the tester writes tests, which must fail as it predicts."""
 
 from __future__ import annotations
 

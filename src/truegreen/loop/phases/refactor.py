@@ -1,4 +1,4 @@
-"""One short turn to tidy the change. It is kept only if the change is still verified."""
+"""Give the coder one short turn to tidy the change. Keep the result only if it is still verified."""
 
 from __future__ import annotations
 

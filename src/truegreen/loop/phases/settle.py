@@ -1,4 +1,4 @@
-"""Two solutions disagree on an input. The request settles it, as a new test, or else the user does."""
+"""Settle a disagreement between two solutions: by a new test drawn from the request, or else by the user."""
 
 from __future__ import annotations
 
@@ -46,7 +46,10 @@ def _leave_to_the_coder(context: Context) -> Phase:
 
 
 def _differences(context: Context) -> list[Finding]:
-    """The judge does not search a change that held-out tests have sunk, so it is asked without them."""
+    """Return the inputs on which the solutions differ.
+
+    The judge skips that search once held-out tests have failed, so it may be asked again without them.
+    """
     receipt = context.state.receipt
     assert receipt
     if not any(finding.code == Code.DIFFERENCE for finding in receipt.objections):

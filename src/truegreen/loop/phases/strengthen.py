@@ -1,4 +1,4 @@
-"""Lines that no test runs, and mutants that no test kills, go back to the tester."""
+"""Have the tester add tests for uncovered lines and surviving mutants."""
 
 from __future__ import annotations
 

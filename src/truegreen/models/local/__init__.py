@@ -1,1 +1,1 @@
-"""`local:`, an open-weight model in this process. Only `model` can be imported without the extra."""
+"""Runs `local:` open-weight models in this process. Only `model` can be imported without the extra."""

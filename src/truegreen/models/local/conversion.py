@@ -53,7 +53,7 @@ class Architecture(BaseModel):
 
 
 def convert(shape: Architecture, weights: Weights, folder: Path) -> None:
-    """A token's name in the result is its number: the tokenizer alone knows the text."""
+    """Convert the model. Tokens are named by their numbers, because only the tokenizer knows their text."""
     spec = _empty(shape)
     decoder, table = spec.decoder, (shape.vocab_size, shape.hidden_size)
     decoder.scale_embeddings = False
@@ -121,7 +121,7 @@ def _fill_feed_forward(spec: Any, shape: Architecture, weights: Weights, layer: 
 
 
 def _fill_linear(spec: Any, weights: Weights, rows: dict[str, int], columns: int) -> None:
-    """Several matrices that take the same input become one."""
+    """Fill one linear layer, joining several matrices that take the same input."""
     spec.weight = _halved(
         np.concatenate([weights.read(f"{name}.weight", n, columns) for name, n in rows.items()])
     )

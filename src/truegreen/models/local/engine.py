@@ -1,4 +1,4 @@
-"""Generating tokens with CTranslate2, on the CPU."""
+"""Generates tokens with CTranslate2, on the CPU."""
 
 from __future__ import annotations
 

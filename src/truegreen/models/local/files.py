@@ -1,4 +1,4 @@
-"""The files of a model as its publisher lays them out, in a folder or on the Hugging Face Hub."""
+"""Finds a published model's files, in a folder or on the Hugging Face Hub."""
 
 from __future__ import annotations
 

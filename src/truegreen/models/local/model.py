@@ -1,4 +1,4 @@
-"""The in-process model as the agent sees it."""
+"""Implements the `Model` protocol for the in-process model."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Converted models, kept in the user's cache. One that is there needs no network."""
+"""Keeps converted models in the user's cache, so that later uses need no network."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Card(BaseModel):
 
 
 def prepared(name: str, settings: Settings, notify: Callable[[str], None]) -> Path:
-    """The folder of the converted model, made now if this is its first use."""
+    """Return the folder of the converted model, converting it now if this is its first use."""
     shelf = platformdirs.user_cache_path("truegreen") / "models"
     try:
         source, identity = _locate(name, settings, notify)
@@ -60,7 +60,7 @@ def _locate(name: str, settings: Settings, notify: Callable[[str], None]) -> tup
 
 
 def _make_once(source: Source, folder: Path, notify: Callable[[str], None]) -> None:
-    """Runs that start together convert it once, and one that is killed leaves nothing that looks whole."""
+    """Convert it once even if runs start together. A killed run leaves nothing that looks complete."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     partial = folder.with_suffix(".partial")
     with folder.with_suffix(".lock").open("w") as lock:

@@ -1,1 +1,1 @@
-"""Models behind a server: where it is, how its failures are sorted and retried, and the clients."""
+"""Talks to models behind a server: finds it, sends requests, and classifies and retries failures."""

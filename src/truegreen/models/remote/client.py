@@ -1,4 +1,4 @@
-"""One try at one request through pydantic-ai."""
+"""Sends one request once, through pydantic-ai."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from truegreen.models.text_calls import RawCall
 from truegreen.models.tokens import count_usage
 from truegreen.record.usage import Usage
 
-# A connection can die without a word; a try that takes longer than this is made again.
+# A connection can die silently, so a try that takes longer than this is made again.
 TRY_SECONDS = 900.0
 # Anthropic requires a limit on the reply. Its client's default is the model's maximum, dollars a request.
 ANTHROPIC_OUTPUT_TOKENS = 20_000
@@ -39,7 +39,7 @@ class Client:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         model = providers.build(endpoint)
-        self._unused = [model]  # to build one, its client reads every certificate
+        self._unused = [model]  # kept for reuse: building a client reads every certificate
         self.context_tokens = model.context_window
         self._name, self._provider, self._url = model.model_name, model.system, model.base_url
 

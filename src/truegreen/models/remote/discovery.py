@@ -1,4 +1,4 @@
-"""The models that a server of the user's offers."""
+"""Lists the models that the user's own server offers."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class _Listing(BaseModel):
 
 
 def ollama_models(settings: Settings) -> list[str]:
-    """Specs of the models that run on an Ollama server. None is asked unless something points to one."""
+    """List the specs of an Ollama server's models. No server is asked unless something points to one."""
     if not (settings.base_url or os.environ.get("OLLAMA_HOST") or shutil.which("ollama")):
         return []
     try:
@@ -54,6 +54,6 @@ def compatible_models(url: str, settings: Settings) -> list[str]:
 
 
 def _for_code(provider: str, names: list[str]) -> list[str]:
-    """Models made for code first, and no embedding models."""
+    """Put models made for code first, and leave out embedding models."""
     chat = [name for name in names if "embed" not in name.lower()]
     return [f"{provider}:{name}" for name in sorted(chat, key=lambda name: "code" not in name.lower())]

@@ -1,4 +1,4 @@
-"""Where a provider is, and its key."""
+"""Finds a provider's address and key."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Endpoint:
         return self.redact(f"{self.spec} at {self.url}") if self.url else self.spec
 
     def redact(self, text: str) -> str:
-        """Servers quote a bad key back, and an address may hold a password."""
+        """Hide credentials in a text: servers quote a bad key back, and an address may hold a password."""
         if self.key and len(self.key) >= MIN_SECRET_LENGTH:
             text = text.replace(self.key, f"<{self.key_name}>")
         return _CREDENTIALS.sub("", text)

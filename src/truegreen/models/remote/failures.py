@@ -1,4 +1,4 @@
-"""Why a request failed, sorted by what can be done about it."""
+"""Classifies a failed request by what can be done about it."""
 
 from __future__ import annotations
 
@@ -98,7 +98,7 @@ def _message(body: object) -> object:
 
 
 def parse_retry_after(header: str) -> float | None:
-    """The header gives seconds or a date."""
+    """Read a Retry-After header, which gives seconds or a date."""
     if re.fullmatch(r"\d+(\.\d+)?", header):
         return float(header)
     date = parsedate_tz(header)

@@ -1,4 +1,4 @@
-"""Our messages in pydantic-ai's terms, and back."""
+"""Converts our messages to pydantic-ai's, and back."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Anthropic, OpenAI, compatible servers and the other providers of pydantic-ai."""
+"""Implements `Model` for Anthropic, OpenAI, compatible servers and pydantic-ai's other providers."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One JSON exchange with a server that needs no provider's client."""
+"""Exchanges JSON with a server that needs no provider's client."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def exchange(endpoint: Endpoint, path: str, form: type[Form], seconds: float, bo
 
 @cache
 def _authorities(scheme: str, trust_env: bool) -> SSLContext:
-    """Reading the certificates takes longer than a request to a server nearby, and plain HTTP needs none."""
+    """Load the certificates only for HTTPS: reading them takes longer than a request to a server nearby."""
     import ssl
 
     import httpx

@@ -1,4 +1,4 @@
-"""Ollama, through its own API: its OpenAI-compatible one has no way to set the context size."""
+"""Talks to Ollama through its own API, because its OpenAI-compatible one cannot set the context size."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ class _Details(BaseModel):
 
 
 def locate(spec: str, settings: Settings) -> Endpoint:
-    """Takes what Ollama's own client takes: `host`, `host:port`, `:port` or a URL."""
+    """Read an address in the forms that Ollama's own client takes: `host`, `host:port`, `:port` or a URL."""
     address = (configured_url("ollama", settings, "OLLAMA_HOST", "OLLAMA_BASE_URL") or "").strip()
     if "://" not in address:
         host, slash, path = address.partition("/")

@@ -1,4 +1,4 @@
-"""pydantic-ai's model for a spec, with our key and address. Importing this module takes a second."""
+"""Builds pydantic-ai's model for a spec, with our key and address. Importing this module takes a second."""
 
 from __future__ import annotations
 

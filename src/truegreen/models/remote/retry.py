@@ -1,4 +1,4 @@
-"""The only layer that retries. The providers' own clients are told not to."""
+"""Retries failed requests. No other layer does: the providers' own clients are told not to."""
 
 from __future__ import annotations
 
