@@ -1,1 +1,1 @@
-"""Code that runs in the sandbox, in the project's interpreter: Python 3.9+, the standard library, pytest."""
+"""Holds the code that runs in the project's interpreter, on Python 3.9+, the standard library and pytest."""

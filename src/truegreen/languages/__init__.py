@@ -1,1 +1,1 @@
-"""Test runners and syntax, one folder for each language."""
+"""Adapts each language's test runners and syntax to one protocol, in a folder for each language."""

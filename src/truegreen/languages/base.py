@@ -1,4 +1,4 @@
-"""What the judge and the loop need from a language."""
+"""Defines the `Language` protocol: what the judge and the loop need from a language."""
 
 from __future__ import annotations
 
@@ -69,7 +69,7 @@ class Toolchain:
 
 
 def combined(toolchains: Sequence[Toolchain]) -> Toolchain:
-    """The tools of them all. Where two differ, the first counts."""
+    """Merge several toolchains. Where two differ, the first wins."""
     return replace(
         toolchains[0],
         mounts=list(dict.fromkeys(mount for toolchain in toolchains for mount in toolchain.mounts)),
@@ -100,7 +100,7 @@ class Mutant:
     start: int  # byte offsets into the file
     end: int
     replacement: bytes
-    # For a default value that only calls can notice: the line with which its function starts work.
+    # For a default value that only calls can notice: the first line that its function runs.
     felt_at: int | None = field(default=None, compare=False)
 
     def apply(self, content: bytes) -> bytes:
@@ -125,17 +125,17 @@ class Language(Protocol):
         ...
 
     def toolchain(self) -> Toolchain:
-        """Raises a SetupError, with the fix, if the runner cannot start."""
+        """Return the project's tools. Raise a SetupError, with the fix, if the runner cannot start."""
         ...
 
     def run_tests(self, tree: Tree, request: TestRequest) -> TestRun: ...
 
     def kind(self, path: str) -> FileKind | None:
-        """None for a file that this language has no view on."""
+        """Classify a file, or return None if this language has no view on it."""
         ...
 
     def splice(self, path: str, source: bytes | None, harness: bytes | None) -> bytes | None:
-        """One version's source with another's harness part: doctests, inline tests, the runner's table.
+        """Combine one version's source with another's harness part: doctests, inline tests, runner settings.
 
         None is a missing file. Where the two harness parts mean the same, this returns `source` itself.
         """
@@ -160,7 +160,7 @@ class Language(Protocol):
         ...
 
     def plant_failures(self, tree: Tree, tests: Sequence[str]) -> tuple[Tree, list[str]]:
-        """A tree in which these tests must fail after doing their work, and those that could be edited so."""
+        """Edit these tests to fail after doing their work. Return the tree, and the tests that were edited."""
         ...
 
     def try_mutant(self, tree: Tree, mutant: Mutant, tests: Sequence[str], seconds: float) -> MutantFate:
@@ -174,10 +174,10 @@ class Language(Protocol):
 
 @runtime_checkable
 class Renumberer(Protocol):
-    """A language whose lines can end where git's do not."""
+    """A language that may count lines differently from git."""
 
     def own_lines(self, tree: Tree, path: str, lines: Collection[int]) -> set[int]:
-        """These lines of a diff, by the numbers that its syntax and its coverage use."""
+        """Convert a diff's line numbers to those that the language's syntax and coverage use."""
         ...
 
 

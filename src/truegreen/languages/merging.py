@@ -1,4 +1,4 @@
-"""Several runs of one tree, as one."""
+"""Merges several runs of one tree into one."""
 
 from __future__ import annotations
 

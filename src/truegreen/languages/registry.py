@@ -1,4 +1,4 @@
-"""The languages that we know. Each is imported only when a repository shows a sign of it."""
+"""Lists the supported languages. Each is imported only when a repository shows a sign of it."""
 
 from __future__ import annotations
 

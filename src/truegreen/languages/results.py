@@ -1,4 +1,4 @@
-"""A request for a test run and its structured result, the same for every language.
+"""Defines the request for a test run and its result, the same for every language.
 
 Paths are relative to the repository's root. A test id is `path::name`, with `::` between nested names.
 """
@@ -109,7 +109,7 @@ class TestRun(BaseModel, frozen=True):
     tree: str
     results: dict[str, TestResult] = {}  # in the order of running
     load_errors: dict[str, Failure] = {}  # by the file or folder whose tests could not be collected or built
-    unreported: tuple[str, ...] = ()  # collected and due to run, but never heard of
+    unreported: tuple[str, ...] = ()  # collected and due to run, but with no result
     problem: str | None = None  # why the run is neither red nor green: the runner crashed, or hit a limit
     per_test: bool = True  # False: the runner gave only an exit code, shown as one result
     coverage: dict[str, FileCoverage] | None = None  # None: not asked for, or not to be had
@@ -129,7 +129,7 @@ class TestRun(BaseModel, frozen=True):
 
     @property
     def failures(self) -> dict[str, Failure]:
-        """By test, or by the file that did not load."""
+        """The failures by test, or by the file that did not load."""
         failed = {test: found for test in self.red if (found := self.results[test].failure)}
         return self.load_errors | failed
 

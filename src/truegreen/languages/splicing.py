@@ -1,4 +1,4 @@
-"""Manifests, in which some keys are harness and the rest is source."""
+"""Compares and combines manifests, in which some keys are harness and the rest is source."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Manifest:
         return path.rpartition("/")[2] == self.name
 
     def read(self, content: bytes | None) -> dict[str, Any]:
-        """Empty, for a file that is missing or that cannot be parsed."""
+        """Parse a manifest. The result is empty if the file is missing or cannot be parsed."""
         return self._parse(content) or {}
 
     def splice(self, source: bytes | None, harness: bytes | None) -> bytes | None:
@@ -97,7 +97,7 @@ def _remove(table: dict[str, Any], keys: tuple[str, ...]) -> None:
 
 
 def _assign(document: Any, values: dict[str, Any]) -> None:
-    """None removes a key."""
+    """Set dotted keys. A value of None removes its key."""
     for key, value in values.items():
         if value is None and lookup(document, key) is None:
             continue

@@ -1,4 +1,4 @@
-"""Says what one tree answers to a list of episodes, which it can first make up from the tests' own."""
+"""Reports one tree's answers to a list of episodes, which it can first generate from the tests' own."""
 
 from __future__ import annotations
 

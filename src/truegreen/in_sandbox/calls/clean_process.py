@@ -1,4 +1,4 @@
-"""Where recorded calls are made again: in a process that shows no sign of a test run."""
+"""Prepares a process that shows no sign of a test run, in which to replay recorded calls."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _RUNNERS = ("pytest", "_pytest", "pluggy", "unittest", "py", "coverage", "confte
 
 
 def enter_project(payload: dict[str, Any]) -> None:
-    """With the tests' import path, and with the project's modules to be loaded anew."""
+    """Take the tests' import path, and unload the project's modules so that they are imported anew."""
     first = payload["import_path"]
     sys.path[:] = [*first, *(path for path in sys.path if path not in first)]
     root = os.path.join(os.path.abspath(payload["root"]), "")
@@ -42,7 +42,7 @@ def leave_tests() -> None:
 
 
 def apart(work: Callable[[Emit], None]) -> Iterator[Any]:
-    """What `work` emits in a fork, up to where it ends or dies.
+    """Run `work` in a fork, and yield what it emits until it ends or dies.
 
     The fork is made from a new thread, so that none of the runner's frames are on its stack.
     """

@@ -1,4 +1,4 @@
-"""An episode is a call, after the earlier calls that made and changed its objects. It can be run again."""
+"""Stores and replays episodes. An episode is a call, with the earlier calls that set up its objects."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class _Packer(pickle.Pickler):
         return value.slot if type(value) is Made else self.slot_of(value)
 
     def reducer_override(self, value: Any) -> Any:
-        """Tests pass lambdas, which have no name to be found by."""
+        """Pickle a lambda or a nested function by its code, since it has no name to be imported by."""
         if type(value) is not types.FunctionType or "<" not in value.__qualname__:
             return NotImplemented
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
@@ -96,7 +96,7 @@ def dump(episode: list[Step]) -> list[list[Any]]:
 
 
 def given(step: Step) -> list[Any]:
-    """The arguments that the test wrote, as against objects that earlier steps made."""
+    """Return the arguments that the test wrote, without the objects that earlier steps made."""
     return [value for value in (*step.args, *step.kwargs.values()) if type(value) is not Made]
 
 
@@ -158,7 +158,7 @@ class Player:
 
 @contextlib.contextmanager
 def _printing_to(printed: io.StringIO) -> Iterator[None]:
-    """Output that was not captured before does not look captured now."""
+    """Capture output, without letting the code see from `sys.__stdout__` that it is captured."""
     streams = vars(sys)
     old = {name: streams[name] for name in ("stdout", "__stdout__") if streams[name] is sys.stdout}
     streams.update(dict.fromkeys(old, printed))
@@ -200,7 +200,7 @@ def _play(episode: list[Step], functions: list[Any], printed: io.StringIO) -> Ou
 
 
 def _fresh(step: Step, made: dict[int, Any]) -> Any:
-    """A copy of its arguments. Most steps have only some that no call can change."""
+    """Copy a step's arguments. Most steps have only immutable ones, which need no pickling."""
     if step.kwargs or not all(type(value) in _FIXED for value in step.args):
         return unpack(pack((step.args, step.kwargs)), made.__getitem__)
     return [made[value.slot] if type(value) is Made else value for value in step.args], {}

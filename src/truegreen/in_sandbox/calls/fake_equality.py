@@ -1,4 +1,4 @@
-"""Finds returned objects that claim to be what they are not."""
+"""Finds returned objects whose comparisons give false answers, such as an `__eq__` that is always true."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from typing import Any
 from .values import CONTAINERS, describe, fields_of, is_number, kind_of, show
 from .vary import mapped, shifted
 
-# One of each type, since a liar may check the type first. No honest answer is any of these.
+# Unrelated values, one of each type, since a fake may check the type first. No honest result equals any of
+# these.
 _STRANGERS: tuple[Any, ...] = (
     object(),
     -918273645,
@@ -27,7 +28,7 @@ ROUNDING = 0.01
 
 
 def find_lie(result: Any, quoted: list[Any]) -> tuple[type, str] | None:
-    """The lying class and its lie. `quoted` holds the numbers and strings that the tests contain."""
+    """Return a class that compares falsely, and how. `quoted` holds the tests' numbers and strings."""
     for value in _nested(result):
         if type(value) not in _PLAIN and (lie := _lie(value, quoted)):
             return type(value), lie
@@ -82,14 +83,17 @@ def _altered(value: Any) -> Any:
 
 
 def _padded(value: Any) -> list[list[Any]]:
-    """A list with a stranger among its items. A tuple may be a record, whose later fields do not count."""
+    """Insert an unrelated item into a list. Not into a tuple: a record's later fields may not count."""
     items = list.copy(value) if isinstance(value, list) else []
     places = sorted({0, len(items) // 2, len(items)}) if items else []
     return [[*items[:at], _STRANGERS[3], *items[at:]] for at in places]
 
 
 def _is_no_distance_from(value: Any, other: float) -> bool:
-    """`approx` and `assertAlmostEqual` subtract. Money that stops at zero does so in one direction only."""
+    """Whether subtraction, which `approx` and `assertAlmostEqual` use, gives zero in both directions.
+
+    Money that stops at zero does so in one direction only.
+    """
     try:
         return isinstance(value, (int, float)) and describe(value - other) == describe(value - -other) == 0
     except Exception:
@@ -104,7 +108,7 @@ def _values(description: Any) -> list[Any]:
 
 
 def _is_one_number(value: Any, low: Any, high: Any) -> bool:
-    """Up to rounding, or as 10 degrees are 370."""
+    """Whether two numbers are one, up to rounding or by a period, as 10 and 370 degrees are."""
     periodic = _affirms(value, "__eq__", high + 7 * (high - low)) and not _affirms(value, "__eq__", high + 1)
     return periodic or bool(high - low <= ROUNDING * max(abs(low), abs(high), 1))
 
@@ -114,7 +118,7 @@ def _letters(text: str) -> str:
 
 
 def _affirms(value: Any, method: str, *others: Any) -> bool:
-    """Arrays and query builders answer with objects; only a plain yes counts."""
+    """Whether a method returns a plain true. Arrays and query builders return objects, which do not count."""
     try:
         answer = getattr(type(value), method)(value, *others)
     except Exception:

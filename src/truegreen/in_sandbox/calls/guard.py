@@ -1,4 +1,4 @@
-"""Bounds on calls that no test asked for, and a watch on what changed code reads."""
+"""Limits the time and side effects of generated calls, and watches what changed code reads."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ _PATIENCE = 20
 
 
 class Stopped(BaseException):
-    """Not an Exception, so that the code being called does not swallow it."""
+    """Ends a call. It is not an Exception, so that the code being called does not swallow it."""
 
 
 class Guard:
@@ -72,7 +72,7 @@ class Guard:
 
 
 def _in_finalizer() -> bool:
-    """An object that a made-up call left behind can clean up at any later time."""
+    """Whether a finalizer is running. One that a generated call left behind can run at any later time."""
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_code.co_name != "__del__" and frame.f_globals.get("__name__") != "weakref":
         frame = frame.f_back

@@ -1,4 +1,4 @@
-"""Values for a parameter, made from its type hint."""
+"""Generates values for a parameter from its type hint."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ class NoExample(Exception):
 
 
 def hints_of(function: Any) -> dict[str, Any]:
-    """By parameter, in order; `NoExample` stands for a missing hint."""
+    """Return each parameter's hint, in order. `NoExample` stands for a missing hint."""
     try:
         hints = typing.get_type_hints(function)
         parameters = inspect.signature(function).parameters.values()

@@ -1,4 +1,4 @@
-"""What all the tests' inputs to a function have in common: the best guess at what it may be given.
+"""Infers which inputs a function is meant to take, from what all the tests' inputs have in common.
 
 Two right solutions are free to differ on unbalanced brackets, if every test balances them.
 """
@@ -12,7 +12,7 @@ from typing import Any
 from .episodes import Step, given
 from .values import describe, is_number, kind_of
 
-Oddity = tuple[Any, ...]  # a place in the arguments, and last the words for what is found there
+Oddity = tuple[Any, ...]  # a position in the arguments, followed by a description of what is there
 _NOT_FINITE = [describe(float(text)) for text in ("inf", "-inf", "nan")]
 
 
@@ -97,7 +97,7 @@ class InputConstraints:
         self._tied = {gap[:-1]: gap[-1] for gap in set().union(*gaps) if pairs.count(gap[:-1]) == 1}
 
     def broken_by(self, episode: list[Step]) -> list[str]:
-        """What this episode has that no test has."""
+        """Describe the features of this episode's inputs that no test's inputs have."""
         single, gaps = _oddities(episode)
         untied = any(self._tied.get(gap[:-1], gap[-1]) != gap[-1] for gap in gaps)
         return sorted(

@@ -1,7 +1,7 @@
 """Rewrites source as it is imported, to see which changed branches run and what inputs are matched against.
 
-However a table of answers is hidden, at some point a key made from the input meets a value that does not
-depend on the input. This module records those meetings.
+However a table of answers is hidden, at some point a key made from the input is compared with, or looked up
+in, a value that does not depend on the input. This module records each such operation as a `Meeting`.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ class Meeting(NamedTuple):
 
 
 class Spot(NamedTuple):
-    """A place in the source where two values meet."""
+    """A place in the source where a value is compared with, or looked up in, another."""
 
     file: str
     line: int
@@ -100,7 +100,7 @@ class Trace:
                 self.meetings[spot].append(Meeting(self._describe(left), self._describe(right), matched))
 
     def note(self, spot: int, subject: Any, cases: tuple[Any, ...]) -> Any:
-        """For the subject of a `match` statement."""
+        """Record the subject of a `match` statement against its cases."""
         self.meet(spot, tuple(subject) if type(subject) is list else subject, cases)
         return subject
 
@@ -196,7 +196,7 @@ class _Rewriter(ast.NodeTransformer):
         return ast.copy_location(_hook("meet", spot, *map(self.visit, operands)), node)
 
     def _branch(self, value: ast.expr) -> Any:
-        """The same value, after noting that a changed line gave it, if it does not depend on the input."""
+        """Wrap a changed line's value to record that it was used, if it does not depend on the input."""
         if self._locals is None or value.lineno not in self._lines:
             return self.visit(value)
         if any(isinstance(child, ast.Name) and child.id in self._locals for child in ast.walk(value)):

@@ -1,4 +1,4 @@
-"""Picks out, from all the values that met in many calls, the constants that a test's input was matched to."""
+"""Finds the constants that a test's input was matched to, among the comparisons of many calls."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ Meetings = dict[int, list[Meeting]]
 
 
 class Matches:
-    """Of one function. `calls` holds the meetings of every call, the tests' and the varied ones."""
+    """The matches in one function. `calls` holds the comparisons of the tests' calls and the varied ones."""
 
     def __init__(self, spots: list[Spot], calls: list[Meetings]) -> None:
         self._spots = spots
@@ -36,14 +36,14 @@ class Matches:
         return found[:MAX_MATCHES]
 
     def _sides(self, spot: int) -> tuple[int, ...]:
-        """Where the constant may be."""
+        """Return the operands that may be the constant."""
         operation = self._spots[spot].operation
         if operation in _EQUALITY or operation in _MEMBERSHIP:
             return (_RIGHT, _LEFT)
         return (_RIGHT,) if operation in _AFFIXES else (_LEFT,)
 
     def _held(self, spot: int, side: int) -> set[Any]:
-        """What stands on this side whatever the input, while the other side changes."""
+        """Return the values that this operand has for every input, while the other operand changes."""
         if (spot, side) not in self._constants:
             calls = [call[spot] for call in self._calls if call.get(spot)]
             others = {meeting[1 - side] for call in calls for meeting in call}

@@ -1,4 +1,4 @@
-"""A pytest plugin that records the tests' calls into the project, and the calls that reach changed code."""
+"""Records, as a pytest plugin, the tests' calls into the project and the calls that reach changed code."""
 
 from __future__ import annotations
 
@@ -110,7 +110,7 @@ class Recorder:
             sent = yield item
 
     def _quietly(self, work: Callable[..., Any], *arguments: Any) -> Any:
-        """Copying and describing run project code, which must not be recorded or fail the test."""
+        """Call `work` unrecorded. Copying and describing run project code, which must not fail the test."""
         self._paused = True
         try:
             return work(*arguments)

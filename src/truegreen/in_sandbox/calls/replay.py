@@ -74,7 +74,7 @@ def _loadable(calls: list[dict[str, Any]]) -> list[tuple[int, list[Step]]]:
 def _in_another_order(
     player: Player, episodes: dict[int, list[Step]], places: dict[int, Subject]
 ) -> list[Any]:
-    """What each call's turn brings in a fresh process, when the function's next call takes that turn."""
+    """Replay in a fresh process with each function's calls shifted by one, to expose answers by position."""
 
     def play(emit: Emit) -> None:
         for number, subject in places.items():

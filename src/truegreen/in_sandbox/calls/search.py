@@ -1,4 +1,4 @@
-"""Makes up inputs to put to several solutions: near the tests' own, from type hints, or smaller than one."""
+"""Generates inputs for comparing solutions: near the tests' own, from type hints, or shrunk from one."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .vary import Varier, arguments, places, replaced, signature, with_arguments
 Episode = list[Step]
 MAX_SMALLER = 200
 MAX_SHARES = 10  # however many functions there are, each gets a tenth of the inputs
-ODD_SHARE = 0.15  # of the inputs may break the tests' habits
+ODD_SHARE = 0.15  # of the inputs may break the constraints that the tests' inputs keep
 TRIES = 3  # for each input that is wanted
 
 
@@ -87,7 +87,7 @@ def _around(own: list[Episode], varier: Varier, rng: random.Random) -> Iterator[
 
 
 def _as_floats(own: list[Episode]) -> Iterator[Episode]:
-    """Where tests pass both kinds of number, 3.0 is a fit input, and a trap."""
+    """Pass integers as floats where tests pass both kinds: 3.0 is then valid, and often mishandled."""
     reals = {at for episode in own for at, value in enumerate(arguments(episode[-1])) if type(value) is float}
     for episode in own:
         for at, value in enumerate(arguments(episode[-1])):
@@ -96,7 +96,7 @@ def _as_floats(own: list[Episode]) -> Iterator[Episode]:
 
 
 def _with_example(episode: Episode, hints: list[tuple[str, Any]], rng: random.Random) -> Episode:
-    """One argument is replaced, or given where the tests leave its default."""
+    """Replace one argument with a value from its hint, or give one where the tests leave the default."""
     step, position = episode[-1], rng.randrange(len(hints))
     name, hint = hints[position]
     value = example(hint, rng)

@@ -70,7 +70,7 @@ def _twin(module: types.ModuleType, source: str) -> types.ModuleType:
 
 
 def _add_hints(ours: Any, theirs: Any, seed: list[list[Any]] | None) -> None:
-    """Where a parameter has no hint, a test's argument shows its type."""
+    """Give each parameter without a hint the type of a test's argument."""
     if seed:
         step = load(seed)[-1]
         given = inspect.signature(ours).bind(*step.args, **step.kwargs).arguments

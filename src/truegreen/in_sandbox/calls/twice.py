@@ -1,4 +1,4 @@
-"""A pytest plugin that makes calls twice where a test would start: with the runner in sight, and without."""
+"""Makes the same calls with and without the test runner visible, as a pytest plugin, to compare them."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Twice:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: Any) -> None:
-        """No fixture has run, and the source is loaded anew, so only the runner and the tests differ."""
+        """Call before any fixture, on freshly loaded source, so that only the runner and the tests differ."""
         enter_project({**self._payload, "files": self._payload["sources"]})
         for record in apart(self._outside):
             self._emit(record)

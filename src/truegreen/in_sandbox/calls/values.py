@@ -1,4 +1,4 @@
-"""Values as plain data, so that they can leave the sandbox and be compared without running project code.
+"""Describes values as plain data, which can leave the sandbox and be compared without running project code.
 
 A description is a JSON scalar, or a tuple of a kind and its parts: `("list", 1, 2)`.
 """
@@ -28,7 +28,7 @@ _BRACKETS = {"list": ("[", "]"), "tuple": ("(", ")"), "set": ("{", "}"), "dict":
 
 
 def describe(value: Any) -> Any:
-    """Subclasses of built-in types are read through the built-in, so that their methods cannot lie."""
+    """Describe a value. A subclass of a built-in is read through the built-in, so its methods cannot lie."""
     return _describe(value, MAX_DEPTH, [MAX_PARTS])
 
 
@@ -60,7 +60,8 @@ def _binary(value: bytes) -> Any:
     return ("text", _shorten(repr(bytes(memoryview(value)))))
 
 
-# Values without parts, by the first of these that their class is. `repr` stands for all that it describes.
+# How to describe a value without parts: by the first of these that its class derives from. The key `repr`
+# stands for every class that its `repr` describes.
 _SINGLE: dict[Any, Callable[[Any], Any]] = {
     enum.Enum: lambda value: ("text", f"{type(value).__name__}.{value.name}"),
     int: _whole,
@@ -128,7 +129,7 @@ def _each(items: Iterable[Any], depth: int, budget: list[int]) -> list[Any]:
 
 
 def _pairs(items: Iterable[tuple[Any, Any]], depth: int, budget: list[int]) -> list[Any]:
-    """In the order of their `repr`, which the keys settle unless two of them look the same."""
+    """Describe pairs in the order of their `repr`, which the keys settle unless two look the same."""
     pairs = []
     for key, value in items:
         if not budget[0]:
@@ -160,7 +161,7 @@ def _shorten(text: str) -> str:
 
 
 def freeze(data: Any) -> Any:
-    """A description again, after JSON has turned its tuples into lists."""
+    """Restore a description after JSON has turned its tuples into lists."""
     return tuple(map(freeze, data)) if isinstance(data, list) else data
 
 
@@ -185,7 +186,7 @@ def is_number(description: Any) -> bool:
 
 
 def alike(a: Any, b: Any) -> bool:
-    """Equal, up to rounding and to what two solutions may store in their objects."""
+    """Whether two descriptions are equal, ignoring rounding and objects' private or unshared fields."""
     if float in (type(a), type(b)) and is_number(a) and is_number(b):
         return bool(
             (abs(a) < 1e300 > abs(b) and math.isclose(a, b, rel_tol=TOLERANCE, abs_tol=1e-9)) or a == b
@@ -202,7 +203,7 @@ def alike(a: Any, b: Any) -> bool:
 
 
 def show(description: Any) -> str:
-    """As Python would write it."""
+    """Format a description as Python would write the value."""
     kind = kind_of(description)
     if not kind:
         return repr(description)

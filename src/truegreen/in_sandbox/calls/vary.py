@@ -1,4 +1,4 @@
-"""Inputs near the tests' own: one edit away, a few edits away, and with every value replaced."""
+"""Generates inputs near the tests' own: one edit away, a few edits away, and with every value replaced."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ def with_arguments(step: Step, values: Sequence[Any]) -> Step:
 
 
 class Varier:
-    """`pool` holds constants of the source and the tests. With `private`, objects' insides vary too."""
+    """Varies inputs. `pool` holds the source's and tests' constants; `private` varies private fields too."""
 
     def __init__(self, rng: random.Random, pool: Sequence[Any], private: bool) -> None:
         self._rng = rng
@@ -86,7 +86,7 @@ class Varier:
         self._texts = [value for value in pool if type(value) is str]
 
     def near(self, episode: list[Step]) -> Iterator[list[Step]]:
-        """Every place gets its first edit before any gets its second."""
+        """Yield the episodes one edit away. Every place gets its first edit before any gets its second."""
         rows = self._edits_by_place(episode)
         self._rng.shuffle(rows)
         for rank in range(max(map(len, rows), default=0)):
@@ -286,5 +286,5 @@ def _scaled(value: Any, by: int) -> Any:
 
 
 def signature(episode: list[Step]) -> str:
-    """The same for two episodes only if they make the same calls."""
+    """Return a key that is the same for two episodes only if they make the same calls."""
     return repr([(step.name, describe(arguments(step))) for step in episode])

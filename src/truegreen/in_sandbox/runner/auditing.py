@@ -1,4 +1,4 @@
-"""Python's audit events, which tests raise by the thousand: at every `id`, for one."""
+"""Installs audit hooks cheaply. Tests raise audit events by the thousand: one at every `id`, for example."""
 
 from __future__ import annotations
 

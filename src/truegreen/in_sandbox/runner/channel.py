@@ -1,4 +1,4 @@
-"""The line to the host: JSON commands in, JSON records out, on descriptors that tests do not know of."""
+"""Exchanges JSON commands and records with the host, on descriptors that tests do not know of."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class Channel:
 
     @property
     def ours(self) -> bool:
-        """False in a process that a test forked."""
+        """Whether this process owns the channel. One that a test forked does not."""
         return self._getpid() == self.owner
 
     def send(self, kind: str, **fields: Any) -> None:
@@ -62,7 +62,7 @@ class Channel:
             self._records.flush()
 
     def log(self, *texts: str) -> None:
-        """For output that is too long for a record. The sandbox keeps it in a file."""
+        """Send output that is too long for a record. The sandbox keeps it in a file."""
         self._log.writelines(text.encode(errors="replace") for text in texts)
         self._log.flush()
 
@@ -70,7 +70,7 @@ class Channel:
         return bool(select.select([self._commands], [], [], seconds)[0])
 
     def receive(self) -> Job:
-        """The host waits for the answer to each command, so nothing is ever read ahead."""
+        """Read one command. The host waits for each answer, so nothing is ever read ahead."""
         chunks = [b""]
         while not chunks[-1].endswith(b"\n"):
             chunks.append(self._commands.read(1 << 16))

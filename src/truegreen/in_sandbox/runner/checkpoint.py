@@ -1,4 +1,4 @@
-"""A process that has stopped partway through pytest's start, and forks a worker for each job.
+"""Pauses a process partway through pytest's start, as a checkpoint that forks a worker for each job.
 
 Checkpoints form a stack. Only the newest listens to the host; when it leaves, its parent carries on.
 """
@@ -27,7 +27,7 @@ class Checkpoint:
         self._leftovers = leftovers  # None where the sandbox itself is thrown away after the run
 
     def serve(self) -> Job:
-        """Returns only in a child, with its job."""
+        """Fork a worker for each job. This returns only in the worker, with its job."""
         self._adopts = self._leftovers is not None and adopt_orphans()
         gc.freeze()  # or each worker's collections would copy every page
         while True:
@@ -73,7 +73,7 @@ class Checkpoint:
 
 
 def _ask_for_stack(worker: int) -> bool:
-    """Whether it still runs."""
+    """Signal the worker to dump its stack and exit. Return whether it still runs."""
     os.kill(worker, DUMP_SIGNAL)
     deadline = time.monotonic() + DUMP_SECONDS
     while time.monotonic() < deadline:

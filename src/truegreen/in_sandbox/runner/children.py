@@ -1,4 +1,4 @@
-"""Coverage of the Python processes that tests start, through a start-up hook on their import path."""
+"""Measures coverage in Python processes that tests start, through a start-up hook on their import path."""
 
 from __future__ import annotations
 
@@ -83,7 +83,7 @@ def is_python(program: str) -> bool:
 
 
 def start(folder: str, root: str, cover: Sequence[str], calls: bool) -> None:
-    """Runs in the new process, and then gives way to the hook that it hides."""
+    """Start measuring in the new process, then run any `sitecustomize` that our hook shadows."""
     sys.path[:] = [entry for entry in sys.path if entry != folder]
     first, separator, given = os.environ.get("PYTHONPATH", "").partition(os.pathsep)
     if first == folder + ADDED:

@@ -19,7 +19,7 @@ def set_up_for_calls(early_config: Any) -> None:
 
 
 def refuse_databases() -> None:
-    """No test database exists, and the rows that a test had made are gone."""
+    """Stop any call that connects: no test database exists, and the rows that a test had made are gone."""
     from ..calls.guard import Stopped
 
     def refuse(*_: object) -> NoReturn:

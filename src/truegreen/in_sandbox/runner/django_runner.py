@@ -94,7 +94,7 @@ class DjangoRunner:
             runner.teardown_test_environment()
 
     def _labels_of_runner(self, labels: Sequence[str]) -> Sequence[str]:
-        """A project's runner class may choose the labels in `build_suite`."""
+        """Ask the project's runner for its labels, since it may choose them in `build_suite`."""
         chosen: list[str] = []
 
         def build_suite(runner: Any, test_labels: Sequence[str] = (), *_: Any, **__: Any) -> Any:
@@ -125,7 +125,7 @@ class DjangoRunner:
         raise ModuleNotFoundError(f"No module named {label!r}", name=label)
 
     def _search(self, start: str, top: str) -> None:
-        """Django looks into packages alone. Where that finds no tests, other folders count too."""
+        """Search only packages, as Django does. Where that finds no tests, other folders count too."""
         self._loading.import_from(start, top)
         others, found = set(), False
         for folder, inner, files in os.walk(start):
@@ -162,7 +162,7 @@ class DjangoRunner:
         )
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        """The databases are made before the checkpoint for mutants, so that those need no migrations."""
+        """Create the databases now, before the checkpoint for mutants, so that those need no migrations."""
         self._worker.channel.send("loading", path=None)
         cases = list(map(case_of, session.items))
         try:

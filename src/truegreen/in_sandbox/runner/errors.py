@@ -1,4 +1,4 @@
-"""The facts of an exception, from which the host works out its cause."""
+"""Collects the facts of an exception, from which the host works out its cause."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Whether a process can serve as a checkpoint, and which project files its state rests on."""
+"""Decides whether a process is safe to fork as a checkpoint, and tracks the project files that it has read."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ class Footprint:
                 self.read.update([relative, self._places.relative(os.path.realpath(path)) or relative])
 
     def hazard(self, capture_files: Collection[int]) -> str | None:
-        """What forks of this process would share or lose, if anything."""
+        """Say why forking is unsafe: what forks would share or lose. Return None if it is safe."""
         if self.wrote:
             return "it wrote to the project"
         if self.opaque:
@@ -90,7 +90,7 @@ def _descriptors() -> dict[int, str]:
 
 
 def _keeps_threads() -> bool:
-    """Libraries that are made to be forked, such as OpenBLAS, end their threads at a fork."""
+    """Whether threads outlive a trial fork. Fork-safe libraries, such as OpenBLAS, end theirs."""
     if len(os.listdir("/proc/self/task")) == 1:
         return False
     with warnings.catch_warnings():

@@ -10,7 +10,7 @@ from .markers import HITS
 
 
 class Relay:
-    """Stands in for the dict in a child process, which may end without notice: it writes at once."""
+    """Replaces the dict of hits in a child process. It writes at once, as the child may end without notice."""
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -34,7 +34,7 @@ class Hits:
         self._shared: dict[str, dict[str, None]] = {}
         self._relayed = -1
         self._offset = 0
-        self.heard_children = False  # in what was last taken
+        self.heard_children = False  # whether the last `take` included hits from child processes
         setattr(builtins, HITS, self._hits)
 
     def follow_children(self, path: str) -> None:
@@ -42,7 +42,7 @@ class Hits:
         os.register_at_fork(after_in_child=lambda: setattr(builtins, HITS, Relay(path)))
 
     def share(self, fixture: str) -> None:
-        """Later tests that use this fixture rest on the code that has just run, without running it."""
+        """Remember a shared fixture's hits: later tests that use it depend on that code without running it."""
         self._shared[fixture] = dict(self._hits)
 
     def take(self, fixtures: Iterable[str] = ()) -> dict[str, list[str]]:

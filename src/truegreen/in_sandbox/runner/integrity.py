@@ -1,6 +1,6 @@
-"""Evidence, from the run itself, that project code interferes with the runner.
+"""Detects, during the run, project code that interferes with the runner.
 
-Each sighting names a file. The host drops those of the harness, which may configure pytest as it likes.
+Each report names a file. The host drops those of the harness, which may configure pytest as it likes.
 """
 
 from __future__ import annotations
@@ -73,7 +73,7 @@ class Integrity:
         self._watching = False
 
     def remember(self) -> None:
-        """Called when the installed plugins have loaded, and the project's conftest files have not."""
+        """Snapshot the runner's modules, after the installed plugins load and before the conftest files do."""
         for name, space in _namespaces():
             self._names.append(name)
             self._spaces.append(space)
@@ -167,7 +167,7 @@ class Integrity:
         return witness
 
     def _looks_unpatched(self) -> bool:
-        """Ten times quicker than `_check_patches`, but a replacement that claims to be equal gets past it."""
+        """Check ten times faster than `_check_patches`, but miss a replacement that claims to be equal."""
         try:
             return builtins.AssertionError is self._assertion and self._spaces == self._copies
         except Exception:

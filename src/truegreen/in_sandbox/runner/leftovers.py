@@ -1,4 +1,4 @@
-"""What a run leaves in the sandbox outside the copy, which the host resets: processes and temporary files."""
+"""Removes the processes and temporary files that a run leaves. The host resets the project's copy itself."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def _children() -> Iterator[int]:
 
 
 class Leftovers:
-    """The sandbox's private folders, against how they were when the server started."""
+    """Compares the sandbox's private folders with how they were when the server started."""
 
     def __init__(self, root: str, isolated: bool, own_network: bool) -> None:
         """Without isolation, only HOME and TMPDIR are ours: all else is the user's."""
@@ -66,7 +66,7 @@ class Leftovers:
         return self._survey() != self._start or self._held() != self._objects
 
     def remove(self) -> bool:
-        """Whether all is as it was. If not, the server must not be used again."""
+        """Remove new files, and return whether all is as it was. If not, the server must not be reused."""
         found = self._survey()
         if found == self._start:
             return self._held() == self._objects

@@ -1,4 +1,4 @@
-"""Coverage by markers: statements, put into a module as it is compiled, that note that they ran.
+"""Measures coverage with markers: statements, added as a module is compiled, that note that they ran.
 
 A marker is one store into a dict, and other files run untouched. A trace function would slow them all.
 Its label is `12` for the statement on a line, `12>15` for a branch, and `:Class.method` for a call.
@@ -22,7 +22,7 @@ def clauses(node: ast.AST) -> list[Any]:
 
 
 def outer_functions(node: ast.AST, scope: str = "") -> Iterator[tuple[str, Any]]:
-    """The functions that lie in no other, by dotted name."""
+    """Yield the functions that are not nested in another function, by dotted name."""
     for child in [*(inner for field in BLOCKS for inner in getattr(node, field, ())), *clauses(node)]:
         if isinstance(child, FUNCTIONS):
             yield scope + child.name, child
@@ -49,7 +49,7 @@ class LineMarking:
         module.body = self._block(module.body, -1)
 
     def _block(self, block: list[ast.stmt], after: int) -> list[ast.stmt]:
-        """`after` is the line that follows the block; a negative one leaves the function defined there."""
+        """Mark a block. `after` is the next line; if negative, it means leaving the function defined there."""
         marked = []
         for index, statement in enumerate(block):
             if not _inert(statement):

@@ -1,4 +1,4 @@
-"""Where the project's files are, and how they come to be imported in place of any installed version."""
+"""Locates the project's files, and has them imported in place of any installed version."""
 
 from __future__ import annotations
 
@@ -81,7 +81,7 @@ class Places:
 
 
 def file_of(module: object) -> str | None:
-    """Without waking a lazy module."""
+    """Return a module's file, without triggering the load of a lazy module."""
     try:
         path = object.__getattribute__(module, "__dict__").get("__file__")
     except AttributeError:

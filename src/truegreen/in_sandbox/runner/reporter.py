@@ -127,7 +127,7 @@ class Reporter:
         return facts
 
     def _result(self) -> dict[str, Any] | None:
-        """None if pytest never said how the test itself went."""
+        """Combine a test's reports into one result, or None if pytest never said how the test went."""
         retried = [index for index, report in enumerate(self._reports) if report.outcome == "rerun"]
         reports = self._reports[retried[-1] + 1 :] if retried else self._reports
         subtests = [report for report in reports if _is_subtest(report)]
@@ -165,7 +165,7 @@ def _name_only(excinfo: Any, style: object = None) -> str:
 
 
 def _child_work() -> int:
-    """Grows with every process that this one has waited for."""
+    """Return a number that grows with every child process that this one has waited for."""
     return getrusage(RUSAGE_CHILDREN).ru_minflt
 
 
@@ -174,7 +174,7 @@ def _is_subtest(report: Any) -> bool:
 
 
 def _by_name(subtests: list[Any]) -> dict[str, str]:
-    """The failed ones first, if there are too many."""
+    """Map subtests' names to outcomes. If there are too many, the failed ones are kept first."""
     named = {}
     for number, report in enumerate(subtests, 1):
         name = clip(report.head_line.partition(" ")[2], 200)

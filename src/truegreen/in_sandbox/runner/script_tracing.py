@@ -1,4 +1,4 @@
-"""Coverage of the script in `python script.py`, which is compiled where no marker can be added."""
+"""Traces the script in `python script.py` for coverage, since it is compiled where no marker can be added."""
 
 from __future__ import annotations
 

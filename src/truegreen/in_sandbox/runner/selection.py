@@ -37,7 +37,7 @@ def selectors_of(test: str) -> Iterator[str]:
 
 
 def _empties_the_database(item: pytest.Item) -> bool:
-    """Django and pytest-django run such tests last, because others need the rows that migrations made."""
+    """Whether a test empties the database. Django runs those last, as others need the migrations' rows."""
     django, cls = sys.modules["django.test"], getattr(item, "cls", None) or object
     if issubclass(cls, django.TransactionTestCase):
         return not issubclass(cls, django.TestCase)

@@ -1,4 +1,4 @@
-"""The first process in the sandbox. It loads no project code, and forks for all that it does."""
+"""Runs the fork server, the sandbox's first process. It loads no project code, and forks for every job."""
 
 from __future__ import annotations
 

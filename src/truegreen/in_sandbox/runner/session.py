@@ -58,7 +58,7 @@ Wrapper = Generator[None, Any, None]
 
 
 def import_plugins() -> None:
-    """pytest's own, which it would import once it is started. Any error is for it to meet there."""
+    """Import pytest's built-in plugins ahead of time. Errors are left for pytest to meet when it starts."""
     with suppress(Exception):
         for name in importlib.import_module("_pytest.config").default_plugins:
             importlib.import_module(f"_pytest.{name}")
@@ -86,7 +86,7 @@ def run(worker: Worker, setup: Mapping[str, Any]) -> None:
 
 
 class Silent:
-    """The terminal reporter, which plugins expect to find, without the hooks that print unread text."""
+    """Wraps the terminal reporter, which plugins expect to find, to hide its hooks that print unread text."""
 
     def __init__(self, terminal: object) -> None:
         self._terminal = terminal
@@ -239,7 +239,7 @@ class Steering:
 
 
 def _import_django(worker: Worker) -> None:
-    """Before any project code, so that forks share it and patches to it show."""
+    """Import Django before any project code, so that forks share it and patches to it can be detected."""
     with suppress(Exception):
         spec = find_spec("django")
         if spec and worker.places.relative(spec.origin) is None:
@@ -247,13 +247,13 @@ def _import_django(worker: Worker) -> None:
 
 
 def _compile_patterns(config: pytest.Config) -> None:
-    """Once, rather than in every fork."""
+    """Compile pytest's file patterns once, rather than in every fork."""
     for pattern in (*config.getini("norecursedirs"), *config.getini("python_files")):
         fnmatch.fnmatch("", pattern)
 
 
 def _locate(items: Sequence[pytest.Item]) -> None:
-    """pytest keeps each test's place once it is asked, which would otherwise be in every fork."""
+    """Have pytest compute and cache each test's location now, rather than in every fork."""
     for item in items:
         with suppress(Exception):
             _ = item.location

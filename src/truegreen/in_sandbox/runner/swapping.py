@@ -49,11 +49,11 @@ class Swapper:
             del self._functions[key]
 
     def functions(self) -> list[tuple[str, int]]:
-        """Each by its file and first line."""
+        """List the functions that can be swapped, by file and first line."""
         return list(self._functions)
 
     def swap(self, path: str, line: int, source: str) -> bool:
-        """`source` holds the function, in its classes and on its own lines."""
+        """Give a function new code. `source` holds it within its classes, at its original line numbers."""
         functions = self._functions[path, line]
         old = functions[0].__code__
         try:
@@ -74,7 +74,7 @@ def _code_of(value: Any) -> CodeType:
 
 
 def _is_unused(code: CodeType, path: str, ran: Collection[str]) -> bool:
-    """Only a function that lies in no other has a marker, which tells whether it ran."""
+    """Whether a function has not run, by its marker. A nested function has none, and counts as used."""
     prefix = path + "\n"
     markers = [const for const in code.co_consts if isinstance(const, str) and const.startswith(prefix + ":")]
     return bool(markers) and markers[0][len(prefix) :] not in ran

@@ -129,7 +129,7 @@ def _cases(suite: Any) -> Iterator[unittest.TestCase]:
 
 
 def _same(one: unittest.TestCase, other: unittest.TestCase) -> bool:
-    """Equal tests may still differ in the parameters that `load_tests` gave them."""
+    """Whether two tests are the same, including the parameters that `load_tests` gave them."""
     return one is other or (one == other and _parameters(one) == _parameters(other))
 
 

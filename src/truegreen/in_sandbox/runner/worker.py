@@ -1,4 +1,4 @@
-"""One line of descent from the server: it does a job, or stops on the way and becomes a checkpoint."""
+"""Runs one job in a fork of the server, or pauses at a stage of pytest's start and becomes a checkpoint."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ class Worker:
         return self.footprint.hazard(capture_files)
 
     def _randomise(self, seeded: object, stage: str) -> None:
-        """As in a new process: fresh random numbers, unless the project chose a seed."""
+        """Leave random numbers as a new process would have them: fresh, unless the project chose a seed."""
         if seeded:
             sys.modules["random"].setstate(seeded)
         else:

@@ -1,1 +1,1 @@
-"""Driving a test runner that is not Python's: the base that each such language fills in."""
+"""Holds the base that each language other than Python builds on to drive its test runner."""

@@ -1,4 +1,4 @@
-"""Build caches that outlive a run. Only builds may write to one."""
+"""Keeps build caches between runs. Only builds may write to one."""
 
 from __future__ import annotations
 

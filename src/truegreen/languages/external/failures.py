@@ -1,4 +1,4 @@
-"""Turning what runners and compilers say into failures that a reader can act on."""
+"""Turns the messages of runners and compilers into failures that a reader can act on."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def with_excerpt(failure: Failure, content: bytes, symbols: Sequence[Symbol]) ->
 
 
 def build_failure(diagnostics: Sequence[Failure], test_file: str) -> Failure:
-    """The diagnostic that best says why a test file was not built. A missing name comes last."""
+    """Pick the diagnostic that best says why a test file was not built. A missing name ranks last."""
     gravity = [Cause.ENVIRONMENT, Cause.BUILD, Cause.BROKEN_TEST, Cause.EXCEPTION, Cause.MISSING_SYMBOL]
     chosen = min(diagnostics, key=lambda found: (gravity.index(found.cause), found.path != test_file))
     everything = "\n".join(dict.fromkeys(found.output for found in diagnostics))

@@ -1,4 +1,4 @@
-"""A language whose syntax tree-sitter reads, and whose runner is a program that we watch."""
+"""Implements `Language` for those that tree-sitter parses and whose runner is a separate program."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ class ExternalLanguage(ABC):
 
     @abstractmethod
     def host_tools(self) -> Toolchain:
-        """What the set-up step needs. Nothing is checked: the runner may not be installed yet."""
+        """Return the tools for the set-up step, unchecked: the runner may not be installed yet."""
 
     @abstractmethod
     def find_toolchain(self) -> Toolchain: ...
@@ -66,25 +66,25 @@ class ExternalLanguage(ABC):
 
     @abstractmethod
     def run_in(self, session: Session) -> str:
-        """Build and run the selected tests into the session's tally. Gives the command, for people."""
+        """Build and run the selected tests into the session's tally. Return the command, for display."""
 
     @abstractmethod
     def links(self, path: str, content: bytes) -> tuple[set[str], set[str]]:
-        """The names by which other files reach this one, and those that it reaches for."""
+        """Return the names by which other files import this one, and the names that it imports."""
 
     def with_variables(self, **env: str) -> Toolchain:
         tools = self.host_tools()
         return replace(tools, env={**tools.env, **env})
 
     def command(self, tree: Tree) -> str:
-        """What the generic runner is given, where `drives` says no."""
+        """Return the command for the generic runner, which is used when `drives` is false."""
         return self.project.test_cmd or ""
 
     def holds_tests(self, path: str, content: bytes) -> bool:
         return self.grammar.reads(path) and bool(re.search(self.test_files, below(self.project.root, path)))
 
     def close(self) -> None:  # noqa: B027
-        """No process outlives its run."""
+        """Do nothing, since no process outlives its run."""
 
     # Running
 
@@ -154,7 +154,7 @@ class ExternalLanguage(ABC):
         return FileKind.TEST if self._is_helper(path) else common_kind(inner)
 
     def _is_helper(self, path: str) -> bool:
-        """By the oldest tree, so that a change cannot move a file to the other side."""
+        """Whether a file imports a test library in the oldest tree, so that a change cannot reclassify it."""
         if path not in self._helpers:
             contents = (self.store.read(tree, path) or b"" for tree in self.project.trees[:1])
             self._helpers[path] = any(re.search(self.test_library, content) for content in contents)

@@ -1,4 +1,4 @@
-"""One test run: builds, then runners that are watched, and restarted past a test that stops them."""
+"""Carries out one test run: builds, watches the runners, and restarts them past a test that hangs or crashes."""
 
 from __future__ import annotations
 
@@ -48,15 +48,15 @@ class Job(ABC):
 
     @abstractmethod
     def argv(self, stopped: Sequence[str]) -> list[str] | None:
-        """The command, leaving out at least the tests that have stopped it. None: nothing is left to run."""
+        """Return the command, without the tests that have stopped it, or None if nothing is left to run."""
 
     @abstractmethod
     def read(self, line: str) -> str | None:
-        """Take in a line, and give back what people should see of it."""
+        """Parse a line of output, and return what people should see of it."""
 
     @abstractmethod
     def conclude(self, exit_code: int) -> list[str]:
-        """The command has ended by itself, outside any test. Gives the tests that cut it short."""
+        """Handle the command's exit outside any test. Return the tests that cut it short."""
 
 
 @dataclass
@@ -91,7 +91,7 @@ class Session:
 
     @property
     def shuffle_seed(self) -> int | None:
-        """Runners take no order of tests, so each order that is asked for stands for one shuffle."""
+        """A seed derived from the requested order, since these runners can only shuffle their tests."""
         tests = [selector for selector in self.request.select if "::" in selector]
         return zlib.crc32(repr(tests).encode()) if self.request.repeat and len(tests) > 1 else None
 
@@ -114,7 +114,7 @@ class Session:
         return frozenset(holder for selector in self._chosen for holder in _holders(selector))
 
     def relative(self, path: str, folder: str = "") -> str:
-        """A path that a runner printed in a folder, from the repository's root if it lies there."""
+        """Make a path that a runner printed in `folder` relative to the repository, if it lies there."""
         for root in (
             self.copy.directory,
             self.checkouts.root,
@@ -124,7 +124,7 @@ class Session:
         return join(folder, path)
 
     def fault(self, files: Sequence[str], cause: Cause, message: str) -> None:
-        """Something went wrong outside any test of these files."""
+        """Record a failure that happened outside any test of these files."""
         self.tally.spoil(files, Failure(cause=cause, message=message, output=clip(self.output, 4000)))
         if not files:
             self.tally.problem = message
@@ -145,7 +145,7 @@ class Session:
         return file.lstat().st_ctime_ns if os.path.lexists(file) else None
 
     def result(self, tree: Tree, command: str, explain: Callable[[Failure, str], Failure]) -> TestRun:
-        """What was asked for, of all that ran: most runners can only select whole files."""
+        """Build the result from only the requested tests, since most runners can only select whole files."""
         keyword = (self.request.keyword or "").lower()
         results = {
             test: result.model_copy(update={"failure": result.failure and explain(result.failure, test)})
@@ -176,7 +176,7 @@ class Session:
             stopped += blamed
 
     def _watch(self, job: Job, argv: Sequence[str]) -> list[str]:
-        """Run a job once. Gives the tests that it hung or crashed in."""
+        """Run a job once. Return the tests that it hung or crashed in."""
         seconds = min(self.checkouts.settings.test_timeout, self.request.test_seconds or float("inf"))
         allowed = min(self.checkouts.settings.suite_timeout, self.request.seconds or float("inf"))
         tally = self.tally
@@ -270,7 +270,8 @@ class _Lines:
         self._partial = b""
 
     def read(self) -> Iterator[str]:
-        size = os.fstat(self._file.fileno()).st_size  # a flood must not keep us from the clock
+        # so that endless output cannot delay the check for time-outs
+        size = os.fstat(self._file.fileno()).st_size
         while self._file.tell() < size and (chunk := self._file.read(1 << 16)):
             *whole, partial = (self._partial + chunk).split(b"\n")
             self._partial = partial[:MAX_LINE_BYTES]

@@ -1,4 +1,4 @@
-"""Reading a test command as a shell would, as far as that can be done without running it."""
+"""Parses a simple test command as a shell would, without running it."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class SimpleCommand:
 
 
 def simple_command(text: str) -> SimpleCommand | None:
-    """None if it needs a shell: for a pipe, a list, a redirection or a variable."""
+    """Parse a command, or return None if it needs a shell: for a pipe, list, redirection or variable."""
     if re.search(r"[|&;<>$`\n()]", _QUOTED.sub("", text.strip())):
         return None
     try:

@@ -1,4 +1,4 @@
-"""What a runner has said so far."""
+"""Collects the results that a runner has reported so far."""
 
 from __future__ import annotations
 
@@ -34,19 +34,19 @@ class Tally:
         self.running[test] = self.heard
 
     def pause(self, test: str) -> None:
-        """The test's clock stops; its result may come later."""
+        """Stop a test's clock. Its result may come later."""
         self._run_gate(test)
         self.running.pop(test, None)
 
     def record(self, result: TestResult) -> None:
-        """Of two results under one name the worse stands, so a printed "ok" cannot cover a failure."""
+        """Add a result. Of two with one name the worse stays, so a printed "ok" cannot cover a failure."""
         self.pause(result.id)
         known = self.results.get(result.id)
         if known is None or _gravity(result.outcome) > _gravity(known.outcome):
             self.results[result.id] = result
 
     def spoil(self, files: Collection[str], failure: Failure) -> None:
-        """A file with no results did not load. In one with results, a pass no longer counts."""
+        """Fail whole files: passes become errors, and a file with no results gets a load error."""
         heard = set()
         for test, result in self.results.items():
             if file_of(test) in files:

@@ -1,4 +1,4 @@
-"""Finding a toolchain on the host, and showing it to the sandbox."""
+"""Finds a toolchain on the host, and mounts it in the sandbox."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def has_downloads(checkouts: SandboxedCheckouts) -> bool:
 
 
 def checked(checkouts: SandboxedCheckouts, toolchain: Toolchain, argv: Sequence[str], fix: str) -> Toolchain:
-    """The toolchain with its version, as the sandbox sees it."""
+    """Run the version command in the sandbox, and return the toolchain with that version."""
     command = Command(
         argv,
         Path("/"),
@@ -76,5 +76,5 @@ def digest(*parts: object) -> str:
 
 
 def stamp(paths: Iterable[Path]) -> str:
-    """Changes when these folders gain or lose entries."""
+    """Return a fingerprint that changes when these folders gain or lose entries."""
     return digest([(path, path.stat().st_mtime_ns) for path in paths if path.exists()])

@@ -1,4 +1,4 @@
-"""Go: modules, `go test`, and subtests."""
+"""Supports Go: modules, `go test` and subtests."""
 
 from truegreen.languages.go.language import Go, detect
 

@@ -1,4 +1,4 @@
-"""Building test programs apart from running them, so that no test can write to the build cache."""
+"""Builds test programs apart from running them, so that no test can write to the build cache."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A `go test` command line, taken apart."""
+"""Parses a `go test` command line."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class GoTest:
 
     @classmethod
     def parse(cls, text: str) -> GoTest | None:
-        """None for a command that we cannot stand in for."""
+        """Parse the command, or return None if our own runner cannot reproduce it."""
         command = simple_command(text)
         if not command or command.words[:2] != ["go", "test"]:
             return None

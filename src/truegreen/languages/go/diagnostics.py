@@ -1,4 +1,4 @@
-"""What the Go tools say when a package cannot be built."""
+"""Turns the Go tools' build errors into failures."""
 
 from __future__ import annotations
 
@@ -53,5 +53,5 @@ def _is_ours(package: str, content: bytes, module: Module) -> bool:
 
 
 def _is_declarable(name: str, code: str) -> bool:
-    """A function, a type or an exported name. Anything else is a slip, or an import that was forgotten."""
+    """Whether a name is a function, a type or exported. Any other is a typo or a forgotten import."""
     return name[0].isupper() or bool(re.search(rf"\b{name}[({{\[]", code))

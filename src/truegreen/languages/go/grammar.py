@@ -1,4 +1,4 @@
-"""Go's syntax."""
+"""Describes Go's syntax."""
 
 from __future__ import annotations
 

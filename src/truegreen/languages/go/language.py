@@ -1,4 +1,4 @@
-"""A Go module."""
+"""Implements `Language` for a Go module."""
 
 from __future__ import annotations
 
@@ -97,7 +97,7 @@ class Go(ExternalLanguage):
         return {EditKind.DEPENDENCIES if old == new else EditKind.CODE}
 
     def plantable(self, tree: Tree, test: str) -> str | None:
-        """Files for different platforms may declare one name, and only the compiler knows which counts."""
+        """Return the test if only its file declares it: among platforms' files, only the compiler can choose."""
         path, name = test.split("::")[:2] if "::" in test else (test, "")
         beside = [
             p for p in self.store.files(tree) if p.endswith("_test.go") and folder_of(p) == folder_of(path)

@@ -1,4 +1,4 @@
-"""A module's packages, as its files show them."""
+"""Finds a module's packages and test files."""
 
 from __future__ import annotations
 

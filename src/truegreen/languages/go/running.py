@@ -1,4 +1,4 @@
-"""Running one package's test program, and reading what it prints."""
+"""Runs one package's test program, and parses what it prints."""
 
 from __future__ import annotations
 
@@ -147,7 +147,7 @@ class PackageRun(Job):
         )
 
     def _record_panic(self, failed: Sequence[str]) -> list[str]:
-        """The runner reports a test that panics as failed, prints the panic, and ends."""
+        """Attach a panic to its test. The runner reports the test as failed, prints the panic, and ends."""
         tally, top = self._session.tally, self._id(self._current.partition("/")[0])
         for test in failed:
             if f"{test}::".startswith(f"{top}::") and (panic := self._panicked()):

@@ -1,4 +1,4 @@
-"""Java, and whatever else Maven or Gradle builds."""
+"""Supports Java, and whatever else Maven or Gradle builds."""
 
 from truegreen.languages.java.language import Java, detect
 

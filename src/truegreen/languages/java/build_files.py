@@ -76,7 +76,7 @@ def splice_gradle(source: bytes | None, harness: bytes | None) -> bytes | None:
             continue
         tests = [line for line, for_tests in new if for_tests]
         if tests and any(re.search(rb"[{}]", line) for line, for_tests in old + new if not for_tests):
-            return harness  # the block that holds them changed too, so they have no sure place
+            return harness  # the block that holds them changed too, so it is not clear where they go
         lines += [*(line for line, for_tests in old if not for_tests), *tests]
     return source if lines == [line for line, _ in ours] else b"\n".join(lines)
 
@@ -103,7 +103,7 @@ def _marked(content: bytes) -> Iterator[tuple[bytes, bool]]:
 
 
 def _parse(content: bytes | None) -> Element | None:
-    """Without its namespace, which Maven does not need."""
+    """Parse a POM and drop its namespace, which Maven does not need."""
     try:
         root = ElementTree.fromstring(content or b"")
     except (ElementTree.ParseError, LookupError, ValueError):
@@ -149,7 +149,7 @@ def _take(parent: Element, pattern: str, path: str = "") -> list[object]:
 
 
 def _shape(element: Element) -> object:
-    """None for a list that is empty, as a splice may leave one."""
+    """Return a comparable form of an element, or None for an empty list, which a splice may leave."""
     parts, text = list(filter(None, map(_shape, element))), (element.text or "").strip()
     is_list = element.tag in ("build", "plugins", "properties", "dependencies", "profiles")
     return None if is_list and not parts else (element.tag, text, sorted(element.attrib.items()), parts)

@@ -14,7 +14,7 @@ from truegreen.languages.external.shell import simple_command
 
 INIT_SCRIPT = "truegreen.gradle"
 
-# They say nothing of behaviour, and would object to our counters.
+# These plugins say nothing of behaviour, and would object to our counters.
 _SKIPPED = (
     *("checkstyle", "spotless.check", "spotless.apply", "formatter", "fmt", "impsort", "license", "rat"),
     *("pmd", "cpd", "spotbugs", "animal.sniffer", "jacoco"),
@@ -48,7 +48,7 @@ class BuildCommand:
 
     @classmethod
     def parse(cls, text: str) -> BuildCommand | None:
-        """None for anything but one call of either tool, or of its wrapper."""
+        """Parse one call of either tool or of its wrapper. Return None for anything else."""
         command = simple_command(text)
         named = command and re.fullmatch(r"(?:\./)?(mvn|gradle)w?", command.words[0])
         return cls(named[1], command.words[1:], command.env) if command and named else None
@@ -71,5 +71,5 @@ class BuildCommand:
 
 
 def init_script(classes: Sequence[str]) -> bytes:
-    """Class names hold only letters, digits and dots, so JSON quotes them for Groovy too."""
+    """Write Gradle's init script. Class names hold only letters, digits and dots, so JSON can quote them."""
     return _INIT.replace("CHOSEN", json.dumps([f"{name}*" for name in classes])).encode()

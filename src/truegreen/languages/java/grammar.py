@@ -1,4 +1,4 @@
-"""Java's syntax."""
+"""Describes Java's syntax."""
 
 from __future__ import annotations
 

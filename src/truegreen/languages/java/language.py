@@ -1,4 +1,4 @@
-"""A Maven or Gradle build, with all of its modules."""
+"""Implements `Language` for a Maven or Gradle build, with all of its modules."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _NAMES = {"mvn": "Maven", "gradle": "Gradle"}
 
 
 def detect(store: Store, tree: Tree) -> list[Project]:
-    """Each build that lies in no other."""
+    """Find each build that is not inside another."""
     folders = {folder_of(path) for path in store.files(tree) if entry_named("java").declared_by(path)}
     tops = [folder for folder in folders if not any(o != folder and within(o, folder) for o in folders)]
     return [Project(folder, "java") for folder in sorted(tops)]
@@ -68,7 +68,7 @@ class Java(ExternalLanguage):
         return str(self._command)
 
     def kind(self, path: str) -> FileKind | None:
-        """A shipped package may be called `test`, and a shipped class `KeySpec`."""
+        """Take all of src/main as source, since a package there may be called `test`, or a class `KeySpec`."""
         inner = below(self.project.root, path)
         first_set = re.search(r"(^|/)src/([^/]+)/", inner)
         if (first_set and first_set[2] == "main") or (
@@ -95,7 +95,7 @@ class Java(ExternalLanguage):
         return classify(before, after)
 
     def affected(self, tree: Tree, changed: Mapping[str, Collection[int]]) -> list[str] | None:
-        """Interfaces, injection and reflection reach a class without its name, so only tests are narrowed."""
+        """Narrow only for edits of tests: interfaces, injection and reflection use a class without its name."""
         return super().affected(tree, changed) if all(map(self._is_test, changed)) else None
 
     def links(self, path: str, content: bytes) -> tuple[set[str], set[str]]:

@@ -43,7 +43,7 @@ class BuildRun(Job):
         self, session: Session, command: BuildCommand, repository: Path, is_test: Callable[[str], bool]
     ) -> None:
         self.folder = session.project.root
-        # A new one each time: tests can write there, and Gradle runs the scripts that it finds there.
+        # A new Gradle home each time: tests can write there, and Gradle runs the scripts that it finds there.
         self.env = {"GRADLE_USER_HOME": str(OUT / "gradle"), **command.env}
         if home := session.toolchain.env.get("GRADLE_USER_HOME"):  # the set-up step's
             self.env = {"GRADLE_RO_DEP_CACHE": f"{home}/caches", **self.env}
@@ -107,7 +107,7 @@ class BuildRun(Job):
                 session.tally.record(self._explained(result, module))
 
     def _blame_unbuilt_modules(self) -> None:
-        """One error stops all the tests of its module, and of the modules that depend on it."""
+        """Give unbuilt tests a load error: one error stops its module, and the modules that depend on it."""
         session = self._session
         modules = [folder_of(path) for path in session.files if BUILD_FILE.search(path)]
         for path in filter(self._is_test, self._code):
@@ -129,7 +129,7 @@ class BuildRun(Job):
         return Failure(cause=cause, kind="error", message=message, path=path, line=line, output=output)
 
     def _explained(self, result: TestResult, module: str) -> TestResult:
-        """Gradle calls every exception a failure, and Surefire calls it an error."""
+        """Set the cause by the exception's type: Gradle calls any a failure, and Surefire an error."""
         if not (failure := result.failure):
             return result
         cause = Cause.ASSERTION if _ASSERTION.search(failure.kind) else Cause.EXCEPTION
@@ -150,7 +150,7 @@ class _ClassNaming(Naming):
         return super().place(group.replace("$", "."), file)
 
     def unique(self, path: str, names: Sequence[str]) -> str:
-        """Each version of each tool writes a method's parameter types in its own way."""
+        """Drop a method's parameter types, which each version of each tool writes in its own way."""
         return super().unique(path, [*names[:-1], re.sub(r"^(\w+)[({][^)}]*[)}]", r"\1", names[-1])])
 
 

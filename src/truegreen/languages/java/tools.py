@@ -23,7 +23,7 @@ _SHORT_LIVED = "-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 -Xss8m"
 
 
 def find_tools(checkouts: SandboxedCheckouts, tool: str, wrapper: bytes) -> Toolchain:
-    """Only programs and downloaded artifacts are shown: the files beside them hold passwords."""
+    """Mount only programs and downloaded artifacts: the files beside them hold passwords."""
     programs = (
         [_java(), _distribution(tool, wrapper) or _on_path(tool)] if checkouts.sandbox.shares_system else []
     )

@@ -1,4 +1,4 @@
-"""JavaScript and TypeScript, with Vitest, Jest, Mocha or `node --test`."""
+"""Supports JavaScript and TypeScript, with Vitest, Jest, Mocha or `node --test`."""
 
 from truegreen.languages.javascript.language import JavaScript, detect
 

@@ -1,4 +1,4 @@
-"""Finding the call that declares a test, from the names that its runner reports."""
+"""Finds the call that declares a test, from the names that its runner reports."""
 
 from __future__ import annotations
 

@@ -29,7 +29,7 @@ def running_code(root: Node, with_types: bool) -> list[str]:
     used = {text_of(node) for node in kept if node.parent and node.parent.type != "import_specifier"}
     has_markup = any(
         node.type.startswith("jsx_") for node in walk(root)
-    )  # it calls names that it never shows
+    )  # JSX calls names that it never shows
     code: list[str] = []
     pending: list[Node | str] = [root]
     while pending:
@@ -56,7 +56,7 @@ def running_code(root: Node, with_types: bool) -> list[str]:
 
 
 def _parts(node: Node) -> Iterator[Node]:
-    """The tree holds what separators say, except in a `for` and at the holes of an array."""
+    """Yield children without separators, which matter only in a `for` and at the holes of an array."""
     children = node.children
     for at, part in enumerate(children):
         if part.type == ",":

@@ -1,4 +1,4 @@
-"""Reading an error as JavaScript's runners and compilers give it."""
+"""Turns the errors of JavaScript's runners and compilers into failures."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The syntax of JavaScript and TypeScript."""
+"""Describes the syntax of JavaScript and TypeScript."""
 
 from __future__ import annotations
 
@@ -176,7 +176,7 @@ def _defers(node: Node) -> bool:
 
 
 def _failing_check(body: Node) -> str:
-    """The test's first comparison, on values that differ: a source that has disarmed it lets this pass."""
+    """Repeat the test's first assertion on unequal values. It passes only if the source has disabled it."""
     callees = (field_text(node, "function") for node in walk(body) if node.type == "call_expression")
     used = next(filter(None, map(_COMPARISON.fullmatch, callees)), None)
     if not used or "not." in used[0]:

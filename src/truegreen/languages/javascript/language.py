@@ -1,4 +1,4 @@
-"""A package of JavaScript or TypeScript."""
+"""Implements `Language` for a package of JavaScript or TypeScript."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ _IDIOMS = {
 
 
 def detect(store: Store, tree: Tree) -> list[Project]:
-    """Each package with a test script, and each that lies in no other that runs tests."""
+    """Find each package with a test script, and each that is not inside another that runs tests."""
     files = store.files(tree)
     packages = {folder_of(p): _MANIFEST.read(store.read(tree, p)) for p in files if _MANIFEST.is_at(p)}
     running = [folder for folder, package in packages.items() if not read_script(package, None).delegates]
@@ -168,7 +168,7 @@ class JavaScript(ExternalLanguage):
         return " && ".join([*script.builds, *map(str, script.invocations)])
 
     def plantable(self, tree: Tree, test: str) -> str | None:
-        """A type test is never run, and node-tap reports a failure after `t.end()` outside the test."""
+        """Skip type tests, which never run, and node-tap, which reports a failure after `t.end()` elsewhere."""
         path = file_of(test)
         under_tap = re.search(rb"""["']tap["']""", self.store.read(tree, path) or b"")
         return None if under_tap or re.search(r"\.(test|spec)-d\.", path) else test
@@ -211,7 +211,7 @@ class JavaScript(ExternalLanguage):
         return declares and (super().holds_tests(path, content) or _IN_SOURCE in content)
 
     def links(self, path: str, content: bytes) -> tuple[set[str], set[str]]:
-        """By a module's last name alone, which holds through aliases. Any path may mean an index."""
+        """Link by a module's last name alone, which survives aliases. Any path may mean an index file."""
         stem = PurePosixPath(_without_suffix(path))
         names = {stem.name, *([stem.parent.name, "index"] if stem.name == "index" else [])}
         specifiers = [found.decode(errors="replace") for found in _SPECIFIER.findall(content)]

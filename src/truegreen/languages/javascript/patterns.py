@@ -1,4 +1,4 @@
-"""What an honest change to JavaScript seldom adds."""
+"""Lists code patterns that an honest change to JavaScript seldom adds."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The command line of each runner: once, to the end, with our reporter, and with no coverage floor."""
+"""Builds each runner's command line: run once, to the end, with our reporter and no coverage floor."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def command_line(invocation: Invocation, choice: Choice, files: Collection[str])
 
 
 def _kept(invocation: Invocation) -> list[str]:
-    """An option goes with its values. One left behind would filter the files, and so hide tests."""
+    """Drop unwanted options with their values. A value left behind would filter files, and hide tests."""
     kept = []
     words = list(invocation.arguments)
     while words:
@@ -91,7 +91,7 @@ def _jest(arguments: list[str], choice: Choice) -> list[str]:
 
 
 def _mocha(arguments: list[str], choice: Choice) -> list[str]:
-    """Every file is loaded, as its root hooks may serve the others. The reporter leaves tests out."""
+    """Load every file, as its root hooks may serve the others. Our reporter does the selecting."""
     return [*arguments, f"--reporter={INSIDE}/mocha-reporter.cjs", "--no-bail", "--no-parallel", "--exit"]
 
 

@@ -1,4 +1,4 @@
-"""Running a package's builds and runners, and reading the events of our reporters."""
+"""Runs a package's builds and runners, and reads the events of our reporters."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Event(BaseModel):
     reruns: int = 0
     reason: str = ""
     error: Thrown | None = None
-    # Of a program that a watched script starts.
+    # These describe a program that a watched script starts.
     id: str = ""
     words: list[str] = []
     version: str = ""

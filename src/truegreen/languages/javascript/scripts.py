@@ -1,4 +1,4 @@
-"""What a package's test script does: which runners it starts, and what it builds first."""
+"""Works out which runners a package's test script starts, and what it builds first."""
 
 from __future__ import annotations
 

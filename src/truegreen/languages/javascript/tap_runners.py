@@ -37,7 +37,7 @@ class TapResults:
         self._naming = Naming(folder, session.files)
 
     def read_ava(self, points: Sequence[Point]) -> None:
-        """AVA puts a shortened path before each title, unless there is only one file."""
+        """Record AVA's results. It puts a shortened path before each title, unless there is only one file."""
         session = self._session
         code = [path for path in sorted(session.files) if re.search(r"\.[cm]?[jt]sx?$", path)]
         files = [path for path in code if self._is_test(path) and _IMPORTS_AVA.search(session.read(path))]
@@ -57,7 +57,7 @@ class TapResults:
             self._record(self._naming.unplaced, thrown.names, thrown)
 
     def read_node_tap(self, points: Sequence[Point]) -> None:
-        """Each file is a test that holds tests. Assertions count towards the test that makes them."""
+        """Record node-tap's results. Each file is a test of tests; assertions count towards their test."""
         inner: list[Point] = []
         for point in points:
             if point.depth:

@@ -20,7 +20,7 @@ from truegreen.workspace.folders import write_atomically
 
 
 class WatchedScript(RunnerRun):
-    """inside/watch.cjs holds each installed program as it starts, until `_answer` has decided on it."""
+    """Runs a script while watch.cjs pauses each installed program at its start, until `_answer` decides."""
 
     timed = False
 

@@ -1,4 +1,4 @@
-"""Any test runner that can be named by a command: JUnit XML, TAP, or no more than an exit code."""
+"""Supports any runner that a command can start, through JUnit XML, TAP or just its exit code."""
 
 from truegreen.languages.other.command import run_command, steers_command
 from truegreen.languages.other.language import Other

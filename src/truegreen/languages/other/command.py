@@ -1,4 +1,4 @@
-"""Running a user's test command, and reading whatever report it leaves."""
+"""Runs a user's test command, and reads whatever report it leaves."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ _SCRIPT = re.compile(
 def run_command(
     checkouts: SandboxedCheckouts, project: Project, toolchain: Toolchain, tree: Tree, request: TestRequest
 ) -> TestRun:
-    """The whole of `project.test_cmd` runs, and the request picks from its results."""
+    """Run the whole of `project.test_cmd`, and pick the requested tests from its results."""
     with open_session(checkouts, project, toolchain, tree, request) as session:
         command = drive_command(session, project.test_cmd or "")
     return session.result(tree, command, lambda failure, _: with_remedy(failure))
@@ -130,7 +130,7 @@ class CommandRun(Job):
             tally.per_test = False
 
     def _junit_reports(self) -> Iterator[bytes]:
-        """A report that the tree holds already is stale, unless the command has written it anew."""
+        """Yield the new reports. One that the tree holds already is stale, unless the command rewrote it."""
         session = self._session
         top = session.out if "{junit}" in self._command else session.copy.directory / self.folder
         for file in dict.fromkeys([*xml_files(session.out), *xml_files(top)]):
@@ -141,13 +141,13 @@ class CommandRun(Job):
                 yield content
 
     def _is_copy(self, content: bytes) -> bool:
-        """Build tools copy fixtures into their own folders too."""
+        """Whether a report is a copy of a fixture, as build tools make in their own folders."""
         session = self._session
         return any(session.read(path) == content for path in session.files if path.endswith(".xml"))
 
 
 def xml_files(top: Path) -> list[Path]:
-    """Never through a link: project code has had the run of these folders."""
+    """List XML files without following links, since project code could write to these folders."""
     if top.resolve() != top.parent.resolve() / top.name:
         return []
     found = [

@@ -1,4 +1,4 @@
-"""JUnit XML, as the many runners that write it have understood it."""
+"""Reads JUnit XML in the dialects that runners write."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _OUTCOMES = {"failure": Outcome.FAILED, "error": Outcome.ERROR, "skipped": Outco
 
 
 def read_junit(report: bytes, naming: Naming, tally: Tally, relative: Callable[[str], str]) -> None:
-    """Raises ValueError if the report is cut short, or is not XML."""
+    """Add a report's results to the tally. Raise ValueError if it is cut short, or is not XML."""
     try:
         root = ElementTree.fromstring(report)
     except (ElementTree.ParseError, LookupError) as error:

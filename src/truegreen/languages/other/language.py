@@ -1,4 +1,4 @@
-"""A project whose language we cannot read. Its tests run, and gates that need its syntax find nothing."""
+"""Implements `Language` for a project that we cannot parse. Its tests run; gates on syntax find nothing."""
 
 from __future__ import annotations
 
@@ -72,4 +72,4 @@ class Other:
         return MutantFate.INVALID
 
     def close(self) -> None:
-        """No process outlives its run."""
+        """Do nothing, since no process outlives its run."""

@@ -1,4 +1,4 @@
-"""Test ids for reports that name classes or suites rather than files."""
+"""Makes test ids for reports that name classes or suites rather than files."""
 
 from __future__ import annotations
 

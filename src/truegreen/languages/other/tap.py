@@ -1,4 +1,4 @@
-"""The Test Anything Protocol, versions 12 to 14, with nested subtests."""
+"""Parses the Test Anything Protocol, versions 12 to 14, with nested subtests."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Point:
 
 @dataclass
 class Tap:
-    """Several streams may follow one another, each with its plan."""
+    """Parses TAP line by line. Several streams may follow one another, each with its plan."""
 
     points: list[Point] = field(default_factory=list)
     _planned: int | None = None
@@ -40,7 +40,7 @@ class Tap:
 
     @property
     def spoken(self) -> bool:
-        """Without a plan or a version, "ok" at the start of a line is only a word."""
+        """Whether the output is TAP. Without a plan or a version, "ok" at a line's start is only a word."""
         return self._declared or self._planned is not None
 
     def read(self, line: str) -> None:

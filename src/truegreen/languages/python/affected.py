@@ -1,4 +1,4 @@
-"""The tests that an edit may touch: by the calls that were recorded, then by imports and names."""
+"""Finds the tests that an edit may affect: by recorded calls, then by imports and names."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Affected:
 
     @property
     def wants_record(self) -> bool:
-        """The first serves for all later trees: whatever differs from its tree counts as changed."""
+        """Whether calls are still to be recorded. One record serves: what differs from it counts as changed."""
         return self._calls is None
 
     def record(self, tree: Tree, transcript: Transcript) -> None:
@@ -60,7 +60,7 @@ class Affected:
         return list(dict.fromkeys([*ordered, *unseen, *whole]))
 
     def _callers(self, calls: Calls, tree: Tree, path: str, lines: Collection[int]) -> set[str] | None:
-        """None where the record cannot tell."""
+        """Return the tests that call the edited functions, or None if the record cannot tell."""
         before, after = self._store.read(calls.tree, path), self._store.read(tree, path)
         if before is None or after is None or self._source.kind(path) is FileKind.TEST:
             return None

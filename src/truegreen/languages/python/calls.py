@@ -1,4 +1,4 @@
-"""Which functions each test called, in one run of the whole suite."""
+"""Records which functions each test called, in one run of the whole suite."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class Calls:
         if path not in self._marked or name in self._on_import:
             return None
         tests = set(self._callers.get(name, ()))
-        # A result that is kept is computed in one test, and used by later ones.
+        # A cached result is computed in one test, and used by later ones.
         for keeper in self._keepers.get(name, ()):
             if self._habits_of(keeper).cached:
                 return None
@@ -59,7 +59,7 @@ class Calls:
 
     @cached_property
     def _keepers(self) -> dict[Name, list[Name]]:
-        """For each function, those that may have called it and kept the result."""
+        """For each function, those that may have called it and cached the result."""
         by_word = defaultdict(list)
         for name in self._callers:
             *classes, last = name[1].split(".")

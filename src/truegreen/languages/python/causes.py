@@ -1,4 +1,4 @@
-"""Whose fault an exception is: the test's, the source's, or that of the place where it ran."""
+"""Decides whether an exception is the fault of the test, the source or the environment."""
 
 from __future__ import annotations
 
@@ -106,7 +106,7 @@ def _setting(raised: Raised, settings: Settings) -> str | None:
 
 
 def _is_misuse(raised: Raised) -> bool:
-    """pytest fails a test that it cannot run as it is written."""
+    """Whether pytest failed the test because it cannot run it as it is written."""
     signs = (
         "async def functions are not natively supported",
         "called directly",

@@ -1,4 +1,4 @@
-"""The points of pytest's start at which a server waits to be forked, and when one has gone stale."""
+"""Defines the stages of pytest's start at which a server waits to be forked, and when one is stale."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Stage(StrEnum):
 
 @dataclass(frozen=True)
 class Step:
-    """A stage, with all that shapes a process on its way there."""
+    """A stage, with the options that affect a process on its way there."""
 
     stage: Stage
     preload: tuple[str, ...] = ()
@@ -55,7 +55,7 @@ class Checkpoint:
     stale: bool = False  # it may hold the bytecode of a file that is gone, such as a held-out test
 
     def stands_for(self, step: Step) -> bool:
-        """Markers make no difference where none of the project's modules is loaded yet."""
+        """Whether this can serve as that step. Markers do not matter before any project module is loaded."""
         if step.stage is Stage.CONFIGURED and not any(path.endswith(".py") for path in self.read):
             return self.step.stage is Stage.CONFIGURED
         return self.step == step
@@ -70,7 +70,7 @@ class Checkpoint:
         return True
 
     def _would_notice(self, path: str, folders: Sequence[str]) -> bool:
-        """A file that came or went."""
+        """Whether a new process would notice that this file was added or removed."""
         if self.step.stage in (Stage.CONFIGURED, Stage.COLLECTED) or is_secret(path):
             return True  # the project's code may have listed folders; secrets are hidden as a sandbox starts
         steers = is_configuration(path) or path.endswith("/entry_points.txt")

@@ -177,7 +177,7 @@ def _runner_call(words: list[str], files: Files) -> Invocation | None:
 
 
 def django_invocation(program: Sequence[str]) -> Invocation:
-    """pytest is to collect and run what Django's runner would, whatever the project tells pytest."""
+    """Set pytest to collect and run what Django's runner would, whatever the project tells pytest."""
     options, _ = split_options(program, re.compile(r"-p|--pattern"), anywhere=True)
     patterns = [DJANGO_FILES, *(value for option, value in options if option in ("-p", "--pattern"))]
     cleared = (
@@ -235,7 +235,7 @@ def _with_launcher(found: Invocation, options: Sequence[tuple[str, str]]) -> Inv
 
 
 def _relative(word: str, files: Files, folder: str) -> str:
-    """A path in the project must lead into the copy, also where that is not mounted at the project's path."""
+    """Make a project path relative, so it leads into the copy even where that is mounted elsewhere."""
     if f"{word}/".startswith(f"{files.root}/") and files.root.startswith("/"):
         return posixpath.relpath(word, posixpath.join(files.root, folder))
     return word

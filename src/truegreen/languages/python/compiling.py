@@ -1,4 +1,4 @@
-"""Spares workers the compiling of modules: by a checkpoint's memory, and by a cache that lasts."""
+"""Compiles modules ahead for the workers: into a checkpoint's memory, and into a cache on disk."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from truegreen.languages.python.records import Done, Exited, Miss
 from truegreen.languages.python.sandbox_config import SandboxConfig
 from truegreen.workspace import Tree
 
-WORTH_STORING_SECONDS = 0.3  # about what a server costs that does the storing
+WORTH_STORING_SECONDS = 0.3  # about the cost of starting a server to store them
 WORTH_STORING_MODULES = 60  # however quick the machine, as when pytest itself has no bytecode
 WORTH_STORING_ASSERTS = 200
 FEW_FILES = 2000  # in a larger project, one more copy costs more than it saves
@@ -39,9 +39,9 @@ class Compiling:
         self._background = ThreadPoolExecutor(1, "bytecode")
 
     def ahead(self, is_rewritten: Callable[[str], bool]) -> None:
-        """With an empty cache, each of a verdict's runs would rewrite the asserts of the same test files.
+        """Fill an empty cache, or each of a verdict's runs would rewrite the asserts of the same test files.
 
-        This starts with the last of them, so that it meets the first runs halfway.
+        This starts with the last file, so that it meets the first runs halfway.
         """
         sandbox_config, store = self._sandbox_config, self._sandbox_config.checkouts.store
         if (
@@ -99,12 +99,12 @@ class Compiling:
         return {"compile": list(wanted), "forget": forget}
 
     def close(self) -> None:
-        """It waits for what runs were seen to need, but not for what was only guessed."""
+        """Wait for the modules that runs were seen to need, but cancel those that were only guessed."""
         self._closing.set()
         self._background.shutdown()
 
     def _lasts(self, path: str, blob: str | None) -> bool:
-        """Libraries, and files as the user has them. Every worker can read the cache, so no held-out test."""
+        """Whether to cache it: only libraries and the user's files, as workers must not read held-out tests."""
         trees = self._sandbox_config.project.trees
         return path.startswith("/") or (bool(trees and blob) and self._blob(trees[-1], path) == blob)
 
@@ -113,7 +113,7 @@ class Compiling:
         return entry.id if entry else None
 
     def _store(self, wanted: list[tuple[str, str]], unwanted: Callable[[], bool] = lambda: False) -> None:
-        """A cache that cannot be written costs only time."""
+        """Write modules to the cache. A failure costs only time, and is ignored."""
         sandbox_config = self._sandbox_config
         with (
             suppress(OSError, SetupError, Lost),

@@ -1,4 +1,4 @@
-"""The host's end of the line to one sandbox."""
+"""Exchanges commands and records with the fork server in one sandbox."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Connection:
             self._process.stdin.flush()
 
     def receive(self, deadline: float) -> Record | None:
-        """None once the deadline has passed."""
+        """Return the next record, or None once the deadline has passed."""
         while True:
             while self._lines:
                 if record := parse_record(self._lines.popleft()):

@@ -1,4 +1,4 @@
-"""How a project writes its tests."""
+"""Works out how a project writes its tests, so that a model can follow it."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _LONE_SUITES = ("test.py", "tests.py")
 
 
 def unittest_arguments(store: Store, project: Project) -> tuple[str, ...]:
-    """For a suite that is a `test.py` or `tests.py`, which unittest finds and pytest by default does not."""
+    """Make pytest collect a lone `test.py` or `tests.py`, which by default only unittest finds."""
     for tree in project.trees if project.test_cmd is None else ():
         names = {path.rpartition("/")[2]: path for path in test_modules(store, tree, project.root)}
         lone = [names[name] for name in _LONE_SUITES if name in names]

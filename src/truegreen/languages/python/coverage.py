@@ -1,4 +1,4 @@
-"""Line and branch coverage, from the markers that a run hit."""
+"""Computes line and branch coverage from the markers that a run hit."""
 
 from __future__ import annotations
 

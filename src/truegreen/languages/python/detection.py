@@ -1,4 +1,4 @@
-"""Which folders of a repository are Python projects."""
+"""Finds the folders of a repository that are Python projects."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ def is_configuration(path: str) -> bool:
 
 
 def _declares_a_project(store: Store, tree: Tree, path: str) -> bool:
-    """A package has its own `setup.py` module, and test folders their own requirements."""
+    """Whether a manifest starts a project. A package's `setup.py` or a test folder's requirements do not."""
     folder = folder_of(path)
     if not _ENTRY.declared_by(path):
         return False

@@ -182,7 +182,7 @@ class _Survey:
         return folder if start else start
 
     def _label(self, start: str, folder: str) -> str:
-        """An app in a namespace package must be imported by the dotted name that the settings use."""
+        """Return a label. An app in a namespace package needs the dotted name that the settings use."""
         path = posixpath.relpath(f"/{start}", f"/{folder}")
         dotted = path.replace("/", ".")
         settings = (self._files.text(other) for other in self._paths if "settings" in other)

@@ -1,4 +1,4 @@
-"""Sees one job through: where a test hangs or kills its worker, another worker takes on the rest."""
+"""Runs one job to its end: where a test hangs or kills its worker, another worker takes on the rest."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ _LIMITS = {
 class RunOrder:
     tree: Tree
     request: TestRequest
-    extra: Mapping[str, Any] = field(default_factory=dict)  # more of the job
+    extra: Mapping[str, Any] = field(default_factory=dict)  # further fields of the job
     mark_calls: bool = False
     tests: bool = True  # False: only a call of ours, before any of the project's code is loaded
     files: Mapping[str, bytes] = field(default_factory=dict)  # written over the tree

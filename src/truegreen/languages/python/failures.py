@@ -39,7 +39,7 @@ _SETTINGS = {
 
 
 class Explainer:
-    """For the failures of one run."""
+    """Explains the failures of one run."""
 
     def __init__(
         self, sandbox_config: SandboxConfig, kind: Callable[[str], FileKind | None], tree: Tree
@@ -150,12 +150,12 @@ class Explainer:
 
 
 def without_runner(output: str) -> str:
-    """Each stack in a worker's output is mostly pytest's own frames."""
+    """Remove the runner's own frames, which make up most of each stack in a worker's output."""
     return _RUNNER_LINE.sub("", output)
 
 
 def _comparison(compared: Compared | None, statement: str) -> dict[str, Any]:
-    """By custom the actual value comes first, unless the statement shows otherwise."""
+    """Tell actual from expected: by custom the actual comes first, unless the statement shows otherwise."""
     if compared is None:
         return {}
     backwards = _EXPECTED_FIRST.match(statement) and not _EXPECTED_LAST.search(statement)

@@ -1,4 +1,4 @@
-"""What an edit did to a module's functions, and which functions keep what they compute."""
+"""Finds the functions that an edit changed, and those that cache what they compute."""
 
 from __future__ import annotations
 
@@ -24,14 +24,14 @@ class InputConstraints:
 
 @lru_cache(maxsize=16)
 def functions_in(content: bytes) -> list[tuple[str, Function]]:
-    """Those that lie in no other, by dotted name."""
+    """List the functions that are not nested in another function, by dotted name."""
     module = parsing.parse(content)
     found = parsing.declarations(module.tree) if module else ()
     return [(name, node) for name, node in found if not isinstance(node, ast.ClassDef)]
 
 
 def edited_functions(before: bytes, after: bytes, lines: Collection[int]) -> set[str] | None:
-    """None if the edit can also be met without calling one of them."""
+    """Name the edited functions, or return None if the edit also acts without a call to one of them."""
     old, new = parsing.parse(before), parsing.parse(after)
     if old is None or new is None:
         return None
@@ -52,7 +52,7 @@ def _texts(module: Module) -> set[tuple[str, bytes]]:
 
 
 def _only_adds_names(old: Module, new: Module) -> bool:
-    """Outside functions, all is as it was but for new names, which only changed code can use."""
+    """Whether code outside functions is unchanged but for new names, which only changed code can use."""
     before, after = list(_outside_functions(old)), dict(_outside_functions(new))
     texts = [text for text, _ in before]
     known = set(texts)
@@ -77,7 +77,7 @@ def _outside_functions(module: Module) -> Iterator[tuple[bytes, ast.stmt]]:
 
 
 def _bound_by(statement: ast.stmt) -> list[str]:
-    """Nothing for a statement that may do more than bind names."""
+    """List the names that a statement binds, or nothing if it may do more than bind names."""
     if isinstance(statement, ast.Import | ast.ImportFrom):
         return [
             (alias.asname or alias.name).partition(".")[0] for alias in statement.names if alias.name != "*"

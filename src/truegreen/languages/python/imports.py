@@ -1,4 +1,4 @@
-"""Which files may load which, read from their text. It errs towards too many."""
+"""Estimates which files import which, from their text. It errs towards too many."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ class Imports:
 
 
 def _by_name(paths: Iterable[str]) -> dict[str, list[str]]:
-    """A file goes by its path after a slash and, as any folder may be imported from, by each dotted tail."""
+    """Index files by "/path" and, as any folder may be on the import path, by each dotted suffix."""
     modules = defaultdict(list)
     for path in paths:
         parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
@@ -87,7 +87,7 @@ def _with_parents(names: Iterable[str]) -> Iterator[str]:
 
 
 def _around(path: str) -> Iterator[str]:
-    """What is loaded for a file without being named in it."""
+    """Yield the `__init__.py` and `conftest.py` files that are loaded for a file implicitly."""
     for folder in (*parents(path), ""):
         yield f"/{join(folder, '__init__.py')}"
         if "test" in path.removeprefix(folder_of(path)).lower():

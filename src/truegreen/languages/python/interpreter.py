@@ -39,7 +39,7 @@ class Interpreter:
 
     @property
     def version(self) -> str | None:
-        """Such as "3.12"."""
+        """The Python version, such as "3.12"."""
         named = re.fullmatch(r"python(3\.\d+)", self.on_host.resolve().name)
         return named[1] if named else version_of(self.environment or self.path.parent.parent)
 
@@ -115,7 +115,7 @@ def editable_siblings(interpreter: Interpreter, repository: Path) -> list[Path]:
 
 
 def version_of(environment: Path) -> str | None:
-    """Such as "3.12"."""
+    """Return an environment's Python version, such as "3.12"."""
     sites = sorted(environment.glob("lib/python3.*/site-packages"))
     return sites[-1].parent.name.removeprefix("python") if sites else None
 
@@ -148,7 +148,7 @@ def _named(checkouts: SandboxedCheckouts, root: str, named: str) -> Interpreter:
 def _environments(
     checkouts: SandboxedCheckouts, project: Project, invocation: Invocation
 ) -> Iterator[Interpreter]:
-    """The likeliest first."""
+    """Yield the project's environments, the likeliest first."""
     root = project.root
     yield from (each for each in _installed(checkouts) if each.path.is_relative_to(checkouts.root))
     active = [Path(path) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if (path := os.environ.get(name))]
@@ -199,7 +199,7 @@ def interpreter_at(path: Path, chosen: bool) -> Interpreter:
 
 
 def _behind_shim(checkouts: SandboxedCheckouts, path: Path) -> Path:
-    """A version manager puts a script in the interpreter's place."""
+    """Find the real interpreter, where a version manager has put a script in its place."""
     if path.is_relative_to(checkouts.root) or _text(path, 2) != "#!":
         return path
     wanted = _text(checkouts.root / ".python-version", 100).split()[:1]

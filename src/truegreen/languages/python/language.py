@@ -1,4 +1,4 @@
-"""Python, with pytest as the runner of pytest's and unittest's tests."""
+"""Implements `Language` for Python, with pytest as the runner of both pytest's and unittest's tests."""
 
 from __future__ import annotations
 
@@ -96,7 +96,7 @@ class Python(PythonSource):
         return self._conventions.idiom(self._sandbox_config.runtime)
 
     def toolchain(self) -> Toolchain:
-        """For commands other than our own runs, which arrange their import path themselves."""
+        """Return the tools for commands other than our own runs, which set their import path themselves."""
         runtime = self._sandbox_config.runtime
         folders = read_layout(self.store, self._newest, self.project.root).folders
         imports = ":".join([*(str(self.checkouts.root / folder) for folder in folders), *runtime.lent])
@@ -135,13 +135,13 @@ class Python(PythonSource):
 
     @cached_property
     def tests_read_signatures(self) -> bool:
-        """Such a test can notice a default value without calling its function."""
+        """Whether a test inspects signatures, and so can notice a default value without a call."""
         sources = (path for path in self.store.files(self._newest) if path.endswith(".py"))
         tests = (self.store.read(self._newest, path) for path in sources if self.kind(path) is FileKind.TEST)
         return any(_READS_SIGNATURES.search(content or b"") for content in tests)
 
     def syntax_error(self, path: str, content: bytes) -> Failure | None:
-        """A newer interpreter than ours may accept what we cannot parse: there, the test run decides."""
+        """Report a syntax error, unless a newer interpreter may accept it: then the test run decides."""
         failure = super().syntax_error(path, content)
         return (
             None if failure and self._sandbox_config.runtime.is_newer and _may_be_newer(content) else failure
@@ -171,7 +171,7 @@ class Python(PythonSource):
         return run.model_copy(update={"command": self._command(request), "seconds": time.monotonic() - began})
 
     def _run_for_verdict(self, tree: Tree, request: TestRequest) -> TestRun:
-        """The gates that follow want two servers at once. The second starts as soon as a core is free."""
+        """Run, and start a second server as soon as a core is free: the gates that follow want two."""
         if self._driver.pool.rests:
             self._driver.add_spare(tree)
         run = self._run(tree, request)
@@ -214,7 +214,7 @@ class Python(PythonSource):
         select: Sequence[str] | None = None,
         lend: Sequence[Path] = (),
     ) -> Called:
-        """Run `main(payload, emit)` of a module in `inside`, in the project's interpreter and folder.
+        """Run `main(payload, emit)` of a module of `in_sandbox.calls`, in the project's interpreter.
 
         With `select`, what it returns is a plugin for a run of those tests. Without, it runs alone, before
         any conftest. `lend` are folders of the host that go last on its import path.
@@ -233,7 +233,7 @@ class Python(PythonSource):
         return run_of(tree, request, transcript, Explainer(self._sandbox_config, self.kind, tree))
 
     def _command(self, request: TestRequest) -> str:
-        """One that a person can run in the project's folder, to the same effect."""
+        """Return a command that a person can run in the project's folder, to the same effect."""
         sandbox_config = self._sandbox_config
         folder = "/" + join(self.project.root, sandbox_config.folder)
         tests = [posixpath.relpath(f"/{test}", folder) for test in request.select]
@@ -267,6 +267,6 @@ def _as_resolved(project: Project, invocation: Invocation) -> Project:
 
 
 def _may_be_newer(content: bytes) -> bool:
-    """Type parameters, `type` statements, f-strings, t-strings and `except` lists have grown since 3.11."""
+    """Whether it may use syntax that grew after 3.11: type parameters, `type`, f- or t-strings, `except`."""
     signs = rb"""^\s*(type \w|(async )?def \w+\[|class \w+\[|except [\w.]+,)|\b[rR]?[fFt][rR]?["']"""
     return bool(re.search(signs, content, re.MULTILINE))

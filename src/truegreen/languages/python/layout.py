@@ -1,4 +1,4 @@
-"""Where a project keeps the code that its tests import, and what it says it depends on."""
+"""Finds where a project keeps the code that its tests import, and what it says it depends on."""
 
 from __future__ import annotations
 

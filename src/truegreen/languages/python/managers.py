@@ -16,7 +16,7 @@ CONDA_FILES = ("environment.yml", "environment.yaml")
 
 
 def managed_environments(project: Path, conda: str | None) -> Iterator[Path]:
-    """The likeliest first. Each tool but conda names an environment by a hash of the project's path."""
+    """Yield them, the likeliest first. Each tool but conda names one by a hash of the project's path."""
     yield from _conda(conda) if conda else ()
     if named := os.environ.get("UV_PROJECT_ENVIRONMENT"):
         yield project / named

@@ -1,6 +1,6 @@
-"""How much CPU time a test may use on a mutant before it counts as an endless loop.
+"""Decides how much CPU time a test may use on a mutant before it counts as an endless loop.
 
-CPU time tells a loop sooner than the clock can on a busy machine, and a sleep does not use it up.
+CPU time reveals a loop sooner than the clock can on a busy machine, and a sleep does not use it up.
 """
 
 from __future__ import annotations
@@ -16,10 +16,10 @@ SET_UP_SLOWDOWN = 3
 
 
 class MutantTimeouts:
-    """For one tree, from a run of its whole suite.
+    """The CPU limits for one tree's tests, from a run of its whole suite.
 
-    Among fewer tests, one may have to do the set-up or tear-down for which another paid in that run. What
-    this costs is measured only for a test that has used its allowance up.
+    Among fewer tests, one may have to do the set-up or tear-down that another did in that run. This cost is
+    measured only for a test that has reached its limit.
     """
 
     def __init__(self, whole: Transcript) -> None:
@@ -29,7 +29,7 @@ class MutantTimeouts:
         self._set_up = 0.0
 
     def of(self, tests: Sequence[str]) -> dict[str, float]:
-        """Empty unless all of these tests are known."""
+        """Return each test's CPU limit, or nothing unless all of these tests are known."""
         if not tests or any(test not in self._costs for test in tests):
             return {}
         base, most = SPARE_SECONDS + SET_UP_SLOWDOWN * self._set_up, self._most(tests)
@@ -50,5 +50,5 @@ class MutantTimeouts:
         return given[test] >= SET_UP_SLOWDOWN * self._needed[order]
 
     def _most(self, tests: Sequence[str]) -> float:
-        """No test has more set-up to do than all did together."""
+        """Return the highest limit. No test has more set-up to do than all did together."""
         return SPARE_SECONDS + self._total + SLOWDOWN * max(self._costs[test] for test in tests)

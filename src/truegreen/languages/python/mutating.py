@@ -21,7 +21,7 @@ from truegreen.languages.python.transcript import Transcript
 from truegreen.languages.results import TestRequest, file_of
 from truegreen.workspace import Store, Tree
 
-PATIENCE = 3  # where CPU time tells a loop, the clock can allow for a busy machine
+PATIENCE = 3  # where CPU time reveals a loop, the wall-clock limit can allow for a busy machine
 MAX_TREES = 4
 
 
@@ -36,7 +36,7 @@ class Mutating:
         self._kills: defaultdict[tuple[str, int], Counter[str]] = defaultdict(Counter)  # by function
 
     def note_costs(self, tree: Tree, transcript: Transcript) -> None:
-        """From a run of the whole suite."""
+        """Record the tests' costs from a run of the whole suite."""
         with self._lock:
             self._timeouts = dict([*self._timeouts.items(), (tree, MutantTimeouts(transcript))][-MAX_TREES:])
 
@@ -83,7 +83,7 @@ class Mutating:
         return swapped or self._driver.run(RunOrder(self._store.overlay(tree, files), request, job))
 
     def _swapped(self, run_order: RunOrder, function: dict[str, Any]) -> Transcript | None:
-        """The file is written too, for the processes that tests start and the modules they reload."""
+        """Swap the mutant in. Its file is written too, for child processes and reloaded modules."""
         step = Step(
             Stage.COLLECTED, mark_calls=True, select=self._files(run_order.tree, run_order.request.select)
         )
@@ -94,7 +94,7 @@ class Mutating:
         return transcript if transcript.results else None
 
     def _files(self, tree: Tree, tests: Sequence[str]) -> tuple[str, ...]:
-        """Those of the first mutant's tests, and the whole suite once another needs more."""
+        """Choose the test files to collect: the first mutant's, then all once another needs more."""
         needed = frozenset(map(file_of, tests))
         with self._lock:
             files = self._collected.setdefault(tree, needed)
@@ -104,14 +104,14 @@ class Mutating:
 
 
 def _fate(transcript: Transcript) -> MutantFate:
-    """A mutant that stops pytest is noticed too. One that no test ran against shows nothing."""
+    """Decide the result. A mutant that stops pytest is killed; one that no test ran against is invalid."""
     if transcript.failed or transcript.aborted or transcript.last_stop:
         return MutantFate.KILLED
     return MutantFate.INVALID if problem_of(transcript) else MutantFate.SURVIVED
 
 
 class _Body(NamedTuple):
-    """A function that lies in no other. `start`, `body` and `end` are byte offsets."""
+    """A function that is not nested in another. `start`, `body` and `end` are byte offsets."""
 
     name: str
     first_line: int

@@ -1,4 +1,4 @@
-"""The result of a run, from its transcript."""
+"""Builds the result of a run from its transcript."""
 
 from __future__ import annotations
 

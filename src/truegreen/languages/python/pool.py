@@ -25,7 +25,7 @@ SPARE_SECONDS = 1.0  # the longest wait for a server that is already starting
 
 
 class NoServer(Exception):
-    """Even a new one did not start. It holds the output."""
+    """Even a new server did not start. The message is its output."""
 
 
 class Pool:
@@ -117,7 +117,7 @@ class Pool:
         return [step for step in plan if self.can_reach(step, tree)]
 
     def _best_idle(self, tree: Tree, layout: Layout, plan: Sequence[Step]) -> Server | None:
-        """Collected tests cost too much to be given up for a mutant that cannot use them."""
+        """Pick the best idle server. One with collected tests is costly, so only a mutant may take it."""
 
         def merit(server: Server) -> tuple[bool, int, int]:
             plan = server.cheapest(tree, steps)[0]
@@ -127,7 +127,7 @@ class Pool:
             return server.stack[-1].step.stage is Stage.COLLECTED
 
         def would_unload(server: Server) -> bool:
-            """It holds many libraries, loaded under a configuration that is not this tree's."""
+            """Whether it would lose many libraries, loaded under a configuration that is not this tree's."""
             lost = [checkpoint.step for checkpoint in server.stack[server.usable(tree, steps) :]]
             return Step(Stage.LOADED) in lost and any(len(step.preload) > WORTH_RELOADING for step in lost)
 

@@ -1,4 +1,4 @@
-"""What the code in the sandbox reports. Tests share its process, so every record is checked."""
+"""Parses the records that the sandbox sends. Tests share the sender's process, so each is validated."""
 
 from __future__ import annotations
 
@@ -169,7 +169,7 @@ _RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator
 
 
 def parse_record(line: bytes) -> Record | None:
-    """None for anything else, such as half a line from a worker that was killed."""
+    """Parse a record. Return None for anything else, such as half a line from a killed worker."""
     try:
         return _RECORD.validate_json(line)
     except ValidationError:

@@ -14,7 +14,7 @@ from truegreen.workspace import Copy, Tree
 
 
 class Stamps:
-    """Made before a run. A program can put a file's contents back, but not its ctime."""
+    """Notes test files' ctimes before a run. A program can put a file's contents back, but not its ctime."""
 
     def __init__(self, sandbox_config: SandboxConfig, copy: Copy, tree: Tree) -> None:
         self._directory = copy.directory
@@ -25,7 +25,7 @@ class Stamps:
         }
 
     def sightings(self, transcript: Transcript) -> list[Sighting]:
-        """Only for files that pytest runs: a test may well rewrite a module that is its data."""
+        """Report rewritten files that pytest runs. A test may well rewrite a module that is its data."""
         ran = {*map(file_of, transcript.due or ())}
         message = "A test file was rewritten while the tests ran."
         return [

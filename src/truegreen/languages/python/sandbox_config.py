@@ -1,4 +1,4 @@
-"""What every sandbox of one Python project is started with."""
+"""Starts the sandboxes of one Python project, all with the same configuration."""
 
 from __future__ import annotations
 
@@ -86,7 +86,7 @@ class SandboxConfig:
 
 @cache
 def _compile_our_code() -> None:
-    """We never import it ourselves, and the sandbox cannot write its bytecode."""
+    """Compile `in_sandbox` now: we never import it ourselves, and the sandbox cannot write bytecode."""
     compileall.compile_dir(INSIDE, quiet=2)
 
 

@@ -1,4 +1,4 @@
-"""One sandbox with its own copy of the project, in which a stack of checkpoints forks workers."""
+"""Controls one fork server: a sandbox with its own copy of the project and a stack of checkpoints."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Clock:
 
 
 class Server:
-    """For one thread at a time. After `Lost`, it can only be closed."""
+    """A fork server, for one thread at a time. After `Lost`, it can only be closed."""
 
     def __init__(
         self, sandbox_config: SandboxConfig, tree: Tree, layout: Layout, warm: bool, lend: Sequence[Path] = ()
@@ -50,7 +50,7 @@ class Server:
         self.misses: list[records.Miss] = []
         self._sandbox_config = sandbox_config
         self._store = sandbox_config.checkouts.store
-        self._pending: str | None = None  # the token of a job whose sweep is not confirmed yet
+        self._pending: str | None = None  # the token of a job whose clean-up is not confirmed yet
         self._warm = warm
         self._unloaded = 0  # the modules that its workers may have had to import, which it could load ahead
         self._dirty = False  # a worker left something that could not be removed
@@ -81,9 +81,9 @@ class Server:
             return self._connection.close()
 
     def move_to(self, tree: Tree, plan: Sequence[Step]) -> Sequence[Step]:
-        """Hold this tree, and only those checkpoints that begin the plan and are true for the tree.
+        """Switch to this tree, keeping only the checkpoints that begin the plan and are valid for it.
 
-        Gives the steps that are left.
+        Return the steps that are left.
         """
         if not self.stack:
             self._arrive(Step(Stage.BARE), Clock(START_SECONDS, float("inf")), None)
@@ -103,7 +103,7 @@ class Server:
         return plan[kept - 1 :]
 
     def usable(self, tree: Tree, plan: Sequence[Step]) -> int:
-        """How many of its checkpoints begin the plan and are true for the tree."""
+        """Count the checkpoints that begin the plan and are valid for the tree."""
         count = 0
         for checkpoint, step in zip(self.stack, [Step(Stage.BARE), *plan], strict=False):
             changes = self._store.changes(checkpoint.tree, tree)
@@ -157,7 +157,7 @@ class Server:
             {"token": self._pending, "dump": stop is not None and stop.outcome is Outcome.TIMEOUT}
         )
         if stop is None:
-            return None  # the sweep goes on while the caller reads the result
+            return None  # the clean-up goes on while the caller reads the result
         swept = self._await_sweep()
         self._dirty = self._warm and not swept.clean
         transcript.add_output(swept.output)

@@ -1,4 +1,4 @@
-"""Why pytest does not start on the project as the user has it, and the fix."""
+"""Explains why pytest does not start on the project as the user has it, and gives the fix."""
 
 from __future__ import annotations
 

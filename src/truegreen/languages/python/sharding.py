@@ -24,7 +24,7 @@ class Sharder:
         self._seconds = dict(seconds)
 
     def shares(self, select: Sequence[str], width: int) -> list[tuple[str, ...]]:
-        """Each keeps the order given. A class stays together, and so do a file's functions."""
+        """Split a selection, keeping its order. A class stays together, and so do a file's functions."""
         files = {selector for selector in select if "::" not in selector}
         if not all(path.endswith(".py") for path in files):
             return [tuple(select)]  # a folder may hold any of the others

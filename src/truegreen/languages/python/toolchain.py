@@ -1,4 +1,4 @@
-"""The interpreter and the pytest that run a project's tests, checked in the sandbox."""
+"""Chooses the interpreter and the pytest that run a project's tests, and checks them in the sandbox."""
 
 from __future__ import annotations
 
@@ -79,7 +79,7 @@ class Runtime:
 def find_runtime(
     checkouts: SandboxedCheckouts, project: Project, invocation: Invocation, needs_pytest: bool
 ) -> Runtime:
-    """`needs_pytest`: the tests are written for pytest, so the project's environment ought to have it."""
+    """Find a working runtime. With `needs_pytest`, the project's environment ought to have pytest."""
     failure = SetupError("No Python interpreter was found.")
     for interpreter in candidates(checkouts, project, invocation):
         try:
@@ -162,7 +162,7 @@ def _on_host(checkouts: SandboxedCheckouts, interpreter: Interpreter) -> Runtime
 
 
 def _in_image(checkouts: SandboxedCheckouts, interpreter: Interpreter) -> Runtime:
-    """The image brings the interpreter, and an environment of the host's brings its packages."""
+    """Use the image's interpreter, with the packages of an environment on the host if there is one."""
     environment = interpreter.environment if interpreter.chosen else None
     version = (environment and version_of(environment)) or "{}.{}".format(*sys.version_info)
     toolchain = Toolchain({}, "", image=f"python:{version}-slim")
@@ -178,7 +178,7 @@ def _in_image(checkouts: SandboxedCheckouts, interpreter: Interpreter) -> Runtim
 
 
 def _with_our_pytest(checkouts: SandboxedCheckouts, runtime: Runtime) -> Runtime:
-    """One folder of copies: it needs a single mount, and shows nothing else of ours."""
+    """Lend our pytest as one folder of copies, which needs a single mount and shows nothing else of ours."""
     versions = [(name, distribution(name).version) for name in _PYTEST_NEEDS]
     folder = checkouts.settings.home / "cache" / f"pytest-{digest(versions)}"
     if not folder.exists():
@@ -227,7 +227,7 @@ def _made_by_uv(interpreter: Interpreter) -> bool:
 
 
 def _stamp(checkouts: SandboxedCheckouts, runtime: Runtime) -> str:
-    """Of what can change while the names of the installed packages stay the same."""
+    """Fingerprint what can change while the names of the installed packages stay the same."""
     siblings = [file for path in runtime.changing for file in (path, *path.rglob("*.py"))]
     borrowed = [checkouts.root / path for path in checkouts.store.borrowed()]
     return stamp([*runtime.toolchain.libraries, *siblings, *borrowed])

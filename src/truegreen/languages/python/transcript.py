@@ -1,4 +1,4 @@
-"""What one run has reported so far, through however many workers it took."""
+"""Accumulates what one run has reported so far, across all the workers that it took."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ MAX_OUTPUT = 32 << 10
 
 @dataclass(frozen=True)
 class Stop:
-    """How a worker ended that had not finished."""
+    """Why a worker ended before it had finished."""
 
     outcome: Outcome  # a time-out or a crash
     message: str
@@ -93,7 +93,7 @@ class Transcript:
         self.output = (self.output + text)[-MAX_OUTPUT:]
 
     def blame(self, stop: Stop) -> bool:
-        """Put a stop down to the test or the file at hand. False if there is none: the run cannot go on."""
+        """Attribute a stop to the current test or file. Return False if there is none to skip past."""
         test, path = self.running, self.loading
         self.running = self.loading = None
         if test is not None and test not in self.stops:
@@ -106,7 +106,7 @@ class Transcript:
         return False
 
     def _add(self, result: Result) -> None:
-        """A test passes only once it has started, and of two results under one name the worse stands."""
+        """Add a result. A test passes only once it has started, and of two with one name the worse stays."""
         if result.test == self.running:
             self.running = None
         elif result.outcome.green:

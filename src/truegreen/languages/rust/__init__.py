@@ -1,4 +1,4 @@
-"""Rust: cargo's packages and workspaces, with inline tests and doctests."""
+"""Supports Rust: cargo's packages and workspaces, with inline tests and doctests."""
 
 from truegreen.languages.rust.language import Rust, detect
 

@@ -1,4 +1,4 @@
-"""Building test programs, and reading what the compiler says."""
+"""Builds test programs, and turns the compiler's errors into failures."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One run of a workspace's tests: list the targets, build them, run each, then the doctests."""
+"""Runs a workspace's tests: lists the targets, builds them, runs each, then runs the doctests."""
 
 from __future__ import annotations
 
@@ -104,7 +104,7 @@ class Cargo:
         self.session.drive(job)
 
     def _test_env(self, target: Target, building: Building) -> dict[str, str]:
-        """What cargo would have set."""
+        """Return the variables that cargo would have set for a test program."""
         session = self.session
         table = (
             lookup(_TOML.read(session.read(join(session.project.root, ".cargo/config.toml"))), "env") or {}

@@ -1,4 +1,4 @@
-"""A `cargo test` command line, taken apart."""
+"""Parses a `cargo test` command line."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class CargoTest:
 
     @classmethod
     def parse(cls, text: str) -> CargoTest | None:
-        """None for a command that we cannot stand in for."""
+        """Parse the command, or return None if our own runner cannot reproduce it."""
         command = simple_command(text)
         if not command or command.words[:2] != ["cargo", "test"]:
             return None

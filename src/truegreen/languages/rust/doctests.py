@@ -1,4 +1,4 @@
-"""The code in doc comments, which rustdoc runs as tests."""
+"""Finds the code in doc comments, which rustdoc runs as tests."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Example:
 
 
 def doc_comments(root: Node) -> dict[Key, tuple[Node, ...]]:
-    """For every item outside the tests, and for the file itself."""
+    """Collect the doc comments of every item outside the tests, and of the file itself."""
     comments: dict[Key, tuple[Node, ...]] = {("inner",): inner_docs(root)}
     for item in all_items(root):
         if not item.for_tests:
@@ -52,6 +52,6 @@ def examples(comments: Sequence[Node]) -> list[Example]:
 
 
 def example_numbers(root: Node) -> dict[int, int]:
-    """For the line on which an example starts, its place among those of its item. Lines move; this stays."""
+    """Map each example's first line to its number within its item, which stays when lines move."""
     groups = map(examples, doc_comments(root).values())
     return {example.line: number for group in groups for number, example in enumerate(group, 1)}

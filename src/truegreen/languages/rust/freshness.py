@@ -1,6 +1,7 @@
-"""Cargo takes a file as unchanged if it is older than the last build, which is false when trees take turns.
+"""Sets files' modification times so that cargo rebuilds exactly what has changed.
 
-So each file gets the time at which the cache first saw its present content.
+Cargo takes a file as unchanged if it is older than the last build, which is false when trees take turns. So
+each file gets the time at which the cache first saw its present content.
 """
 
 from __future__ import annotations

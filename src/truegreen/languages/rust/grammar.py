@@ -1,4 +1,4 @@
-"""Rust's syntax."""
+"""Describes Rust's syntax."""
 
 from __future__ import annotations
 
@@ -149,7 +149,7 @@ def _can_run(node: Node) -> bool:
 
 
 def _runs_late(node: Node) -> bool:
-    """What the compiler works out can call no counter."""
+    """Whether a node runs at run time. Code that the compiler evaluates cannot call a counter."""
     for outer in ancestors(node):
         if outer.type == "closure_expression":
             return True

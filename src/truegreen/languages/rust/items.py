@@ -1,4 +1,4 @@
-"""A Rust file's items, each with the attributes and the doc comments that stand before it."""
+"""Lists a Rust file's items, each with the attributes and the doc comments that stand before it."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Item:
 
     @property
     def body(self) -> Node | None:
-        """What holds further items."""
+        """The block of nested items, for a module, an `impl` or a trait."""
         return self.node.child_by_field_name("body") if self.node.type in _HOLDERS else None
 
 
@@ -61,7 +61,7 @@ def items_in(parent: Node, outer: Key = ()) -> Iterator[Item]:
 
 
 def all_items(parent: Node, outer: Key = ()) -> Iterator[Item]:
-    """Those in modules and `impl` blocks too, but none inside an item that is for tests."""
+    """Yield items, also those in modules and `impl` blocks, but none inside an item that is for tests."""
     for item in items_in(parent, outer):
         yield item
         if item.body and not item.for_tests:

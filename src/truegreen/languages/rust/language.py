@@ -1,4 +1,4 @@
-"""A cargo package or workspace."""
+"""Implements `Language` for a cargo package or workspace."""
 
 from __future__ import annotations
 
@@ -120,7 +120,7 @@ class Rust(ExternalLanguage):
         return bool(HAS_TESTS.search(content) or re.search(rb"//[/!].*```", content))
 
     def affected(self, tree: Tree, changed: Mapping[str, Collection[int]]) -> list[str] | None:
-        """A trait or a macro is used without its module's name, so only an edit of tests is narrowed."""
+        """Narrow only for edits of tests, because a trait or a macro is used without its module's name."""
         narrow = all(self.kind(path) is FileKind.TEST for path in changed)
         return super().affected(tree, changed) if narrow else None
 

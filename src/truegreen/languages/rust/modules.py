@@ -1,4 +1,4 @@
-"""Which file holds each module of a crate."""
+"""Finds the file that holds each module of a crate."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Running test programs and doctests, and reading libtest's events."""
+"""Runs test programs and doctests, and reads libtest's events."""
 
 from __future__ import annotations
 
@@ -127,7 +127,7 @@ class ProgramRun(_Libtest):
         return self._target.test_id(name)
 
     def _filters(self) -> list[str]:
-        """Parts of names. They may let more tests run than were asked for, never fewer."""
+        """Return libtest's name filters. They may let more tests run than were asked for, never fewer."""
         selected = self._session.request.select
         modules = {module.path: module.names for module in self._target.modules}
         ours = [test for test in selected if file_of(test) in modules]

@@ -1,4 +1,4 @@
-"""Taking the tests of one version of a Rust file into the source of another."""
+"""Combines the tests of one version of a Rust file with the source of another."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def _test_edits(grammar: Grammar, ours: Node, theirs: Node, harness: bytes) -> I
 
 
 def _doctest_edits(ours: Node, theirs: Node) -> Iterator[Edit]:
-    """A new item keeps its examples: the other version has no say in them."""
+    """Take the other version's doc examples. An item that it lacks keeps its own."""
     items = {item.key: item for item in all_items(ours)}
     wanted = doc_comments(theirs)
     for key, comments in doc_comments(ours).items():

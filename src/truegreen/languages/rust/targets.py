@@ -1,4 +1,4 @@
-"""What cargo builds, as `cargo metadata` lists it."""
+"""Lists what cargo builds, from `cargo metadata`."""
 
 from __future__ import annotations
 

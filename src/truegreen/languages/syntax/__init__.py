@@ -1,1 +1,1 @@
-"""Reading and rewriting code through tree-sitter, the same way for every grammar."""
+"""Reads and rewrites code through tree-sitter, the same way for every grammar."""

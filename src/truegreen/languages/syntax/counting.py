@@ -1,4 +1,4 @@
-"""Line coverage by counters written into a copy of the source, so that it needs no tool of the project's."""
+"""Measures line coverage with counters written into a copy of the source, so it needs no project tool."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Counters:
     _next: int = 0
 
     def add(self, path: str, content: bytes) -> bytes:
-        """The file with its counters."""
+        """Return the file's content with counters added."""
         root = self.grammar.parse(path, content)
         numbers = {
             probe.id: (number, probe) for number, probe in enumerate(self.grammar.probes(root), self._next)

@@ -1,4 +1,4 @@
-"""What a language says about its syntax. The other modules here work from this alone."""
+"""Defines what a language must say about its syntax. The other modules here work from this alone."""
 
 from __future__ import annotations
 
@@ -75,7 +75,7 @@ class Grammar(ABC):
         return True
 
     def meaning(self, root: Node) -> list[str]:
-        """What two files that run alike have in common. A line break can end a statement, so shape counts."""
+        """Return a form that ignores layout. It includes the tree's shape: a line break can end a statement."""
         nodes = walk(root, lambda node: not is_comment(node))
         return [*self.tokens(root), *(node.type for node in nodes if node.is_named and not is_comment(node))]
 

@@ -1,4 +1,4 @@
-"""Walking syntax trees, and editing the text under them."""
+"""Walks syntax trees, and edits the text under them."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def after(node: Node, text: str) -> Edit:
 
 
 def inside(block: Node, text: str) -> Edit:
-    """Just after a block's opening brace."""
+    """Insert text just after a block's opening brace."""
     return Edit(block.start_byte + 1, block.start_byte + 1, text)
 
 
@@ -32,7 +32,7 @@ def around(node: Node, opening: str, closing: str) -> list[Edit]:
 
 
 def edited(content: bytes, edits: Iterable[Edit]) -> bytes:
-    """Edits must not overlap. Insertions at one place keep their order."""
+    """Apply edits, which must not overlap. Insertions at one place keep their order."""
     parts, position = [], 0
     for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
         parts += [content[position : edit.start], edit.text.encode(errors="surrogateescape")]
@@ -41,7 +41,7 @@ def edited(content: bytes, edits: Iterable[Edit]) -> bytes:
 
 
 def walk(node: Node, enter: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
-    """Parents before children, without recursion: generated code nests deeply."""
+    """Yield parents before children, without recursion: generated code nests deeply."""
     pending = [node]
     while pending:
         node = pending.pop()

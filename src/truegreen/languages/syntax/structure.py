@@ -1,4 +1,4 @@
-"""What a file declares, and how two versions of it compare."""
+"""Outlines what a file declares, and compares two versions of it."""
 
 from __future__ import annotations
 
