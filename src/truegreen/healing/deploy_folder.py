@@ -41,9 +41,7 @@ class Stage:
         return missed
 
     def hold(self, tree: Tree, earlier: Iterable[Tree]) -> None:
-        """Write the tree. Only files that it or an earlier tree changes are touched, so a deploy's output
-        stays.
-        """
+        """Write the tree. Touch only files that it or an earlier one changes, so a deploy's output stays."""
         self._write(self.folder, tree, [tree, *earlier])
 
     def _write(self, folder: Path, tree: Tree, others: Iterable[Tree]) -> None:

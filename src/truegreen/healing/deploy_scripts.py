@@ -51,9 +51,7 @@ class DeployScripts:
             self._names.update(name for path in found for name in self._named_in(path))
 
     def include(self, path: str) -> bool:
-        """Whether the deploy may run this file. A new file counts if it could take the place of one that
-        runs.
-        """
+        """Whether the deploy may run this file. A new one counts if it could replace one that runs."""
         beside = {posixpath.dirname(file) for file in self.files if file.endswith(".py")}
         if any(_shadows_module(folder, path) for folder in beside):
             return True

@@ -26,7 +26,7 @@ class Prediction:
         ]
 
     def problem(self, earlier: Report) -> str | None:
-        """Say why the checks do not reproduce the symptom, or return None. `earlier` is another run of them."""
+        """Say why the checks do not reproduce the symptom, if so. `earlier` is another run of them."""
         results, targets = self.report.results, self.targets
         failing = [result for result in results if result.name in targets and result.status is Status.FAILED]
         slips = {*earlier.having(Status.ERROR), *self.report.having(Status.ERROR)}

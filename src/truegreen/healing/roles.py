@@ -88,6 +88,6 @@ def take_turn(context: Context, role: Role, brief: str, origin: Tree) -> Ending:
 
 
 def links_in(context: Context, tree: Tree) -> list[str]:
-    """List changed symbolic links. A deploy follows them on the user's machine, and could publish any file."""
+    """List changed links. A deploy follows them on the user's machine, and could publish any file."""
     changes = context.store.changes(context.state.start, tree)
     return [change.path for change in changes if context.store.is_link(tree, change.path)]

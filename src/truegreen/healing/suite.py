@@ -1,4 +1,4 @@
-"""Opens the service's own tests, which guard each deploy. An outage goes ahead without them if none can run."""
+"""Opens the service's own tests, which guard each deploy. If none can run, the heal goes on without them."""
 
 from __future__ import annotations
 

@@ -90,7 +90,7 @@ def saved_check_tools(context: Context) -> tuple[type[Call], ...]:
 
 
 def probe_reference() -> str:
-    """Describe the probes from their own signatures and docstrings, so that the prompt cannot get outdated."""
+    """Describe the probes from their own signatures and docstrings, so that the prompt stays current."""
     shared = {field.name for field in dataclasses.fields(Observation)}
     lines = []
     for name in PROBES:

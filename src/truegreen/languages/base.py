@@ -160,7 +160,7 @@ class Language(Protocol):
         ...
 
     def plant_failures(self, tree: Tree, tests: Sequence[str]) -> tuple[Tree, list[str]]:
-        """Edit these tests to fail after doing their work. Return the tree, and the tests that were edited."""
+        """Edit these tests to fail after doing their work. Return the tree and the edited tests."""
         ...
 
     def try_mutant(self, tree: Tree, mutant: Mutant, tests: Sequence[str], seconds: float) -> MutantFate:

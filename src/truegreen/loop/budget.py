@@ -71,7 +71,7 @@ class Budget:
 
     @contextmanager
     def reserve(self, model: Model, input_tokens: int) -> Iterator[int | None]:
-        """Reserve budget for one request. Yield the longest affordable reply, or None if there is ample room."""
+        """Reserve budget for a request. Yield the longest affordable reply, or None if room is ample."""
         self.check_time()
         last = self._last.get(model.spec, Usage())
         price = model.price(input_tokens, EXPECTED_OUTPUT_TOKENS) or 0

@@ -47,7 +47,7 @@ def ask_judge(context: Context, tree: Tree, *, with_held_out: bool = True) -> Re
 
 
 def second_solutions(context: Context) -> list[Tree]:
-    """Have solutions written, once, from the request alone: without the target tests or the first solution."""
+    """Have solutions written once, from the request alone: without the targets or the first solution."""
     state, settings = context.state, context.settings
     if state.seconds is None:
         count = max(len(settings.second_models), STRICT_SECONDS) if settings.rigor is Rigor.STRICT else 1

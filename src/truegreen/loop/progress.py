@@ -46,7 +46,7 @@ def attempts_without_progress(start: Standing, attempts: Sequence[Standing]) -> 
 
 
 def next_rung(stalled: int, settings: Settings) -> Rung | None:
-    """Choose the fallback strategy, or None if it is too early. Each further stalled attempt takes the next."""
+    """Choose a fallback, or None if it is too early. Each further stalled attempt takes the next one."""
     if stalled < PATIENCE:
         return None
     ladder = [] if settings.rigor is Rigor.QUICK else [Rung.DIAGNOSE, Rung.FOCUS, Rung.FRESH]

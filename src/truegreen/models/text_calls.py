@@ -89,7 +89,7 @@ def _json(text: str, start: int, tools: Mapping[str, ToolSpec]) -> tuple[RawCall
 
 
 def _tagged(text: str, opening: re.Match[str], tool: ToolSpec) -> tuple[RawCall, int]:
-    """Parse a call written in tags. Arguments come first, because a file's content may hold the closing tag."""
+    """Parse a call written in tags. Arguments come first: a file's content may hold the closing tag."""
     position = opening.end()
     arguments: Any = {}
     while parameter := _PARAMETER.match(text, position):

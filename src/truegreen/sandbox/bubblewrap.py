@@ -37,9 +37,7 @@ class Bubblewrap(Backend):
         self._overlays: dict[Path, bool] = {}
 
     def can_overlay(self, folder: Path) -> bool:
-        """Try an overlay. It needs bubblewrap 0.11, Linux 5.11 and a file system that supports being
-        overlaid.
-        """
+        """Try an overlay. It needs bubblewrap 0.11, Linux 5.11 and a suitable file system under it."""
         if folder not in self._overlays:
             options = ("--unshare-user", "--overlay-src", str(folder), "--tmp-overlay", str(folder))
             self._overlays[folder] = self._accepts(*options)
@@ -61,7 +59,7 @@ class Bubblewrap(Backend):
 
     @cached_property
     def _extras(self) -> set[str]:
-        """The hardening options that work here. Old versions, setuid installs and some containers lack them."""
+        """The hardening that works here. Old versions, setuid installs and some containers lack it."""
         trials = {"--size": ("--size", "4096", "--tmpfs", "/tmp"), "--disable-userns": _NO_NESTING}
         return {name for name, options in trials.items() if self._accepts(*options)}
 

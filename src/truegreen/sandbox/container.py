@@ -160,7 +160,7 @@ class _Launch(SupervisedLaunch):
 
 
 def _mount_option(mount: Mount) -> str:
-    """Write `--mount` as the CSV record that engines expect, so that a comma in a path cannot add an option."""
+    """Write `--mount` as a CSV record, as engines read it, so a comma in a path cannot add an option."""
     fields = ["type=bind", f"source={mount.source}", f"target={mount.target}"]
     record = io.StringIO()
     csv.writer(record).writerow(fields if mount.writable else [*fields, "readonly"])

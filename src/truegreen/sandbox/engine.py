@@ -64,7 +64,7 @@ class Engine:
 
     @property
     def user(self) -> tuple[int, int]:
-        """The ids to use inside, so that new files belong to the user. Rootless Docker maps the user to root."""
+        """The ids to use inside, so that new files are the user's. Rootless Docker maps them to root."""
         return (0, 0) if self.rootless and not self.is_podman else (os.getuid(), os.getgid())
 
     @property

@@ -38,7 +38,7 @@ def settings(network: bool) -> list[Path]:
 
 
 def private_folders(mounted: Iterable[Path]) -> list[Path]:
-    """List the folders that start empty and are thrown away, unless the user's own mount takes their place."""
+    """List the folders that start empty and are thrown away, unless a user's mount replaces them."""
     covered = set(mounted)
     return [folder for folder in _PRIVATE_FOLDERS if covered.isdisjoint((folder, *folder.parents))]
 

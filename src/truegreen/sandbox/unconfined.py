@@ -77,7 +77,7 @@ def _on_host(command: Command, mounts: Sequence[Mount]) -> Command:
 
 
 def _link_nested_mounts(mounts: Sequence[Mount], cleanup: ExitStack) -> None:
-    """Link in `node_modules` and the like while the command runs, since relative paths cannot be rewritten."""
+    """Link in `node_modules` and the like for the command, since relative paths cannot be rewritten."""
     for mount, point in mount_points(mounts):
         # A folder that is mounted at its own path is the user's, not a copy.
         if point in (mount.source, mount.target):

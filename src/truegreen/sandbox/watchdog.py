@@ -27,7 +27,7 @@ _SMALLEST_FILE_BYTES = 512
 
 
 class Watchdog:
-    """Checks one command's usage. `parent` is the ancestor of all its processes, if this machine can see it."""
+    """Checks a command's usage. `parent` is the ancestor of its processes, if this machine can see it."""
 
     def __init__(self, limits: Limits, writable: Sequence[Path], parent: int | None) -> None:
         self._limits = limits
@@ -36,9 +36,7 @@ class Watchdog:
         self._private: list[int] = []
 
     def watch_private(self, folders: Sequence[Path], cleanup: ExitStack) -> None:
-        """Hold the sandbox's tmpfs folders open, so that they can be measured even after the command has
-        gone.
-        """
+        """Hold the sandbox's tmpfs folders open, so that they can be measured after the command ends."""
         for folder in folders if self._parent else ():
             with suppress(OSError):
                 self._private.append(os.open(f"/proc/{self._parent}/root{folder}", os.O_RDONLY))

@@ -85,7 +85,7 @@ def _invalid(key: str, place: str, error: ValidationError) -> UsageError:
 
 
 def _collection(key: str, value: object) -> object:
-    """Parse a list or table that was given as text, as a variable must give it: `a,b`, JSON or inline TOML."""
+    """Parse a list or table given as text, as a variable must give it: `a,b`, JSON or inline TOML."""
     shape = get_origin(Settings.model_fields[key].annotation)
     if shape not in (list, dict) or not isinstance(value, str):
         return value

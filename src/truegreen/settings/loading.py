@@ -69,9 +69,7 @@ def load_settings(
 
 
 def _start_of(value: object, project: Path) -> Path:
-    """Choose the folder for a flag's relative path: the project's, as `--repo` promises, unless it is not
-    there.
-    """
+    """Resolve a flag's relative path from the project, as `--repo` promises, unless nothing is there."""
     is_there = isinstance(value, str | Path) and os.path.lexists(project / value)
     return project if is_there else Path.cwd()
 
@@ -90,7 +88,7 @@ def _merged(earlier: Any, later: Any) -> Any:
 
 
 def _allowed(entries: list[Entry], root: Path, purpose: Purpose) -> list[Entry]:
-    """Vet a repository's entry. If it sets too much, the user's own value wins; with none, the command stops."""
+    """Check a repository's entries. One that sets too much yields to the user's value, or is an error."""
     own = _combined(entry for entry in entries if not entry.shipped)
     allowed = []
     for entry in entries:
@@ -156,9 +154,7 @@ def _is_weighty(variable: Variable) -> bool:
 
 
 def _environment(variables: list[Variable], settings: Settings) -> dict[str, str]:
-    """Merge the variables. A tracked `.env` gives only keys, and only if a model is named: a key could pick
-    one.
-    """
+    """Merge the variables. A tracked `.env` gives only keys, and only to a named model, lest it pick one."""
     theirs = [variable for variable in variables if variable.owner is Owner.REPOSITORY]
     keys = [variable for variable in theirs if settings.model and variable.name.endswith("_API_KEY")]
     own = [variable for variable in variables if variable.owner is not Owner.REPOSITORY]

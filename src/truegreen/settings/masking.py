@@ -34,7 +34,7 @@ def masker(settings: Settings) -> Callable[[str], str]:
 
 
 def unmask_secrets(text: str, settings: Settings) -> str:
-    """Put secrets back. Only for the user's own command on their machine, which has their variables anyway."""
+    """Put secrets back, only for the user's own command on their machine, which has them anyway."""
 
     def secret(mask: re.Match[str]) -> str:
         found = [value for value, name in _secrets(settings).items() if name == mask[1]]
@@ -63,7 +63,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def is_distinctive(value: str) -> bool:
-    """Whether a value is safe to mask. Masking `postgres`, a number or a path would garble the model's code."""
+    """Whether to mask a value. Masking `postgres`, a number or a path would garble the model's code."""
     if len(value) < 8 or re.fullmatch(r"~?(/[\w.-]+){2,}", value):
         return False
     return len(value) >= 16 or not (value.isalpha() or value.isdigit())

@@ -58,7 +58,7 @@ def is_used(key: str, purpose: Purpose) -> bool:
 
 
 def objection(entry: Entry, own: Any, root: Path) -> str | None:
-    """Say why a repository may not set this entry, or return None. `own` is the value without the repository."""
+    """Say why a repository may not set this entry, if so. `own` is the value without the repository."""
     match trust_in(entry.key):
         case Trust.NEVER if entry.value != own:
             return f"set `{entry.key}`"

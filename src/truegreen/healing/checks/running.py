@@ -222,7 +222,7 @@ def open_checker(sandbox: Sandbox, settings: Settings, ask: Ask, sources: Source
 
 
 def _answer(asked: Asked, ask: Ask, trial: _Trial, late: bool) -> Observation | str:
-    """Make the probe that a check asks for. A refusal is recorded as a fault, even if the check catches it."""
+    """Make the probe that a check asks for. A refusal counts as a fault, even if the check catches it."""
     try:
         if late:
             raise ProbeRefusedError("The check ran out of time (the setting is `test_timeout`).")

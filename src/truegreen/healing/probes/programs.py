@@ -29,7 +29,7 @@ def run_program(
     env: Mapping[str, str] | None = None,
     merged: bool = True,
 ) -> Ran:
-    """Run a program. If it exits in time its children live on, and its output is in files so none blocks us."""
+    """Run a program. If it ends in time its children live on; output goes to files, so none blocks us."""
     with TemporaryFile() as out, TemporaryFile() as err:
         process = subprocess.Popen(
             argv,

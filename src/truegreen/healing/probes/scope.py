@@ -69,7 +69,7 @@ def address_of(url: httpx.URL) -> Address:
 
 
 def join(base: httpx.URL | None, text: str) -> httpx.URL:
-    """Parse a URL with the parser that the request uses, so that the scope and the request cannot disagree."""
+    """Parse a URL with the request's own parser, so that the scope and the request cannot disagree."""
     try:
         url = base.join(text) if base else httpx.URL(text)
         has_host = bool(url.host)

@@ -1,4 +1,4 @@
-"""Decides whether a process is safe to fork as a checkpoint, and tracks the project files that it has read."""
+"""Decides whether a process is safe to fork as a checkpoint, and tracks the project files that it read."""
 
 from __future__ import annotations
 

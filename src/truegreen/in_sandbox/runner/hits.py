@@ -10,7 +10,7 @@ from .markers import HITS
 
 
 class Relay:
-    """Replaces the dict of hits in a child process. It writes at once, as the child may end without notice."""
+    """Replaces the dict of hits in a child process. It writes at once, as the child may end abruptly."""
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -42,7 +42,7 @@ class Hits:
         os.register_at_fork(after_in_child=lambda: setattr(builtins, HITS, Relay(path)))
 
     def share(self, fixture: str) -> None:
-        """Remember a shared fixture's hits: later tests that use it depend on that code without running it."""
+        """Keep a shared fixture's hits: later tests that use it depend on that code without running it."""
         self._shared[fixture] = dict(self._hits)
 
     def take(self, fixtures: Iterable[str] = ()) -> dict[str, list[str]]:

@@ -73,7 +73,7 @@ class Integrity:
         self._watching = False
 
     def remember(self) -> None:
-        """Snapshot the runner's modules, after the installed plugins load and before the conftest files do."""
+        """Snapshot the runner's modules, after installed plugins load and before conftest files do."""
         for name, space in _namespaces():
             self._names.append(name)
             self._spaces.append(space)

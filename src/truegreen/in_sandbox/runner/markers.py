@@ -49,7 +49,7 @@ class LineMarking:
         module.body = self._block(module.body, -1)
 
     def _block(self, block: list[ast.stmt], after: int) -> list[ast.stmt]:
-        """Mark a block. `after` is the next line; if negative, it means leaving the function defined there."""
+        """Mark a block. `after` is the next line; a negative one leaves the function defined there."""
         marked = []
         for index, statement in enumerate(block):
             if not _inert(statement):

@@ -1,4 +1,4 @@
-"""Carries out one test run: builds, watches the runners, and restarts them past a test that hangs or crashes."""
+"""Carries out a test run: builds, watches the runners, and restarts them after a hang or a crash."""
 
 from __future__ import annotations
 

@@ -97,7 +97,7 @@ class Go(ExternalLanguage):
         return {EditKind.DEPENDENCIES if old == new else EditKind.CODE}
 
     def plantable(self, tree: Tree, test: str) -> str | None:
-        """Return the test if only its file declares it: among platforms' files, only the compiler can choose."""
+        """Accept a test that one file declares. Among platforms' files, only the compiler can choose."""
         path, name = test.split("::")[:2] if "::" in test else (test, "")
         beside = [
             p for p in self.store.files(tree) if p.endswith("_test.go") and folder_of(p) == folder_of(path)

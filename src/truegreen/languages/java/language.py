@@ -68,7 +68,7 @@ class Java(ExternalLanguage):
         return str(self._command)
 
     def kind(self, path: str) -> FileKind | None:
-        """Take all of src/main as source, since a package there may be called `test`, or a class `KeySpec`."""
+        """Take all of src/main as source: a package there may be called `test`, or a class `KeySpec`."""
         inner = below(self.project.root, path)
         first_set = re.search(r"(^|/)src/([^/]+)/", inner)
         if (first_set and first_set[2] == "main") or (
@@ -95,7 +95,7 @@ class Java(ExternalLanguage):
         return classify(before, after)
 
     def affected(self, tree: Tree, changed: Mapping[str, Collection[int]]) -> list[str] | None:
-        """Narrow only for edits of tests: interfaces, injection and reflection use a class without its name."""
+        """Narrow only for edits of tests: interfaces, injection and reflection do not name a class."""
         return super().affected(tree, changed) if all(map(self._is_test, changed)) else None
 
     def links(self, path: str, content: bytes) -> tuple[set[str], set[str]]:

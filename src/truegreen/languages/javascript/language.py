@@ -168,7 +168,7 @@ class JavaScript(ExternalLanguage):
         return " && ".join([*script.builds, *map(str, script.invocations)])
 
     def plantable(self, tree: Tree, test: str) -> str | None:
-        """Skip type tests, which never run, and node-tap, which reports a failure after `t.end()` elsewhere."""
+        """Skip type tests, which never run, and node-tap, which misplaces a failure after `t.end()`."""
         path = file_of(test)
         under_tap = re.search(rb"""["']tap["']""", self.store.read(tree, path) or b"")
         return None if under_tap or re.search(r"\.(test|spec)-d\.", path) else test

@@ -27,7 +27,7 @@ class Affected:
 
     @property
     def wants_record(self) -> bool:
-        """Whether calls are still to be recorded. One record serves: what differs from it counts as changed."""
+        """Whether calls are yet to be recorded. One record serves: any difference counts as a change."""
         return self._calls is None
 
     def record(self, tree: Tree, transcript: Transcript) -> None:

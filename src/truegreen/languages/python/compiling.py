@@ -104,7 +104,7 @@ class Compiling:
         self._background.shutdown()
 
     def _lasts(self, path: str, blob: str | None) -> bool:
-        """Whether to cache it: only libraries and the user's files, as workers must not read held-out tests."""
+        """Cache only libraries and the user's files, as no worker may read a held-out test there."""
         trees = self._sandbox_config.project.trees
         return path.startswith("/") or (bool(trees and blob) and self._blob(trees[-1], path) == blob)
 

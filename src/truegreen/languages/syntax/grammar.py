@@ -75,7 +75,7 @@ class Grammar(ABC):
         return True
 
     def meaning(self, root: Node) -> list[str]:
-        """Return a form that ignores layout. It includes the tree's shape: a line break can end a statement."""
+        """Return the code without layout, but with its shape, since a line break can end a statement."""
         nodes = walk(root, lambda node: not is_comment(node))
         return [*self.tokens(root), *(node.type for node in nodes if node.is_named and not is_comment(node))]
 

@@ -46,7 +46,7 @@ def _hide(context: Context, before: Tree, after: Tree) -> None:
 
 
 def _free_path(path: str, taken: list[str]) -> str:
-    """Make a file name unique, as two models may pick the same. Runners match its ends, so change the middle."""
+    """Rename a file whose name another model took. Runners match a name's ends, so change its middle."""
     file = PurePosixPath(path)
     while str(file) in taken:
         cut = next((n for n, letter in enumerate(file.name) if letter in "_."), 0)

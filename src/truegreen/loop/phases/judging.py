@@ -96,7 +96,7 @@ def _failed_by_every_second(context: Context, receipt: Receipt) -> str | None:
 
 
 def _lacks_a_second_opinion(context: Context, receipt: Receipt) -> bool:
-    """Whether strict rigor still needs a second solution that passes. Those that a settlement dropped count."""
+    """Whether strict rigor still needs a second solution. One that a settlement dropped counts."""
     state, targets = context.state, receipt.tests.targets
     if context.settings.rigor is not Rigor.STRICT or state.seconds is None or state.settlements:
         return False
@@ -117,7 +117,7 @@ def _approve_test_edits(context: Context, receipt: Receipt) -> bool:
 
 
 def _approve_unrun_tests(context: Context, receipt: Receipt) -> bool:
-    """Ask the user to do without the tests that give no result in our sandbox. `--yes` does not decide this."""
+    """Ask the user to do without tests that give no result in our sandbox. `--yes` does not decide."""
     state, objections = context.state, receipt.objections
     if context.yes or not all(finding.code in UNRUN and finding.accept for finding in objections):
         return False

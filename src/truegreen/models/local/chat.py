@@ -83,9 +83,7 @@ class Chat:
         self._control = re.compile("|".join(re.escape(t.content) for t in added if t.special) or "(?!)")
 
     def encode(self, request: Request) -> list[int]:
-        """Tokenise a conversation. A control token that a file quotes stays text, and cannot end the user's
-        turn.
-        """
+        """Tokenise a conversation. A control token in a file stays text, and cannot end a turn."""
         mark = uuid.uuid4().hex
         turns = [("system", request.system)] if request.system else []
         turns += [("assistant" if m.speaker == "assistant" else "user", m.text) for m in request.messages]
