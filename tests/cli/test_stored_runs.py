@@ -29,7 +29,8 @@ def test_show_tells_the_story_and_then_the_receipt(invoke, project, home):
         "attempt 2 · $0.25 so far",
         "✓ tests: 4 passed",
         "UNPROVEN: The reason.",
-        "? calc.py:2  test_half fails.\n    │ assert 1 == 2\n    → Mend it.",
+        "? calc.py:2  test_half fails.  [target-fails]\n    │ assert 1 == 2\n    → Mend it.",
+        "`truegreen explain target-fails`",
         "$0.50, 2 requests, 2,460 tokens",
         "Gates that did not run: held out.",
         f"truegreen resume {run.id[-6:]} --max-cost",
@@ -102,7 +103,8 @@ def test_remarks_on_one_line_are_told_together(invoke, project, home):
     mutants = [finding("note", "An edit to calc.py, line 2 survives.", evidence=f"+ {n}") for n in (1, 2)]
     store_run(home, project.root, receipt("verified", *mutants))
     assert (
-        "Look at\n  · An edit to calc.py, line 2 survives.\n    │ + 1\n    │ + 2\n\n" in invoke("show").stdout
+        "Look at\n  · An edit to calc.py, line 2 survives.  [target-fails]\n    │ + 1\n    │ + 2\n  To learn"
+        in invoke("show").stdout
     )
 
 

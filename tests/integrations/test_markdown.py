@@ -15,12 +15,14 @@ def test_a_receipt_reads_in_order():
     page = render_markdown(receipt("rejected", finding("note", "A mutant survives."), blocking))
     expected = [
         "truegreen: rejected",
-        "- **rejected** `calc.py:2` `test_half` fails.\n  \n  ```diff\n  -old\n  +new\n  ```",
+        "- **rejected** `calc.py:2` `test_half` fails. (`target-fails`)\n"
+        "  \n  ```diff\n  -old\n  +new\n  ```",
         "Run `truegreen verify --accept x`.",
         "**Tests**: 4 passed, 1 failed",
         "2/3 changed lines run",
         "Held out: None were given.",
         "<summary>1 note</summary>",
+        "`truegreen explain target-fails`",
     ]
     places = [page.index(text) for text in expected]
     assert places == sorted(places)

@@ -95,7 +95,8 @@ def _print_findings(screen: Screen, receipt: Receipt, verbose: bool) -> None:
         screen.heading("Look at")
     for finding in shown:
         where = digest.place(finding)
-        screen.say((where and f"{where}  ", "bold"), finding.message, lead=[mark(finding.severity)], indent=2)
+        words = (where and f"{where}  ", "bold"), finding.message, (f"  [{finding.code}]", "dim")
+        screen.say(*words, lead=[mark(finding.severity)], indent=2)
         if finding.evidence.strip():
             screen.quote(finding.evidence, limit=None if verbose else _EVIDENCE_LINES[finding.severity])
         if finding.action and (verbose or finding.severity is not Severity.NOTE):
@@ -110,6 +111,8 @@ def _print_findings(screen: Screen, receipt: Receipt, verbose: bool) -> None:
         screen.quote(amendment.diff, limit=None if verbose else _EVIDENCE_LINES[Severity.UNPROVEN])
     if left_out := len(findings) - len(shown):
         screen.say((f"… {plural(left_out, 'more finding')}; --verbose shows all", "dim"), indent=2)
+    if hint := digest.explain_hint(shown):
+        screen.say((hint, "dim"), indent=2, wrap=False)
 
 
 def _a_screenful(findings: list[Finding]) -> list[Finding]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from truegreen.record.codes import Code
 from truegreen.record.events import Deployed
 from truegreen.record.receipt import (
     Finding,
@@ -48,6 +49,12 @@ def remarks(receipt: Receipt) -> list[Finding]:
         if finding.severity is Severity.NOTE:
             alike[finding.model_copy(update={"evidence": ""})].append(finding.evidence.rstrip("\n"))
     return [finding.model_copy(update={"evidence": "\n".join(shown)}) for finding, shown in alike.items()]
+
+
+def explain_hint(findings: Iterable[Finding]) -> str:
+    """Name the command that explains the first of these findings that has one of our codes, if any has."""
+    code = next((finding.code for finding in findings if finding.code in list(Code)), None)
+    return f"To learn what a finding means, give its code: `truegreen explain {code}`" if code else ""
 
 
 def place(finding: Finding) -> str:

@@ -12,6 +12,7 @@ from truegreen.text import backticks, clip, plural, printable
 MAX_ITEMS = 10
 MAX_EVIDENCE = 1200
 MAX_SENTENCE = 400
+MAX_CODE = 60
 
 _ICONS = {Verdict.VERIFIED: "✅", Verdict.REJECTED: "❌", Verdict.UNPROVEN: "⚠️"}
 # GitHub makes links and mentions even of escaped text, but never inside code. So a word goes into a code
@@ -36,6 +37,8 @@ def render_markdown(receipt: Receipt) -> str:
         *_section("Not checked", [_item(prose(line)) for line in digest.not_checked(receipt)]),
         *_folded([*map(_finding, digest.remarks(receipt)), *(_item(prose(note)) for note in receipt.notes)]),
     ]
+    if hint := digest.explain_hint(digest.to_look_at(receipt)):
+        blocks.append(hint)
     if receipt.recheck:
         blocks += ["Repeat this judgement:", fenced(receipt.recheck)]
     return "\n\n".join(blocks)
@@ -71,7 +74,9 @@ def _one_line(text: str) -> str:
 def _finding(finding: Finding) -> str:
     label = "" if finding.severity is Severity.NOTE else f"**{finding.severity.value}**"
     where = code(place) if (place := digest.place(finding)) else ""
-    words = " ".join(filter(None, [label, where, prose(finding.message)]))
+    words = " ".join(
+        filter(None, [label, where, prose(finding.message), f"({code(finding.code[:MAX_CODE])})"])
+    )
     return _item(words, finding.evidence, prose(finding.action))
 
 

@@ -5,6 +5,7 @@ COMMANDS = {
     "run": "Turn a request into a tested branch.",
     "verify": "Judge a change, with no model.",
     "recheck": "Repeat the judgement on a receipt.",
+    "explain": "Say what a finding's code means, and what to do.",
     "test": "Run the tests in the sandbox.",
     "heal": "Fix a broken live service, check first.",
     "check": "Run the saved checks of a live service.",
