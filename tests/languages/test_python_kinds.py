@@ -98,6 +98,29 @@ def test_a_file_is_source_harness_or_either(source, files):
     assert found == {path: expected for path, (expected, _) in files.items()}
 
 
+USES_HELPER = "from .cart import f\nN = 1\ndef make(): return N\ndef test_a(): assert make() == f()\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "old", "new", "expected"),
+    [
+        ("test_utils.py", USES_HELPER, "N = 1", "N = 2", "either"),
+        ("test_cart.py", USES_HELPER + "def offered(): return 3", "return 3", "return 4", "either"),
+        ("test_cart.py", USES_HELPER.replace("test_a", "test_make"), "return N", "return 2", "either"),
+        ("test_utils.py", USES_HELPER, "import f", "import f, g\ndef test_b(): assert g()", "test"),
+        ("test_cart.py", USES_HELPER, "return N", "return 2", "test"),
+        ("test_cart.py", USES_HELPER + "@pytest.fixture\ndef db(): return 3", "return 3", "return 4", "test"),
+        ("tests/test_utils.py", USES_HELPER, "return N", "return 2", "test"),
+    ],
+)
+def test_a_test_module_in_a_package_is_in_doubt_if_what_it_offers_changes(
+    source, name, text, old, new, expected
+):
+    path = f"shop/{name}"
+    python = source({"shop/__init__.py": "", "shop/cart.py": F, path: text}, {path: text.replace(old, new)})
+    assert ("either" if python.is_ambiguous(path) else kind(python, path)) == expected
+
+
 @pytest.mark.parametrize(
     ("path", "text"),
     [

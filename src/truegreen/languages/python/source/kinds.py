@@ -1,4 +1,4 @@
-"""Which files are the harness. A change cannot move an old file across that line by new configuration."""
+"""Decide which files are the harness. For an old file, the base's configuration decides."""
 
 from __future__ import annotations
 
@@ -57,7 +57,8 @@ class Kinds:
 
     def holds_inline_tests(self, path: str) -> bool:
         """Whether the runner collects test functions from this source file."""
-        return any(tree.collects(below(self._root, path)) for tree in self.trees)
+        inner = below(self._root, path)
+        return any(tree.collects(inner) or tree.is_test_beside_source(inner) for tree in self.trees)
 
     def _role(self, path: str) -> Role | None:
         if path not in self._known:
@@ -72,13 +73,24 @@ class Kinds:
             return Role.AMBIGUOUS if builds else Role.CONFIG
         holding = [tree for tree in self.trees if path in tree.files]
         role = (holding or self.trees[-1:])[0].of(path)
+        if role is Role.TEST and self._may_alter_offered_code(path):
+            return Role.AMBIGUOUS
         # New tests may be the first to read an old file.
         if role is None and holding[1:] and holding[-1].of(path) in (Role.AMBIGUOUS, Role.READ_BY_TESTS):
             return holding[-1].of(path)
         return role
 
+    def _may_alter_offered_code(self, path: str) -> bool:
+        """Tell whether the change edits what an old test module offers to users, or is yet to be written."""
+        old, new = self.trees[0], self.trees[-1]
+        if path not in old.files or (old is not new and old.read(path) == new.read(path)):
+            return False
+        if not old.is_test_beside_source(path) or not (offered := old.offered_by(path)):
+            return False
+        return old is new or offered != new.offered_by(path)
+
     def _shadows_runner(self, path: str) -> bool:
-        """Unless the project had that module all along: it may be a part of pytest."""
+        """Tell whether a file is new, and would be imported in place of a module of the runner."""
         for folder in {folder for tree in self.trees for folder in tree.import_path}:
             top = below(folder, path).partition("/")[0]
             if within(folder, path) and re.sub(r"(\.[\w-]+)?\.(pyc?|so)$", "", top) in _RUNNER_MODULES:

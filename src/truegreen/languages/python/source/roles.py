@@ -10,7 +10,8 @@ from functools import cached_property
 from truegreen.languages.base import FileKind
 from truegreen.languages.paths import common_edit_kind, common_kind, folder_of, is_test_data, join, within
 from truegreen.languages.python.source.inventory import Inventory, folders_of, matches, name_of
-from truegreen.languages.python.source.parsing import is_python
+from truegreen.languages.python.source.offered_code import offered_code
+from truegreen.languages.python.source.parsing import is_python, parse
 
 _ALWAYS_TESTS = re.compile(r"tests|(unit|integration|functional|e2e)_?tests?|test_?data|__snapshots__")
 _USUALLY_TESTS = re.compile(r"tests?|testing|testsuite|specs?", re.IGNORECASE)
@@ -58,14 +59,29 @@ class Roles(Inventory):
         """Return None for a file that the rules of all languages decide."""
         return self._of_module(path) if is_python(path) else self._of_data(path)
 
+    def is_test_beside_source(self, path: str) -> bool:
+        """Tell whether a module with tests lies in a package, and outside its test folders."""
+        packaged = self.in_package(path) or self.ships(path)
+        return packaged and self._is_test_file(path) and not any(map(self._is_test_folder, folders_of(path)))
+
+    def offered_by(self, path: str) -> list[str]:
+        """Return the code of a test module that the project's users may call."""
+        name = name_of(path)
+        if not (module := parse(self.read(path))):
+            return []
+        subject = join(folder_of(path), re.sub(r"^test_|_test(?=\.py$)", "", name))
+        has_subject = subject in self.files or self.is_package(subject.removesuffix(".py"))
+        is_library = not has_subject and bool(_TEST_SUPPORT.fullmatch(name) or not self.imported_by(path))
+        return offered_code(module.tree, is_library=is_library)
+
     def _of_module(self, path: str) -> Role:
         name, packaged = name_of(path), self.in_package(path) or self.ships(path)
         if name == "conftest.py":
             return Role.TEST
         if self._is_test_file(path):
             # A shipped module can have such a name and such functions, as jinja2.tests has.
-            beside_source = packaged and not any(map(self._is_test_folder, folders_of(path)))
-            return Role.AMBIGUOUS if beside_source and path in self._used_by_source else Role.TEST
+            is_used = self.is_test_beside_source(path) and path in self._used_by_source
+            return Role.AMBIGUOUS if is_used else Role.TEST
         if folder := next(filter(self._is_test_folder, folders_of(path)), None):
             return Role.AMBIGUOUS if self.in_package(folder) and path in self._used_by_source else Role.TEST
         if _TEST_SETTINGS.search(path) or (_STARTS_TESTS.fullmatch(name) and not packaged):

@@ -1,4 +1,4 @@
-"""Files that are part source and part harness: shared configuration, doctests and inline tests."""
+"""Combine one version's source with another's harness, in shared configuration, doctests and inline tests."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from truegreen.languages.python.source.configuration import MANIFESTS, SHARED_INI, split_ini, without_comments
 from truegreen.languages.python.source.kinds import Kinds
+from truegreen.languages.python.source.offered_code import is_test
 from truegreen.languages.python.source.parsing import (
     Declaration,
     Edit,
@@ -52,7 +53,7 @@ def _splice_ini(source: bytes | None, harness: bytes | None, section: str) -> by
 
 
 def _splice_module(kinds: Kinds, path: str, source: bytes, harness: bytes) -> bytes:
-    """A doctest whose function only one side has comes and goes with that function."""
+    """Take the tests and doctests from `harness`. A function that only one side has keeps its own doctest."""
     examples = b">>>" in source or b">>>" in harness
     inline = kinds.holds_inline_tests(path)
     ours, theirs = (parse(source), parse(harness)) if examples or inline else (None, None)
@@ -96,8 +97,7 @@ def _tests(module: Module, inline: bool) -> dict[tuple[str, int], ast.stmt]:
     named = [
         (node.name if isinstance(node, Declaration) else "__test__", node)
         for node in module.tree.body
-        if "__test__" in assigned_names(node)
-        or (inline and isinstance(node, Declaration) and node.name.startswith(("test", "Test")))
+        if "__test__" in assigned_names(node) or (inline and is_test(node))
     ]
     return _numbered(named)
 
@@ -107,7 +107,7 @@ def _scopes(module: Module) -> dict[tuple[str, int], Scope]:
 
 
 def _numbered(named: list[tuple[str, T]]) -> dict[tuple[str, int], T]:
-    """A name can be declared twice, as a property's is."""
+    """Key each value by its name and a count, since a name can be declared twice."""
     seen: Counter[str] = Counter()
     numbered = {}
     for name, value in named:
