@@ -8,6 +8,8 @@ from truegreen.api.scratch import scratch_store
 from truegreen.languages.base import Project
 from truegreen.suite.environments.listing import changed_dependencies
 from truegreen.suite.environments.node_declarations import NodeFiles
+from truegreen.suite.environments.python.locks import at_locked_commit
+from truegreen.suite.environments.python.recipes import changed_recipes
 from truegreen.suite.environments.python.selection import Wanted, plan_for
 from truegreen.workspace import Repository
 
@@ -202,6 +204,48 @@ def test_a_changed_runner_or_source_is_asked_about_in_any_spelling(store, files)
 def test_an_ordinary_bump_is_noticed_and_not_asked_about(store, files):
     old, new = edited(store, files, "1", "2")
     assert (old.differences(new), old.sensitive) == ({"kit"}, new.sensitive)
+
+
+GIT_LOCKS = {
+    "poetry.lock": UV_LOCK
+    % ("kit", "1", 'type = "git", url = "URL", reference = "main", resolved_reference = "%s"'),
+    "pdm.lock": '[[package]]\nname = "kit"\nversion = "1"\ngit = "URL"\nref = "main"\nrevision = "%s"\n',
+    "Pipfile.lock": '{"default": {"kit": {"git": "URL", "ref": "%s"}}}',
+    "pylock.toml": '[[packages]]\nname = "kit"\nvcs = {type = "git", url = "URL", commit-id = "%s"}\n',
+}
+
+
+@pytest.mark.parametrize("name", GIT_LOCKS)
+def test_a_locked_git_commit_is_installed_compared_and_asked_about(store, name):
+    url = "https://a.example/kit.git"
+    files = {name: GIT_LOCKS[name].replace("URL", url), "requirements.txt": f"kit[x] @ git+{url}@main"}
+    old, new = edited(store, files, "abc1", "abc2")
+    assert old.differences(new) == {"kit"} and "abc2" in str(set(new.sensitive) - set(old.sensitive))
+    files[name] %= "abc1"
+    for declared, installed in (("main", "abc1"), ("v2", "v2")):
+        tree = tree_of(store, files | {"requirements.txt": f"kit[x] @ git+{url}@{declared}"})
+        plan = plan_for(store, tree, Project("", "python"), Wanted())
+        pinned = at_locked_commit(plan.requirements[0], plan.lock)
+        assert (pinned.url, pinned.extras) == (f"git+{url}@{installed}", {"x"})
+
+
+@pytest.mark.parametrize(
+    ("backend", "path", "text", "matters"),
+    [
+        ("", "setup.py", "setup(ext_modules=[Extension('a', ['a.c'], libraries=['m%s'])])", True),
+        ("", "setup.py", "setup(description='%s', ext_modules=[Extension('a', ['a.c'])])", False),
+        ("scikit-build-core", "src/CMakeLists.txt", "add_definitions(-DN=%s)", True),
+        ("hatchling", "examples/CMakeLists.txt", "add_definitions(-DN=%s)", False),
+        ("meson-python", "meson.build", "add_project_arguments('-DN=%s')", True),
+        ("maturin", "Cargo.toml", "[dependencies]\nkit = '%s'", True),
+        ("maturin", "Cargo.toml", "[package]\nversion = '%s'", False),
+        ("maturin", "pyproject.toml", "[tool.maturin]\nfeatures = ['f%s']", True),
+    ],
+)
+def test_an_edit_to_a_build_file_calls_for_a_rebuild(store, backend, path, text, matters):
+    manifest = {"pyproject.toml": f"[build-system]\nrequires = ['{backend}']"}
+    old, new = (tree_of(store, manifest | {path: text % n}) for n in (1, 2))
+    assert changed_recipes(store, old, new, [""]) == ([path] if matters else [])
 
 
 def test_the_cache_follows_the_lock_but_not_the_projects_own_version(store):

@@ -119,6 +119,20 @@ def test_a_test_is_not_red_for_want_of_a_package_that_the_change_adds(clone, ind
     assert (receipt.verdict, receipt.tests.targets) == ("unproven", ())
 
 
+def test_the_old_source_gets_both_packages_when_one_replaces_another(clone, index):
+    index.publish("new-kit", "1", {"new_kit.py": "loud = str.upper\n"})
+    clone.commit(BASE)
+    swap = {
+        "pyproject.toml": PYPROJECT % '"new-kit"',
+        "signs.py": FIX["signs.py"].replace("loud_kit", "new_kit"),
+        "test_clamp.py": "import new_kit\n"
+        + NEW_TEST
+        + "\n\ndef test_small():\n    assert clamp(1, 5) == 1\n",
+    }
+    receipt = verify(clone.write(swap), install="always")
+    assert (receipt.verdict, receipt.tests.targets) == ("verified", ("test_clamp.py::test_large",))
+
+
 def make_own_environment(project, index, *packages):
     python = make_interpreter(project.root / ".venv")
     install = [uv.find_uv_bin(), "pip", "install", "--no-config", "--no-cache", "--python", python]

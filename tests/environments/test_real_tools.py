@@ -65,6 +65,16 @@ def test_compiled_code_that_cannot_be_rebuilt_is_unproven(project):
     assert "fast.c" in receipt.reason
 
 
+def test_an_edit_to_a_build_file_is_unproven_if_the_extension_cannot_be_rebuilt(project):
+    files = {"fast.c": "not C\n", "test_a.py": "def test_a():\n    assert int('1') == 1\n"}
+    setup = "from setuptools import *\nsetup(name='a', ext_modules=[Extension('fast', ['fast.c'], %s)])\n"
+    project.commit(files | {"setup.py": setup % ""})
+    receipt = verify(project.write({"setup.py": setup % "define_macros=[('N', '2')]"}), install="never")
+    assert ["setup.py" in found.message for found in receipt.objections if found.code == "not-rebuilt"] == [
+        True
+    ]
+
+
 def test_a_run_in_a_fresh_clone_of_a_uv_project_needs_only_the_approval(clone):
     pyproject = """
         [project]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ from truegreen.languages.base import Project
 from truegreen.languages.gaps import Gap
 from truegreen.languages.paths import join
 from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
+from truegreen.sandbox import Mount
 from truegreen.suite.environments.base import Installer, Provision
 from truegreen.suite.environments.consent import APPROVE, Consent
 from truegreen.workspace import Tree
@@ -33,7 +35,7 @@ _ONLY_DECLARED = Gap(
 
 
 class Environments:
-    """Nothing is installed for any tree but the two that the projects were opened on."""
+    """Installs what the base and the head declare. Any other tree gets one of their environments."""
 
     def __init__(
         self, checkouts: SandboxedCheckouts, projects: Sequence[Project], trees: Sequence[Tree]
@@ -45,6 +47,7 @@ class Environments:
         self.installers = list(self._installers())
         self.built: dict[Installer, dict[Tree, Provision]] = {}
         self._of_head = self._of_base = Provision()
+        self._with_additions: dict[Mount, Mount] = {}  # replaces the base's environment for the new tests
         self.installed_from = self.head  # the tree whose declarations the head's environment follows
         self._lock = threading.Lock()
 
@@ -74,12 +77,25 @@ class Environments:
         self._of_base += Provision(gaps=self._of_head.gaps)
 
     def provision(self, tree: Tree) -> Provision:
-        """The dependencies and build products with which this tree is tested."""
+        """Return the dependencies and build products with which this tree is tested."""
         with self._lock:
             given = self._of_base if self._of_base != self._of_head and self._is_old(tree) else self._of_head
+            if tree != self.base:
+                given = replace(given, mounts=tuple(self._with_additions.get(m, m) for m in given.mounts))
             for installer in self.pythons:
                 given = installer.with_builds(tree, given)
             return given
+
+    def replaced(self) -> Gap | None:
+        """Describe the packages that the old source may lack, if the change both adds and removes some."""
+        names = [name for installer in self.installers for name in self._swapped(installer)]
+        if not names:
+            return None
+        return Gap(
+            f"The change adds and removes dependencies, so the old source may have lacked {listed(names)}.",
+            "Add the new dependency in one change, and remove the old one in the next.",
+            _ONLY_DECLARED.clues,
+        )
 
     @property
     def remedy(self) -> str:
@@ -137,7 +153,7 @@ class Environments:
         return installer.declarations(self.base).differences(installer.declarations(self.head))
 
     def _install(self, installer: Installer, sides: dict[Tree, list[str]]) -> None:
-        """The base may be beyond installing: mending that can be the very purpose of a change."""
+        """Build each side's environment. If the base's fails, as a change may mend, it gets the head's."""
         built = self.built[installer] = {}
         for side in sides:
             try:
@@ -151,6 +167,16 @@ class Environments:
                 built[side] = built[self.head]
         self._of_head += built[self.head] + Provision(gaps=(_ONLY_DECLARED,) if installer.has_own else ())
         self._of_base += built[self.base]
+        for python in self.pythons:
+            if python is installer and self._swapped(python) and built[self.base] is not built[self.head]:
+                with suppress(SetupError):  # the two may exclude each other; `replaced` covers that
+                    both = python.install(self.base, additions_of=self.head)
+                    self._with_additions.update(zip(built[self.base].mounts, both.mounts, strict=True))
+
+    def _swapped(self, installer: Installer) -> list[str]:
+        """List the packages that the change adds or removes, if it does both."""
+        old, new = (installer.declarations(side).direct.keys() for side in (self.base, self.head))
+        return sorted(old ^ new) if old - new and new - old else []
 
     def _gaps(
         self, installer: Installer, sides: dict[Tree, list[str]], error: SetupError | None = None

@@ -13,7 +13,7 @@ from truegreen.workspace.names import listed
 
 
 def not_installed(environments: Environments, base: Tree, head: Tree) -> Iterator[Doubt]:
-    """Dependencies that the change declares anew, and that its tests did not run with."""
+    """Find the dependencies that the change declares anew, and that its tests did not run with."""
     for installer in environments.installers:
         if names := _not_installed(environments, installer, base, head):
             source = installer.declarations(head).source
@@ -37,7 +37,7 @@ def not_tested(environments: Environments, base: Tree, head: Tree) -> list[str]:
 
 
 def new_plugins(environments: Environments) -> Iterator[Doubt]:
-    """A package need not be named like a plugin to be one, so this is known only once it is installed."""
+    """Find the installed packages that are plugins, although their names did not show it."""
     for installer in environments.pythons:
         built = environments.built.get(installer, {})
         if environments.head not in built or environments.base == environments.head:
@@ -63,18 +63,25 @@ def new_plugins(environments: Environments) -> Iterator[Doubt]:
 def not_rebuilt(
     environments: Environments, base: Tree, head: Tree, changed: Sequence[str]
 ) -> Iterator[Doubt]:
-    """`changed` are the edited sources of compiled code, in projects whose runner does not build them."""
-    left = list(changed)
+    """Find the edits to compiled code and to its build files that no test ran.
+
+    `changed` are the edited sources, in projects whose runner does not build them.
+    """
+    recipes = [path for installer in environments.pythons for path in installer.recipe_changes(base, head)]
+    left = [*changed, *recipes]
     errors: list[str] = []
     unmoved: list[str] = []
-    for installer in environments.pythons if changed else ():
+    for installer in environments.pythons if left else ():
         old, new = (installer.builds(tree, environments.provision(tree)) for tree in (base, head))
         for folder, build in new.items():
             # An optional extension that no longer compiles leaves a build that seems to have worked.
             lost = len(build.compiled) < len(old[folder].compiled) if folder in old else False
             if build.error or lost:
                 errors.append(build.error or "The build made fewer extensions than before the change.")
-            elif build.compiled and folder in old and build.compiled_same(old[folder]):
+                continue
+            # An edit to a build file may well leave the extensions as they were.
+            left = [path for path in left if path not in recipes or not within(folder, path)]
+            if build.compiled and folder in old and build.compiled_same(old[folder]):
                 unmoved.append(folder)
             elif build.compiled:
                 left = [path for path in left if not within(folder, path)]

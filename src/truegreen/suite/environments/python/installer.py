@@ -26,6 +26,7 @@ from truegreen.sandbox import Mount
 from truegreen.suite.environments.base import Declarations, Installer, Provision, is_native
 from truegreen.suite.environments.python.building import Build, Builder, Tools
 from truegreen.suite.environments.python.linking import with_packages
+from truegreen.suite.environments.python.recipes import changed_recipes
 from truegreen.suite.environments.python.selection import Plan, Wanted, parsed, plan_for, text_of
 from truegreen.suite.environments.python.venvs import Venvs, site_of
 from truegreen.suite.environments.python.versions import choose_python
@@ -94,11 +95,16 @@ class PythonInstaller:
         return sorted(unmet.intersection(names) | {n for n in dropped if self._imports(tree, installed[n])})
 
     def clues(self, tree: Tree, missing: Collection[str]) -> tuple[str, ...]:
-        """If the project alone is not installed, its source is still found. Only its build is missed."""
+        """Return the signs of a missing build if only the project itself is not installed, or else none."""
         return () if self.declarations(tree).direct.keys() & missing else _SIGNS_OF_NO_BUILD
 
-    def install(self, tree: Tree) -> Provision:
+    def install(self, tree: Tree, additions_of: Tree | None = None) -> Provision:
+        """Build the tree's environment, with the packages that only `additions_of` declares."""
         plan = self._plan(tree)
+        if additions_of:
+            known, others = plan.declarations.direct, self._plan(additions_of)
+            added = [found for found in others.requirements if canonicalize_name(found.name) not in known]
+            plan = replace(plan, requirements=[*plan.requirements, *added])
         venv = self._venvs(tree).for_tests(tree, plan)
         origin = (f"{self.project.root}: " if self.project.root else "") + "dependencies"
         return Provision(
@@ -126,7 +132,7 @@ class PythonInstaller:
         return replace(given, mounts=others) + Provision((linked, *mounts), gaps=tuple(gaps))
 
     def builds(self, tree: Tree, given: Provision) -> dict[str, Build]:
-        """By folder. The user's own build stands, unless the source of compiled code has changed."""
+        """Build each package, by folder. The user's own build is kept unless compiled code may differ."""
         is_ours, (oldest, *_), newest = (
             self._venv_in(given) is not None,
             self.project.trees,
@@ -143,9 +149,14 @@ class PythonInstaller:
         return builds
 
     def native_changes(self, base: Tree, head: Tree) -> list[str]:
+        """List the edited sources and build files of compiled code."""
         paths = (change.path for change in self._store.changes(base, head))
         own = (path for path in paths if within(self.project.root, path) and is_native(path))
-        return [path for path in own if common_kind(path) is FileKind.SOURCE]
+        sources = [path for path in own if common_kind(path) is FileKind.SOURCE]
+        return [*sources, *self.recipe_changes(base, head)]
+
+    def recipe_changes(self, base: Tree, head: Tree) -> list[str]:
+        return changed_recipes(self._store, base, head, self._plan(base).packages) if base != head else []
 
     def plugins(self, given: Provision) -> set[str]:
         """The packages of a built environment that pytest or Python itself loads unasked."""
@@ -183,7 +194,7 @@ class PythonInstaller:
         return next((mount.source for mount in given.mounts if mount.target == self._target), None)
 
     def _venvs(self, tree: Tree) -> Venvs:
-        """Beside an environment of the user's, the same Python is taken, so that results compare."""
+        """Choose the Python. If the user has an environment, take the same one, so that results compare."""
         if self.has_own:
             return Venvs(self._checkouts, self._interpreter.on_host)
         pinned = text_of(self._store, tree, join(self.project.root, ".python-version")) or ""

@@ -19,6 +19,7 @@ from truegreen.languages.python.interpreter import installation, interpreter_at
 from truegreen.languages.python.toolchain import OLDEST_PYTEST
 from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.sandbox import Mount
+from truegreen.suite.environments.python.locks import at_locked_commit
 from truegreen.suite.environments.python.selection import Plan, parsed
 from truegreen.suite.environments.steps import CACHE, Steps, failure, made_once
 from truegreen.workspace import Tree
@@ -94,14 +95,18 @@ class Venvs:
             *plan.manifest.constraints,
             *(pin for pin in lock.pins if pin.partition("==")[0] not in stale),
         ]
+        # A constraint cannot move a git package that another one requires, and an override drops extras.
+        declared = set(map(_name, [*plan.requirements, *parsed(plan.manifest.overrides)]))
+        indirect = [f"{name} @ {url}" for name, url in lock.commits.items() if name not in declared]
         if rest:
-            self._install(venv, rest, indexes, pins, plan.manifest.overrides)
+            rest = [at_locked_commit(found, lock) for found in rest]
+            self._install(venv, rest, indexes, pins, [*plan.manifest.overrides, *indirect])
         for found in distributions(name="pytest", path=[str(site_of(venv))]):
             if int(found.version.partition(".")[0]) < OLDEST_PYTEST:  # we could not run it
                 self._install(venv, [f"pytest>={OLDEST_PYTEST}"], [*indexes, "--resolution=lowest-direct"])
 
     def _export(self, tree: Tree, plan: Plan) -> str:
-        """uv's lock as pinned requirements with their hashes, so that the user's own index can serve them."""
+        """Export uv's lock as pinned requirements with hashes, which the user's own index can serve."""
         checkouts, out = self._checkouts, self._checkouts.new_folder("export")
         argv = [str(UV), "export", "--frozen", "--offline", "--no-config", "--python", str(self._python)]
         argv += ["--quiet", "--no-emit-local", "--no-default-groups", "--no-annotate", "--no-header"]
