@@ -9,6 +9,7 @@ from truegreen.judge.failure_groups import headline
 from truegreen.judge.old_failures import old_failure_findings
 from truegreen.judge.outcomes import fails, failure_of, fate, sidestepped
 from truegreen.judge.report import listing, subject, unproven
+from truegreen.judge.skips import advice_for_skip, reason_for_skip
 from truegreen.languages.base import FileKind
 from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding, Severity
@@ -44,10 +45,10 @@ def _of_tests(evidence: Evidence, tests: list[str]) -> tuple[str, str]:
         return f"{which} {subject(failing, *verbs)}, so nothing shows the change: {error}.", "Get it to pass."
     if skipped := [test for test in tests if sidestepped(head, test)]:
         how = fate(head, skipped[0]).removeprefix("is ")
-        why = head.results[skipped[0]].reason.partition("\n")[0].rstrip(".") or "no reason was given"
+        why = reason_for_skip(head.results[skipped[0]]) or "no reason was given"
         return (
             f"{which} {subject(skipped, 'is', 'are')} {how} ({why}), so nothing shows the change.",
-            "Let it run.",
+            advice_for_skip(evidence, skipped[0]),
         )
     if without.problem:
         why = without.problem.partition("\n")[0]

@@ -28,6 +28,8 @@ from truegreen.record.codes import ACCEPTED, Code
 from truegreen.record.receipt import Finding
 from truegreen.text import plural
 
+_LEFT_OUT = "no longer runs, even with the old test files"
+
 
 def harness(evidence: Evidence) -> Report:
     runs, change = evidence.runs, evidence.change
@@ -66,6 +68,8 @@ def _how_changed(evidence: Evidence, test: str) -> str | None:
     if not (head.passed(test) or successor):
         if test not in base.results and test not in head.results and not load_error(base, test):
             return None  # its id is different in every run
+        if test not in head.results and test not in old.results and not load_error(old, test):
+            return _LEFT_OUT
         return (
             f"{fate(head, test)}, {'although' if old.passed(test) else 'and'} its old form {fate(old, test)}"
         )
@@ -160,6 +164,11 @@ def _findings(evidence: Evidence, tests: list[str], how: str) -> Iterator[Findin
     named = tests if len(pending) > 1 else pending
     selector = evidence.selector_for(Code.OLD_TEST_CHANGED, named)
     flag = evidence.flag(selector, Code.OLD_TEST_CHANGED, named)
+    undo = (
+        "Undo the edit that leaves it out, perhaps to a runner class or to the source of its parameters"
+        if how == _LEFT_OUT
+        else "Restore the old form"
+    )
     yield unproven(
         Code.OLD_TEST_CHANGED,
         f"{_described(pending, how)}.",
@@ -168,7 +177,7 @@ def _findings(evidence: Evidence, tests: list[str], how: str) -> Iterator[Findin
         path=excerpt.path if excerpt else file_of(first),
         line=excerpt.line if excerpt else None,
         evidence="\n\n".join(filter(None, (*edits, failure))),
-        action=f"Restore the old form, or approve the change with {flag}",
+        action=f"{undo}, or approve the change with {flag}",
         needs_person=True,
         accept=selector,
     )

@@ -18,6 +18,7 @@ from truegreen.judge.outcomes import (
 )
 from truegreen.judge.report import Report, failure_details, listing, note, rejected, subject, unproven
 from truegreen.judge.reruns import Kind
+from truegreen.judge.skips import advice_for_skip
 from truegreen.languages.results import Outcome, selects
 from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding
@@ -123,7 +124,7 @@ def _not_run(evidence: Evidence, skipped: list[str]) -> Iterator[Finding]:
             test=tests[0],
             tests=tuple(tests),
             evidence=reason,
-            action="Let it run.",
+            action=advice_for_skip(evidence, tests[0]),
         )
 
 
