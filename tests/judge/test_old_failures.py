@@ -178,3 +178,54 @@ def test_a_red_that_only_the_sandbox_caused_proves_nothing(project, verify, monk
     project.write({LEAP.path: LEAP.source})
     receipt = verify()
     assert outcome(receipt) == ("unproven", "red-only-here") and "pass_env" in receipt.reason
+
+
+def test_failures_that_show_no_sign_of_the_sandbox_are_traced_to_it(fixed, verify, tmp_path, monkeypatch):
+    for path in (tmp_path / "me" / ".years" / "first", tmp_path / "tools" / "this-year"):
+        path.parent.mkdir(parents=True)
+        path.touch(0o755)
+    monkeypatch.setenv("HOME", str(tmp_path / "me"))
+    monkeypatch.setenv("PATH", str(tmp_path / "tools"), prepend=":")
+    monkeypatch.setenv("YEAR_FIRST", "4")
+    years = """
+        import os
+        import shutil
+        from pathlib import Path
+
+
+        def by_variable(which="first"):
+            return int(os.environ.get(f"year_{which}".upper(), 1))
+
+
+        def by_file():
+            return 4 if (Path.home() / ".years" / "first").exists() else 2
+
+
+        def by_program():
+            return 4 if shutil.which("this-year") else 3
+
+
+        def by_absent_file():
+            return 4 if (Path.home() / ".years" / "last").exists() else 5
+    """
+    ways = ("variable", "file", "program", "absent_file")
+    tests = "import years\nfrom leap import is_leap\n" + "".join(
+        f"def test_{way}():\n    assert is_leap(years.by_{way}()), '{way}'\n" for way in ways
+    )
+    fixed(before={"tests/test_known.py": tests, "years.py": years})
+    receipt = verify()
+    variable, file, program = receipt.objections
+    assert "Add YEAR_FIRST to" in variable.action
+    assert "~/.years/first" in file.message and "this-year" in program.message
+    assert findings(receipt, "already-failing")[0].tests == ("tests/test_known.py::test_absent_file",)
+
+
+def test_a_test_that_is_skipped_or_left_out_without_a_reason_gets_advice(project, verify):
+    old = "import pytest, leap\n@pytest.mark.parametrize('n', leap.YEARS)\ndef test_n(n):\n    assert n\n"
+    new = "import pytest\n\n\ndef test_new():\n    pytest.skip()\n"
+    project.commit({"leap.py": "YEARS = [1, 2]\n", "tests/test_old.py": old})
+    project.write({"leap.py": "YEARS = [1]\n", "tests/test_new.py": new})
+    receipt = verify()
+    left_out, skipped = receipt.objections
+    assert "test_n[2] no longer runs" in left_out.message and "Restore" not in left_out.action
+    assert "no reason" in skipped.message and "tests/test_new.py:4" in skipped.action

@@ -14,7 +14,7 @@ from truegreen.judge.change import Change
 from truegreen.judge.changed_coverage import ChangedCoverage
 from truegreen.judge.knock_on import knocked_over
 from truegreen.judge.known_flaky import KnownFlaky
-from truegreen.judge.obstacles import Obstacles
+from truegreen.judge.obstacles import Obstacle, Obstacles
 from truegreen.judge.outcomes import blocked, fails, failure_of, function_of, load_error, named_by, outcome_of
 from truegreen.judge.renames import body_in, name_of, pair, rewritten, text_in
 from truegreen.judge.reorder_runs import ReorderRuns, run_trials
@@ -25,6 +25,7 @@ from truegreen.languages.base import EditKind, FileKind, Language
 from truegreen.languages.registry import entry_for
 from truegreen.languages.results import Cause, Outcome, Suspicion, file_of
 from truegreen.suite.suite import Suite
+from truegreen.suite.user_variables import needed_variables
 
 
 class Evidence:
@@ -122,6 +123,14 @@ class Evidence:
             and getattr(failure_of(base, test), "cause", None) is not Cause.ENVIRONMENT
         )
         return self.reruns.masked(tests)
+
+    @shared
+    def lacking_variables(self) -> dict[str, Obstacle]:
+        """The old failures that show no sign of our doing, and that pass with the user's variables."""
+        unexplained = [test for test in self.old_failures if test not in self.obstacles]
+        tests = [test for test in self.may_meet(unexplained) if test not in self.masked]
+        found = needed_variables(self.suite, self.change.base, tests)
+        return {test: Obstacle((gap,), False) for test, gap in found.items()}
 
     @shared
     def turned_green(self) -> list[str]:

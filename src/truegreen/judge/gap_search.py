@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from truegreen.concurrency import shared
+from truegreen.judge import lookups
 from truegreen.judge.changed_coverage import ran
 from truegreen.languages.base import FileKind
 from truegreen.languages.gaps import Gap
@@ -43,10 +44,13 @@ _OFFLINE = re.compile(
     r"|not reachable|\boffline|connection refused|(cannot|can't|could not|unable to) (connect|reach)",
     re.IGNORECASE,
 )
-_SOUGHT = re.compile(r"""\b(?:which(?:\.sync)?|find_executable|LookPath)\(\s*["']([\w.+-]+)["']""")
 _NOT_INSTALLED = re.compile(r"could not import|No module named|not installed")
 _MOUNT = "Add what the test needs to `mounts` in your own configuration, or compare with `--sandbox none`."
+_NO_HOME = "Have the test bring its own copy, or point it at one in `mounts` by a variable in `pass_env`."
 SYSTEM = Gap("The sandbox shows only some of this machine's files and programs.", _MOUNT)
+IDENTITY = Gap(
+    "The sandbox has a user name, a host name and a home folder of its own.", "Compare with `--sandbox none`."
+)
 NETWORK = Gap(
     "The sandbox has no network.", "If the test needs one, set `network = true` in your own configuration."
 )
@@ -87,10 +91,9 @@ class GapSearch:
 
     def in_test(self, test: str) -> list[Gap]:
         """Return the gaps that the test's own text names."""
-        if not self._by_clue:
-            return []
         excerpt = self._suite.language_for(test).test_source(self._tree, test)
-        return self.in_text(excerpt.text) if excerpt else []
+        lines = excerpt.text.splitlines() if excerpt else []
+        return list(dict.fromkeys(gap for line in lines for gap in self._in_line(line)))
 
     def in_code_run_by(self, tests: Sequence[str]) -> dict[str, list[Gap]]:
         """Return, for each test, the gaps named on lines that it runs. This may take a run with coverage."""
@@ -126,14 +129,29 @@ class GapSearch:
         return [
             *([NETWORK] if offline else []),
             *self.in_text(text),
-            *self._hidden(_SOUGHT.findall(text)),
+            *self._hidden(name for line in text.splitlines() for name in lookups.looked_up(line)),
             *general,
+        ]
+
+    def _in_line(self, line: str) -> list[Gap]:
+        """Return the gaps that a line of code names, and what it looks for that only the sandbox lacks."""
+        identity = self._suite.checkouts.sandbox.name != "none" and lookups.IDENTITY.search(line)
+        return [
+            *self.in_text(line),
+            *self._hidden(lookups.looked_up(line)),
+            *([IDENTITY] if identity else []),
         ]
 
     def _hidden(self, names: Iterable[str]) -> list[Gap]:
         """Describe the programs, and the files outside the repository, that only the sandbox lacks."""
         gaps = []
         for name in names:
+            if name.startswith("~/"):
+                if os.path.exists(os.path.expanduser(name)):
+                    gaps.append(
+                        Gap(f"{name} is on this machine, but tests get an empty home folder.", _NO_HOME)
+                    )
+                continue
             outside = os.path.isabs(name) and not name.startswith(f"{self._suite.checkouts.root}/")
             on_host = os.path.exists(name) if outside else "/" not in name and shutil.which(name)
             if on_host and self._lacks(f"{'test -e' if outside else 'command -v'} {shlex.quote(name)}"):
@@ -188,10 +206,11 @@ class GapSearch:
     def _mentions(self) -> dict[str, dict[int, list[Gap]]]:
         """Find the lines of code that hold a clue, by file."""
         found = {}
-        for path in self._code_files if self._by_clue else []:
-            if self._pattern.search(text := self._text(path)):
+        for path in self._code_files:
+            text = self._text(path)
+            if lookups.ANY.search(text) or (self._by_clue and self._pattern.search(text)):
                 lines = _code_lines(text, self._suite.kind(path) is FileKind.TEST)
-                found[path] = {number: gaps for number, line in lines if (gaps := self.in_text(line))}
+                found[path] = {number: gaps for number, line in lines if (gaps := self._in_line(line))}
         return {path: lines for path, lines in found.items() if lines}
 
     def _text(self, path: str) -> str:
@@ -202,9 +221,11 @@ def gaps_closed(suite: Suite, before: Tree, after: Tree, failure: Failure | None
     """Return the gaps that only the earlier tree has, and that may have caused this failure on it."""
     still_open = suite.checkouts.gaps(after)
     error = failure.message if failure else ""
+    lacks_package = failure is not None and failure.cause is not Cause.MISSING_SYMBOL
+    replaced = suite.environments.replaced() if suite.environments and lacks_package else None
     return [
         gap
-        for gap in suite.checkouts.gaps(before)
+        for gap in [*suite.checkouts.gaps(before), *filter(None, [replaced])]
         if gap not in still_open
         and (not gap.clues or any(re.search(_clue_pattern(clue), error) for clue in gap.clues if clue))
     ]

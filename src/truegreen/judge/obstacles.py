@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from truegreen.concurrency import shared
 from truegreen.judge.change import Change
 from truegreen.judge.failure_groups import by_cause, cause_key, headline, same_error
-from truegreen.judge.gap_search import SYSTEM, GapSearch, advice, sentences_once
+from truegreen.judge.gap_search import IDENTITY, SYSTEM, GapSearch, advice, sentences_once
 from truegreen.judge.outcomes import fails, failure_of
 from truegreen.judge.runs import Runs
 from truegreen.languages.base import EditKind
 from truegreen.languages.gaps import Gap
 from truegreen.languages.results import Cause, Failure, TestRun
+from truegreen.sandbox.script import HOME
 from truegreen.suite.suite import Suite
 from truegreen.text import plural
 
@@ -120,6 +121,7 @@ def of_old_failure(search: GapSearch, test: str, failure: Failure, touched: Sequ
     if failure.cause is Cause.TIMEOUT:
         return Obstacle((TIME_LIMIT,), True)
     named = [*search.in_error(failure), *search.in_text(failure.output), *search.in_test(test), *touched]
+    named += [IDENTITY] if str(HOME) in f"{failure.message}\n{failure.output}" else []
     stated = _stated(failure)
     system = [SYSTEM] if not (stated or named) and search.depends_on_system(failure) else []
     return _obstacle(stated, [*search.general, *named, *system])

@@ -20,7 +20,7 @@ def old_failure_findings(evidence: Evidence) -> list[Finding]:
     near = set(evidence.may_meet(old))
     # The stable gate reports the old failures that can pass.
     doubtful = near.difference(evidence.masked)
-    suspect = {t for t in doubtful if t in evidence.obstacles or _fails_differently(evidence, t)}
+    suspect = {t for t in doubtful if _obstacle_of(evidence, t) or _fails_differently(evidence, t)}
     # These would reject the change, if there were no sign that they are our doing.
     new = [test for test in head.failures if test in evidence.obstacles and test not in old]
     findings = [
@@ -125,9 +125,13 @@ def _fails_differently(evidence: Evidence, test: str) -> bool:
 def _groups(evidence: Evidence, tests: list[str]) -> Iterator[tuple[list[str], Obstacle | None]]:
     """Group tests by their error, and give each group the obstacles of all its tests."""
     for group in by_cause(evidence.runs.head, tests):
-        found = [obstacle for test in group if (obstacle := evidence.obstacles.get(test))]
+        found = [obstacle for test in group if (obstacle := _obstacle_of(evidence, test))]
         gaps = tuple(dict.fromkeys(gap for obstacle in found for gap in obstacle.gaps))
         yield group, Obstacle(gaps, all(obstacle.certain for obstacle in found)) if found else None
+
+
+def _obstacle_of(evidence: Evidence, test: str) -> Obstacle | None:
+    return evidence.obstacles.get(test) or evidence.lacking_variables.get(test)
 
 
 def _error(evidence: Evidence, tests: list[str]) -> str:

@@ -1,4 +1,7 @@
-"""Where project code runs: a tree, checked out at the repository's own path, in the sandbox."""
+"""Checks out git trees and builds the sandbox commands that run in them.
+
+A tree is mounted at the repository's real path, so that editable installs import it.
+"""
 
 from __future__ import annotations
 
@@ -80,7 +83,7 @@ class SandboxedCheckouts:
         )
 
     def gaps(self, tree: Tree) -> list[Gap]:
-        """How a run of this tree differs from one in the user's checkout."""
+        """List the ways in which a run of this tree differs from one in the user's checkout."""
         store, settings, view = self.store, self.settings, self.view
         if tree not in self._gaps:
             self._gaps[tree] = [
@@ -109,7 +112,7 @@ class SandboxedCheckouts:
 
     @contextmanager
     def checkout(self, tree: Tree, *, model_origin: Tree | None = None) -> Iterator[Copy]:
-        """A copy that holds exactly this tree, and that nobody else uses meanwhile.
+        """Lend a copy that holds exactly this tree, and that nobody else uses meanwhile.
 
         A model's copy names the tree that its work began with. Files such as `.env` are empty there.
         """
@@ -131,7 +134,7 @@ class SandboxedCheckouts:
         return [Mount(copy.directory, self.root, writable=True), *copy.git_mounts()]
 
     def with_environment(self, installed: list[Mount], gaps: list[Gap]) -> SandboxedCheckouts:
-        """Return a lab with other dependencies, whose tests see the same files. Close only this one."""
+        """Return checkouts of the same files with other dependencies. Close only the original."""
         return replace(self, installed=installed, environment_gaps=gaps, _view=self.view, _idle=[])
 
     def command(
@@ -145,7 +148,7 @@ class SandboxedCheckouts:
         mounts: Sequence[Mount] = (),
         env: Mapping[str, str] | None = None,
     ) -> Command:
-        """A command in a folder of the copy, under the user's limits."""
+        """Build a command that runs in a folder of the copy, under the user's limits."""
         settings = self.settings
         passed = {name: value for name in settings.pass_env if (value := settings.variable(name))}
         # The copy covers what lies under the root, so mounts there must come after it.

@@ -6,7 +6,7 @@ import hashlib
 import io
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -47,7 +47,7 @@ class Suite:
     def open(
         cls, checkouts: SandboxedCheckouts, *trees: Tree, on_progress: Callable[[str], None] | None = None
     ) -> Suite:
-        """The suite of the projects in these trees, the newest last. It owns the lab from now on."""
+        """Open the projects of these trees, the newest last. Closing the suite closes `checkouts`."""
         try:
             environments = Environments(
                 checkouts, find_projects(checkouts.store, checkouts.settings, trees), trees
@@ -75,7 +75,7 @@ class Suite:
         return suite
 
     def at(self, tree: Tree) -> Suite:
-        """The suite whose dependencies and compiled code are this tree's. It is closed with this one."""
+        """Return the suite that has this tree's dependencies and compiled code. It closes with this one."""
         if self.environments is None:
             return self
         given = self.environments.provision(tree)
@@ -126,6 +126,18 @@ class Suite:
                 break
         return runs[0] if len(runs) == 1 else merged(tree, runs)
 
+    def run_with_variables(self, tree: Tree, request: TestRequest, names: Sequence[str]) -> TestRun:
+        """Run tests in a new sandbox, as if `pass_env` also held these names."""
+        own = self.at(tree)
+        checkouts = own.checkouts.with_environment(own.checkouts.installed, own.checkouts.environment_gaps)
+        passed = [*checkouts.settings.pass_env, *names]
+        checkouts.settings = checkouts.settings.model_copy(update={"pass_env": passed})
+        with ExitStack() as opened:
+            languages = [
+                opened.enter_context(closing(_build(checkouts, each.project))) for each in own.languages
+            ]
+            return Suite(checkouts, languages).run(tree, request)
+
     def language_for(self, path: str) -> Language:
         """The language of a file or a test; the first one, for a file that is in no project."""
         return self._owner(file_of(path)) or self.languages[0]
@@ -142,7 +154,7 @@ class Suite:
         return [path for path in paths if not self._owner(path) and self.kind(path) is not FileKind.DOCS]
 
     def changed_lines(self, before: Tree, after: Tree) -> dict[str, set[int]]:
-        """The store's, as each file's language counts them."""
+        """Return the changed lines of each file, numbered as its language numbers them."""
         changed = self.store.changed_lines(before, after)
         for path, lines in changed.items():
             if isinstance(language := self.language_for(path), Renumberer):
@@ -157,7 +169,7 @@ class Suite:
         return io.BytesIO(content).readlines()
 
     def mix(self, source: Tree, harness: Tree) -> Tree:
-        """One tree's source and docs with the other's harness."""
+        """Make a tree from one tree's source and docs, and the other's harness."""
         changed = [change.path for change in self.store.changes(source, harness)]
         whole = {path for path in changed if self.kind(path).harness}
         spliced = {}
@@ -211,7 +223,7 @@ class Suite:
         return OUR_TABLE.splice(source, harness) if OUR_TABLE.is_at(path) else source
 
     def _route(self, request: TestRequest) -> list[tuple[Language, TestRequest]]:
-        """Each project's share of a request. A project that is selected whole runs as it is configured."""
+        """Split a request among the projects. One that is selected whole runs as it is configured."""
         shares = []
         for language in self.languages:
             folders = ["" if selector == "." else selector.rstrip("/") for selector in request.select]
@@ -230,7 +242,7 @@ class Suite:
         return owner is language or shared
 
     def _may_run(self, language: Language, path: str) -> bool:
-        """The tests of one package of a workspace run the code of the others."""
+        """Tell whether a project's tests may run a file, as they may in a sibling package of a workspace."""
         owner = self._owner(path)
         akin = owner is not None and owner.project.language == language.project.language
         return akin or self._may_hold(language, path)
@@ -252,7 +264,7 @@ def _build(checkouts: SandboxedCheckouts, project: Project) -> Language:
 
 @contextmanager
 def _advised(environments: Environments | None) -> Iterator[None]:
-    """A runner that cannot start may only lack the environment that was not built."""
+    """Add the command that builds the environment to the error of a runner that cannot start."""
     try:
         yield
     except SetupError as error:
@@ -262,7 +274,7 @@ def _advised(environments: Environments | None) -> Iterator[None]:
 
 
 def _conditions(checkouts: SandboxedCheckouts) -> str:
-    """All else that a result depends on, our own runners' code included."""
+    """Describe all else that a cached result depends on, our own runners' code included."""
     settings = checkouts.settings
     folders = (Path(__file__).parents[1] / name for name in ("suite", "languages", "in_sandbox"))
     code = (

@@ -20,7 +20,7 @@ from truegreen.workspace.trees import Entry, Tree
 
 
 class View:
-    """Shared by the copies of one lab. It is `guarded` if a model or the network may see what tests read."""
+    """What all copies show besides their tree. It is `guarded` if a model or the network may see it."""
 
     def __init__(
         self, store: Store, directory: Path, cache: Path, versions: Sequence[Tree], *, guarded: bool

@@ -101,8 +101,8 @@ def _lock(path: str, packages: list[dict[str, Any]]) -> Lock:
             urls += [f"{name} @ {url}" for url in found]
         elif git := _git_source(package, source):
             urls.append(f"{name} @ {git.url}{f'?rev={git.reference}' if git.reference else ''}#{git.commit}")
-            folder = f"#subdirectory={git.folder}" if git.folder else ""
-            commits[str(name)] = f"git+{git.url}@{git.commit}{folder}"
+            inner = f"#subdirectory={git.folder}" if git.folder else ""
+            commits[str(name)] = f"git+{git.url}@{git.commit}{inner}"
         elif url := _archive(package, source):
             urls.append(f"{name} @ {url}")
         elif folder := source.get("editable") or source.get("virtual") or source.get("directory"):

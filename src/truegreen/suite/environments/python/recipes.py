@@ -11,14 +11,14 @@ from truegreen.languages.python.source.packaging import setup_py_edits
 from truegreen.languages.splicing import Manifest, lookup
 from truegreen.workspace import Store, Tree
 
-_EXTENSIONS = rb"Extension\b|ext[_-]modules|cythonize|cffi_modules"
+_EXTENSIONS = rb"Extension\(|ext[_-]modules|cythonize|cffi_modules"
 # The names of build files, each with the words by which a package's manifests show that its build reads them.
 _READ_IF = {
     r"CMakeLists\.txt|.*\.cmake": rb"(?i)cmake|scikit[_-]build",
     r"meson\.(build|options)|meson_options\.txt": rb"meson",
     r"Cargo\.(toml|lock)": rb"maturin|setuptools[_-]rust",
     r"setup\.py": _EXTENSIONS + rb"|skbuild",
-    r"pyproject\.toml": rb"\[+tool\.|ext-modules",
+    r"pyproject\.toml": rb"\btool\b",
 }
 _BUILD_TABLES = (
     "tool.setuptools.ext-modules",
