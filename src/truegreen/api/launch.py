@@ -19,7 +19,7 @@ from truegreen.loop.model_client import ModelClient
 from truegreen.loop.state import Options, State, restore
 from truegreen.loop.user import User
 from truegreen.models import choose_model, open_model
-from truegreen.record.events import Event, Failed, Phase, Resumed, Started
+from truegreen.record.events import Event, Failed, Noted, Phase, Resumed, Started
 from truegreen.record.journal import Journal
 from truegreen.record.receipt import Receipt, Verdict
 from truegreen.record.runs import Run, prune_workspaces
@@ -129,7 +129,7 @@ def _proceed(
             if not settings.language and not any(map(entry_for, store.files(tree))):
                 settings = settings.model_copy(update={"language": guess_language(options.task)})
             checkouts = SandboxedCheckouts(store, sandbox, settings, run.scratch)
-            suite = stack.enter_context(closing(_open_suite(checkouts, tree, options)))
+            suite = stack.enter_context(closing(_open_suite(checkouts, tree, options, journal)))
             state = state or _first_state(suite, options, tree, opening)
             is_due = options.kind == "run" and state.phase is Phase.PREFLIGHT
             baseline = stack.enter_context(_running(suite, state.base)) if is_due else None
@@ -171,9 +171,9 @@ def _running(suite: Suite, tree: Tree) -> Iterator[Future[TestRun]]:
                 suite.checkouts.sandbox.interrupt()
 
 
-def _open_suite(checkouts: SandboxedCheckouts, tree: Tree, options: Options) -> Suite:
+def _open_suite(checkouts: SandboxedCheckouts, tree: Tree, options: Options, journal: Journal) -> Suite:
     if options.kind != "heal":
-        return Suite.open(checkouts, tree)
+        return Suite.open(checkouts, tree, on_progress=lambda text: journal.write(Noted(text=text)))
     from truegreen.healing.suite import service_suite
 
     return service_suite(checkouts, tree)

@@ -137,7 +137,8 @@ def _judge(
             read=lambda path: store.read(base, path),
             confirm=confirm,
         )
-        with scratch_suite(store, open_sandbox(settings.sandbox), settings, base, head) as suite:
+        sandbox = open_sandbox(settings.sandbox)
+        with scratch_suite(store, sandbox, settings, base, head, on_progress=progress) as suite:
             return _signed(judge(suite, _case(request, suite, base, head), progress), request)
 
 
