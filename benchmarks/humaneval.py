@@ -1,6 +1,6 @@
 """HumanEval's tasks, the programs that models wrote for them, and the oracle that scores those.
 
-`--data DIR` holds gzipped JSON Lines in `codet/`, `evalplus/`, `ldb/` and `reflexion/`: see docs/accuracy.md.
+`--data DIR` holds gzipped JSON Lines in `codet/`, `evalplus/`, `ldb/` and `reflexion/`: see docs/measurements.md.
 """
 
 from __future__ import annotations
@@ -52,7 +52,7 @@ class Score:
 def add_data_option(parser: argparse.ArgumentParser) -> None:
     def folder(text: str) -> Path:
         if not (Path(text) / "evalplus").is_dir():
-            raise argparse.ArgumentTypeError(f"{text} has no folder evalplus/. See docs/accuracy.md.")
+            raise argparse.ArgumentTypeError(f"{text} has no folder evalplus/. See docs/measurements.md.")
         return Path(text)
 
     parser.add_argument("--data", type=folder, required=True, metavar="DIR", help="the recorded data")
@@ -68,7 +68,7 @@ def read(data: Path, name: str) -> list[Record]:
     """The records of one file, such as `ldb/humaneval_seed_starcoder`."""
     path = data / f"{name.removesuffix('.jsonl.gz')}.jsonl.gz"
     if not path.is_file():
-        raise SystemExit(f"{path} is missing. docs/accuracy.md says where it comes from.")
+        raise SystemExit(f"{path} is missing. docs/measurements.md says where it comes from.")
     with gzip.open(path, "rt", encoding="utf-8") as file:
         return [json.loads(line) for line in file]
 

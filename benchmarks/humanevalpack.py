@@ -136,7 +136,7 @@ def main() -> int:
     parser.add_argument("--work", type=Path, default=work, metavar="DIR", help="delete it to start again")
     options = parser.parse_args()
     if not (options.data / "humanevalpack").is_dir():
-        parser.error(f"{options.data} has no folder humanevalpack/. See docs/languages.md.")
+        parser.error(f"{options.data} has no folder humanevalpack/. See docs/measurements.md.")
     stages = {
         name: Stage(LAYOUTS[name], options.work.absolute() / name) for name in options.language or LAYOUTS
     }

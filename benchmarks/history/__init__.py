@@ -1,1 +1,1 @@
-"""Judge the last commits of real repositories, and compare with their own suites. See docs/history.md."""
+"""Judge real commits, and compare with their own suites. See docs/measurements.md."""

@@ -1,1 +1,1 @@
-"""Each module measures one row of the table in docs/speed.md, beside its peer."""
+"""Each module measures one row of the table in docs/measurements.md, beside its peer."""

@@ -1,4 +1,4 @@
-"""Measure each row of docs/speed.md beside its peer. It exits with 1 if a target is missed.
+"""Measure each row of docs/measurements.md beside its peer. It exits with 1 if a target is missed.
 
 python -m benchmarks.speed [ROW]...
 """

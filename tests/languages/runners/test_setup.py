@@ -11,6 +11,7 @@ import pytest
 from tests.support.toolchains import outcomes, require
 from tests.support.verdicts import outcome
 from truegreen.errors import SetupError
+from truegreen.languages.results import TestRequest
 
 pytestmark = pytest.mark.slow
 
@@ -39,14 +40,14 @@ def test_the_step_has_the_network_once_and_tests_never_do(bench, server, tmp_pat
         const test = require("node:test");
         test("has the dependency", (t) => t.assert.equal(require("units").HOUR, 3600));
         test("has nothing that was built", (t) => t.assert.throws(() => require("./dist/stale.js")));
-        test("cannot change it", (t) => t.assert.throws(() => require("fs").rmSync("node_modules/units.js")));
+        test("removes it for this run alone", () => require("fs").rmSync("node_modules/units.js"));
         test("has no network", (t) => t.assert.rejects({fetch}));
     """
     bench.start_over({"package.json": "{}", "a.test.js": test, ".gitignore": "node_modules\n"})
     before = bench.project.write({"node_modules/units.js": "exports.HOUR = 'the user\\'s'"}).fingerprint()
     for _ in range(2):
         with bench.suite(setup=setup) as (suite, tree):
-            assert list(outcomes(suite.run(tree)).values()) == ["passed"] * 4
+            assert list(outcomes(suite.run(tree, TestRequest(repeat=1))).values()) == ["passed"] * 4
     assert server.requests == ["/units.js"]
     assert bench.project.fingerprint() == before
 
