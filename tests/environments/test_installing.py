@@ -133,6 +133,17 @@ def test_the_old_source_gets_both_packages_when_one_replaces_another(clone, inde
     assert (receipt.verdict, receipt.tests.targets) == ("verified", ("test_clamp.py::test_large",))
 
 
+def test_a_test_is_not_red_for_want_of_a_package_that_the_old_ones_exclude(clone, index):
+    index.publish("new-kit", "1", {"new_kit.py": "loud = str.upper\n"}, ["loud-kit>=2"])
+    clone.commit(BASE)
+    swap = {
+        "pyproject.toml": PYPROJECT % '"new-kit"',
+        "signs.py": FIX["signs.py"].replace("loud_kit", "new_kit"),
+        "test_clamp.py": "import new_kit\n" + NEW_TEST.replace("clamp(9, 5)", "clamp(5, 5)"),
+    }
+    assert outcome(verify(clone.write(swap), install="always")) == ("unproven", "red-only-here")
+
+
 def make_own_environment(project, index, *packages):
     python = make_interpreter(project.root / ".venv")
     install = [uv.find_uv_bin(), "pip", "install", "--no-config", "--no-cache", "--python", python]
@@ -235,6 +246,23 @@ def test_a_bump_below_another_node_package_is_not_taken_for_installed(project):
     project.commit(files | {"a.test.js": test, "pnpm-lock.yaml": lock % "1.0.0"})
     project.write({"node_modules/.pnpm/lock.yaml": lock % "1.0.0", "pnpm-lock.yaml": lock % "2.0.0"})
     assert outcome(verify(project, install="never")) == ("unproven", "dependency-not-installed")
+
+
+@pytest.mark.slow
+def test_a_plug_and_play_install_speaks_for_one_side_only(project):
+    require("node")
+    lock, installed = '"kit@npm:*":\n  version: %s\n', 'exports.packages = [["kit", "npm:%s"]];'
+    tests = """
+        const test = require("node:test"), { equal } = require("assert");
+        test("sum", () => equal(1 + 1, 2));
+        test("kit", () => equal(require("./.pnp.cjs").packages[0][1], "npm:1.0.0"));
+    """
+    files = {"package.json": '{"scripts": {"test": "node --test"}}', ".gitignore": ".pnp.*\n"}
+    project.commit(files | {"a.test.js": tests, "yarn.lock": lock % "1.0.0"})
+    project.write({".pnp.cjs": installed % "1.0.0", "yarn.lock": lock % "2.0.0"})
+    assert outcome(verify(project, install="always")) == ("unproven", "dependency-not-installed")
+    project.write({".pnp.cjs": installed % "2.0.0"})
+    assert outcome(verify(project, install="always")) == ("unproven", "old-failure")
 
 
 def test_edits_to_ci_files_and_checks_are_listed(project):

@@ -221,7 +221,7 @@ def gaps_closed(suite: Suite, before: Tree, after: Tree, failure: Failure | None
     """Return the gaps that only the earlier tree has, and that may have caused this failure on it."""
     still_open = suite.checkouts.gaps(after)
     error = failure.message if failure else ""
-    lacks_package = failure is not None and failure.cause is not Cause.MISSING_SYMBOL
+    lacks_package = failure is not None and not _lacks_own_code(suite, after, failure)
     replaced = suite.environments.replaced() if suite.environments and lacks_package else None
     return [
         gap
@@ -229,6 +229,13 @@ def gaps_closed(suite: Suite, before: Tree, after: Tree, failure: Failure | None
         if gap not in still_open
         and (not gap.clues or any(re.search(_clue_pattern(clue), error) for clue in gap.clues if clue))
     ]
+
+
+def _lacks_own_code(suite: Suite, tree: Tree, failure: Failure) -> bool:
+    """Tell whether a test failed for want of a name or a module that this tree brings."""
+    if missing := re.search(r"No module named '(\w+)", failure.message):
+        return any(missing[1] in re.split(r"[/.]", path) for path in suite.store.files(tree))
+    return failure.cause is Cause.MISSING_SYMBOL
 
 
 def advice(gaps: Iterable[Gap]) -> str:

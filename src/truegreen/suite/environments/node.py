@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
@@ -14,6 +15,7 @@ from typing import Any
 
 from semantic_version import NpmSpec, Version
 
+from truegreen.errors import SetupError
 from truegreen.languages.base import Project, Toolchain
 from truegreen.languages.external.language import ExternalLanguage
 from truegreen.languages.gaps import Gap
@@ -40,6 +42,8 @@ _ENV = {
     "YARN_IGNORE_PATH": "1",
 }
 _BERRY_ENV = {"YARN_NODE_LINKER": "node-modules", "YARN_ENABLE_SCRIPTS": "0", "YARN_ENABLE_TELEMETRY": "0"}
+_PNP_PACKAGE = re.compile(r'\["([^"]+)", "([^"]+)"\]')
+_PNP_VERSION = re.compile(r"(?:npm:|version=)(\d[\w.+-]*)")
 _FIX = "Mend what it reports, or install the packages yourself: truegreen uses the project's node_modules."
 
 
@@ -66,7 +70,7 @@ class NodeInstaller:
     def lacking(self, tree: Tree, names: Collection[str] | None) -> list[str]:
         files = self._read(tree)
         if os.path.exists(self._checkouts.root / self.root / ".pnp.cjs"):
-            return []  # such an install has no folders to compare
+            return self._lacking_in_pnp(tree, names or ())
         unmet = set()
         for folder, name, wanted, is_needed in files.requirements():
             version = self._installed(folder, name)
@@ -90,6 +94,8 @@ class NodeInstaller:
 
     def install(self, tree: Tree) -> Provision:
         files, checkouts = self._read(tree), self._checkouts
+        if os.path.exists(checkouts.root / self.root / ".pnp.cjs"):
+            return self._keep_pnp(tree)
         node = self._steps().tools
         made = made_once(
             checkouts, partial(self._make, files), files.declarations.key, node.search_path
@@ -100,6 +106,32 @@ class NodeInstaller:
         origin = (f"{self.root}: " if self.root else "") + "packages"
         described = f"installed by {files.manager} from {files.declarations.source}"
         return Provision(tuple(mounts), gaps=tuple(gaps), origins=((origin, described),))
+
+    def _lacking_in_pnp(self, tree: Tree, names: Collection[str]) -> list[str]:
+        """Compare the lock with the user's Plug'n'Play map. A tracked map comes with each version."""
+        path, locked = join(self.root, ".pnp.cjs"), self.declarations(tree).locked
+        if not names or self._checkouts.store.trees.find(tree, path):
+            return []
+        references: dict[str, str] = defaultdict(str)
+        for name, reference in _PNP_PACKAGE.findall(
+            (self._checkouts.root / path).read_text(errors="replace")
+        ):
+            references[name] += f" {reference}"
+        return sorted(
+            name
+            for name in locked.keys() & names
+            if name not in references or not set(_PNP_VERSION.findall(references[name])) <= locked[name]
+        )
+
+    def _keep_pnp(self, tree: Tree) -> Provision:
+        """Use the user's install if it fits. Node.js would prefer their map to a node_modules of ours."""
+        base, head = (self.declarations(self.project.trees[end]) for end in (0, -1))
+        if self._lacking_in_pnp(tree, base.differences(head)):
+            raise SetupError(
+                "A Plug'n'Play install can serve only one version of the project.",
+                "Verify in a fresh clone, where truegreen installs the packages of each side.",
+            )
+        return Provision()
 
     def _read(self, tree: Tree) -> NodeFiles:
         if tree not in self._files:
@@ -165,7 +197,7 @@ class NodeInstaller:
 
     @staticmethod
     def _fetch_manager(steps: Steps, files: NodeFiles, folder: Path) -> None:
-        """The version that the project names or, if Node.js cannot run that, one that reads its lock."""
+        """Fetch the version that the project names or, if Node.js cannot run it, one that reads its lock."""
         for package in files.manager_packages:
             script = 'npm install --ignore-scripts --no-save --prefix . "$1" && "$2" --version'
             argv = ["/bin/sh", "-c", script, "sh", package, files.manager]
@@ -175,7 +207,7 @@ class NodeInstaller:
 
 
 def _commands(files: NodeFiles) -> Iterator[list[str]]:
-    """Strictly from the lock first. One that lags behind package.json still fixes its versions."""
+    """Yield the install commands to try: strictly from the lock, then with the lock as a starting point."""
     if files.manager == "npm":
         yield from [["npm", "ci", "--ignore-scripts", "--include=dev"]] if files.lock else []
         yield ["npm", "install", "--ignore-scripts", "--include=dev"]
@@ -197,7 +229,7 @@ def _commands(files: NodeFiles) -> Iterator[list[str]]:
 
 
 def _node_headers(steps: Steps) -> dict[str, str]:
-    """node-gyp would download the headers that Node.js already has beside it."""
+    """Point node-gyp at the headers beside Node.js, which it would otherwise download."""
     prefixes = (folder.parent for folder in steps.tools.search_path)
     return next(({"npm_config_nodedir": str(p)} for p in prefixes if (p / "include/node").is_dir()), {})
 
@@ -218,7 +250,7 @@ def _is_folder(path: Path) -> bool:
 
 
 def _satisfies(version: str, wanted: str) -> bool:
-    """A tag, a URL or a catalogue's entry names no range, so any version may be the right one."""
+    """Tell whether a version is in a range. Any version fits a tag, a URL or a catalogue's entry."""
     try:
         return Version(version) in NpmSpec(wanted)
     except (ValueError, AttributeError):

@@ -52,7 +52,7 @@ _IN_PROJECT = {
 def install(
     checkouts: SandboxedCheckouts, command: str, projects: Sequence[Project], oldest: Tree, newest: Tree
 ) -> tuple[Mount, ...]:
-    """Mounts for what the step installed. It runs once for each tree; later suites use what it left."""
+    """Run the step, unless it is cached for this tree, and return mounts for what it installed."""
     tree = with_newest_declarations(checkouts, oldest, newest)
     folder = checkouts.held.enter_context(
         build_cache(checkouts, "setup", command, tree, checkouts.settings.image, held=True)
@@ -140,7 +140,7 @@ def _named_programs(command: str) -> Toolchain:
 
 
 def _made(copy: Path, folder: str, ours: set[str]) -> Iterator[str]:
-    """Dependencies alone. What the step has built from the source would be stale after the first edit."""
+    """Yield the dependencies that the step installed. Its builds would be stale after the first edit."""
     for entry in sorted(os.scandir(copy / folder), key=lambda entry: entry.name):
         path = f"{folder}{entry.name}"
         if not entry.is_dir(follow_symlinks=False):

@@ -39,7 +39,7 @@ class Steps:
         env: Mapping[str, str] | None = None,
         keep_downloads: bool = True,
     ) -> Completed:
-        """A step that may run a package's code must not `keep_downloads`: it could poison later installs."""
+        """Run a command with the network. If it may run a package's code, do not `keep_downloads`."""
         access = self._access
         with build_cache(self.checkouts, group="downloads", held=True) as kept:
             cache = Mount(
@@ -73,7 +73,7 @@ class Steps:
 def made_once(
     checkouts: SandboxedCheckouts, make: Callable[[Path], None], *key: object, group: str = "environments"
 ) -> Path:
-    """The cached folder that `make` fills. It is kept for as long as the lab is open."""
+    """Return the cached folder that `make` fills. It is kept until `checkouts` closes."""
     folder = checkouts.held.enter_context(build_cache(checkouts, *key, group=group, held=True))
     with locked(folder, wait=True):
         if not (folder / "done").exists():
