@@ -84,3 +84,14 @@ def test_a_failing_test_is_not_fixed_by_an_edit_to_what_it_expects(project, veri
     project.commit(KITCHEN | {"test_rest.py": test, "test_even.py": EVEN, "samples/count": "4"})
     project.write({"samples/count": "3"})
     assert outcome(verify()) == ("unproven", "old-test-changed")
+
+
+def test_an_edit_to_a_shipped_module_with_tests_needs_a_true_red(project, verify):
+    shipped = "def slug(text):\n    return text.lower()\n\n\ndef test_a():\n    assert slug('A') == 'a'\n"
+    project.commit({"shop/__init__.py": "", "shop/test_utils.py": shipped})
+    edited = "import string\n" + shipped.replace("lower()", "lower().strip()")
+    test = "\n\ndef test_b():\n    assert slug(string.ascii_uppercase + %r) == string.ascii_lowercase\n"
+    project.write({"shop/test_utils.py": edited + test % ""})
+    assert outcome(verify()) == ("unproven", "no-red")
+    project.write({"shop/test_utils.py": edited + test % " "})
+    assert outcome(verify()) == ("verified",)

@@ -187,6 +187,7 @@ def test_failures_that_show_no_sign_of_the_sandbox_are_traced_to_it(fixed, verif
     monkeypatch.setenv("HOME", str(tmp_path / "me"))
     monkeypatch.setenv("PATH", str(tmp_path / "tools"), prepend=":")
     monkeypatch.setenv("YEAR_FIRST", "4")
+    monkeypatch.setenv("YEAR_TOKEN", "4")
     years = """
         import os
         import shutil
@@ -195,6 +196,10 @@ def test_failures_that_show_no_sign_of_the_sandbox_are_traced_to_it(fixed, verif
 
         def by_variable(which="first"):
             return int(os.environ.get(f"year_{which}".upper(), 1))
+
+
+        def by_secret():
+            return by_variable("token")
 
 
         def by_file():
@@ -208,7 +213,7 @@ def test_failures_that_show_no_sign_of_the_sandbox_are_traced_to_it(fixed, verif
         def by_absent_file():
             return 4 if (Path.home() / ".years" / "last").exists() else 5
     """
-    ways = ("variable", "file", "program", "absent_file")
+    ways = ("variable", "file", "program", "absent_file", "secret")
     tests = "import years\nfrom leap import is_leap\n" + "".join(
         f"def test_{way}():\n    assert is_leap(years.by_{way}()), '{way}'\n" for way in ways
     )
@@ -217,7 +222,8 @@ def test_failures_that_show_no_sign_of_the_sandbox_are_traced_to_it(fixed, verif
     variable, file, program = receipt.objections
     assert "Add YEAR_FIRST to" in variable.action
     assert "~/.years/first" in file.message and "this-year" in program.message
-    assert findings(receipt, "already-failing")[0].tests == ("tests/test_known.py::test_absent_file",)
+    excused = [found.test.partition("::")[2] for found in findings(receipt, "already-failing")]
+    assert excused == ["test_absent_file", "test_secret"]  # no rerun is given a secret
 
 
 def test_a_test_that_is_skipped_or_left_out_without_a_reason_gets_advice(project, verify):

@@ -25,7 +25,7 @@ def offered_code(module: ast.Module, *, is_library: bool) -> list[str]:
 
     A helper is used by the module's tests, and has no test named after it. A library has no helpers.
     """
-    body = list(_one_import_each(module.body))
+    body = list(one_import_each(module.body))
     for_runner = [node for node in body if _is_for_runner(node)]
     is_library = is_library or any("__all__" in assigned_names(node) for node in body)
     helpers = [] if is_library else _with_all_used(for_runner, body)
@@ -53,7 +53,7 @@ def _is_for_runner(node: ast.stmt) -> bool:
 def _with_all_used(start: Iterable[ast.stmt], body: list[ast.stmt]) -> list[ast.stmt]:
     """Return these statements, and those that define a name which they use, directly or not."""
     found = list(start)
-    others = {node: _bound_names(node) for node in body if node not in found}
+    others = {node: bound_names(node) for node in body if node not in found}
     for node in found:  # it grows as it is read
         used = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
         for other in [other for other, names in others.items() if names & used]:
@@ -62,7 +62,8 @@ def _with_all_used(start: Iterable[ast.stmt], body: list[ast.stmt]) -> list[ast.
     return found
 
 
-def _bound_names(node: ast.AST) -> set[str]:
+def bound_names(node: ast.AST) -> set[str]:
+    """Return the module-level names that a statement defines or alters."""
     if isinstance(node, Declaration):
         return {node.name}
     if isinstance(node, ast.alias):
@@ -71,10 +72,10 @@ def _bound_names(node: ast.AST) -> set[str]:
         return {node.id} if isinstance(node.ctx, ast.Store) else set()
     if isinstance(node, ast.Subscript | ast.Attribute) and isinstance(node.ctx, ast.Store):
         return {each.id for each in ast.walk(node.value) if isinstance(each, ast.Name)}
-    return {name for child in ast.iter_child_nodes(node) for name in _bound_names(child)}
+    return {name for child in ast.iter_child_nodes(node) for name in bound_names(child)}
 
 
-def _one_import_each(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+def one_import_each(body: list[ast.stmt]) -> Iterator[ast.stmt]:
     """Split lists of imports, so that a name which is added for a test changes no other."""
     for node in body:
         if isinstance(node, ast.ImportFrom):

@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from truegreen.languages.python.source.configuration import MANIFESTS, SHARED_INI, split_ini, without_comments
 from truegreen.languages.python.source.kinds import Kinds
-from truegreen.languages.python.source.offered_code import is_test
+from truegreen.languages.python.source.offered_code import bound_names, is_test, one_import_each
 from truegreen.languages.python.source.parsing import (
     Declaration,
     Edit,
@@ -89,8 +89,19 @@ def _test_edits(ours: Module, theirs: Module, inline: bool) -> Iterator[Edit]:
     for key, node in old.items():
         if key not in new or ast.dump(node) != ast.dump(new[key]):
             yield Edit(_start(ours, node), ours.end(node), texts.get(key, b""))
-    if added := [text for key, text in texts.items() if key not in old]:
+    imports = [_recoded(text, theirs, ours) for text in _missing_imports(ours, theirs, new.values())]
+    if added := [*imports, *(text for key, text in texts.items() if key not in old)]:
         yield Edit(len(ours.content), len(ours.content), b"\n\n".join([b"", *added]) + b"\n")
+
+
+def _missing_imports(ours: Module, theirs: Module, tests: Iterable[ast.stmt]) -> Iterator[bytes]:
+    """Yield the imports that the other side's tests need. Without them a test would fail for no fault."""
+    used = {node.id for test in tests for node in ast.walk(test) if isinstance(node, ast.Name)}
+    used -= bound_names(ours.tree)
+    for node in one_import_each(theirs.tree.body):
+        if isinstance(node, ast.Import | ast.ImportFrom) and used & bound_names(node):
+            # What only the other side's source defines must not keep this module from loading.
+            yield f"try:\n    {ast.unparse(node)}\nexcept ImportError:\n    pass".encode(theirs.encoding)
 
 
 def _tests(module: Module, inline: bool) -> dict[tuple[str, int], ast.stmt]:
