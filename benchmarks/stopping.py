@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks import humaneval
 from benchmarks.calling import call_all, failed
-from truegreen.loop.progress import Rung, Standing, attempts_without_progress, next_rung
+from truegreen.loop.progress import Fallback, Standing, attempts_without_progress, next_fallback
 from truegreen.settings import Rigor, Settings
 from truegreen.workspace import Tree
 
@@ -43,7 +43,7 @@ class Recorded:
         """Asks before each retry what the green loop asks."""
         for made in range(1, len(self.attempts)):
             stalled = attempts_without_progress(self.start, self.attempts[:made])
-            if made >= settings.max_attempts or next_rung(stalled, settings) is Rung.PERSON:
+            if made >= settings.max_attempts or next_fallback(stalled, settings) is Fallback.PERSON:
                 return made
         return len(self.attempts)
 

@@ -8,7 +8,7 @@ from tests.support.durations import FILES, SOURCE
 from truegreen.agent import policy, roles
 from truegreen.agent.plain import parse_reply
 from truegreen.agent.prompting import fenced
-from truegreen.agent.working_copy import open_desk
+from truegreen.agent.working_copy import open_working_copy
 
 CODE = "def parse(text):\n    return 1\n"
 MERGED = 'UNITS = {"h": 3600, "m": 60, "s": 1}\n\n\n' + CODE
@@ -18,7 +18,7 @@ MERGED = 'UNITS = {"h": 3600, "m": 60, "s": 1}\n\n\n' + CODE
 def calls(project, open_suite):
     project.commit(FILES)
     suite, tree = open_suite()
-    with open_desk(suite, policy.SOURCE_ONLY, tree) as working_copy:
+    with open_working_copy(suite, policy.SOURCE_ONLY, tree) as working_copy:
         yield lambda text: [
             (c.name, c.arguments) for c in parse_reply(text, roles.CODER, working_copy, [SOURCE])
         ]

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.durations import FILES, SOURCE
 from truegreen.agent import policy, tools
-from truegreen.agent.working_copy import open_desk
+from truegreen.agent.working_copy import open_working_copy
 from truegreen.workspace import EditError
 
 
@@ -18,7 +18,7 @@ def working_copy(project, open_suite, tmp_path):
     (project.root / "away.txt").symlink_to(tmp_path / "outside.txt")
     project.commit()
     suite, tree = open_suite()
-    with open_desk(suite, policy.SOURCE_ONLY, tree) as opened:
+    with open_working_copy(suite, policy.SOURCE_ONLY, tree) as opened:
         yield opened
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from truegreen.healing import deploy_folder
-from truegreen.healing.deploy_folder import Stage
+from truegreen.healing.deploy_folder import DeployFolder
 from truegreen.healing.deploy_scripts import DeployScripts
 from truegreen.workspace import Repository, Store
 
@@ -51,12 +51,12 @@ def test_a_new_file_cannot_take_a_scripts_place(command, new):
 
 
 @pytest.fixture
-def open_stage(service, home, request):
+def open_folder(service, home, request):
     def opened():
         store = Store(home / "store", Repository.discover(service.root))
         request.addfinalizer(store.close)
         start = store.capture()
-        return store, start, Stage(store, start, home / "deploy", home)
+        return store, start, DeployFolder(store, start, home / "deploy", home)
 
     return opened
 
@@ -65,14 +65,14 @@ def contents(folder):
     return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_the_folder_has_ignored_files_and_keeps_what_a_deploy_made(service, open_stage, monkeypatch):
+def test_the_folder_has_ignored_files_and_keeps_what_a_deploy_made(service, open_folder, monkeypatch):
     monkeypatch.setattr(deploy_folder, "MAX_IGNORED_MB", 1)
     service.commit({".gitignore": ".env\ndist\ndata\n", "a": "old", "key": "k"})
     service.write({".env": "A=1", "dist/app.js": "built", "data/big": b"x" * (2 << 20)})
     (service.root / "key").chmod(0o600)
-    store, start, stage = open_stage()
+    store, start, deployed = open_folder()
     service.write({"a": "edited since", "later": "new since"})
-    assert stage.prepare() == ["data"] and stage.folder.name == service.root.name
+    assert deployed.prepare() == ["data"] and deployed.path.name == service.root.name
     original = {
         ".gitignore": ".env\ndist\ndata\n",
         "a": "old",
@@ -80,25 +80,25 @@ def test_the_folder_has_ignored_files_and_keeps_what_a_deploy_made(service, open
         ".env": "A=1",
         "dist/app.js": "built",
     }
-    assert contents(stage.folder) == original
+    assert contents(deployed.path) == original
 
     changed = store.overlay(store.overlay(start, {"a": None}), {"a/b": b"new", "key": b"other"})
-    stage.hold(changed, [])
-    assert contents(stage.folder)["a/b"] == "new" and (stage.folder / "key").stat().st_mode & 0o777 == 0o600
-    (stage.folder / "pid").write_text("1")
-    stage.hold(start, [changed])
-    assert contents(stage.folder) == original | {"pid": "1"}
+    deployed.hold(changed, [])
+    assert contents(deployed.path)["a/b"] == "new" and (deployed.path / "key").stat().st_mode & 0o777 == 0o600
+    (deployed.path / "pid").write_text("1")
+    deployed.hold(start, [changed])
+    assert contents(deployed.path) == original | {"pid": "1"}
 
 
-def test_nothing_is_written_or_deleted_through_a_link(service, open_stage, tmp_path):
+def test_nothing_is_written_or_deleted_through_a_link(service, open_folder, tmp_path):
     (tmp_path / "outside").mkdir()
     (tmp_path / "outside" / "site").write_text("theirs")
     (service.root / "conf").symlink_to(tmp_path / "outside")
     service.commit()
-    store, start, stage = open_stage()
-    stage.prepare()
+    store, start, deployed = open_folder()
+    deployed.prepare()
     changed = store.overlay(store.overlay(start, {"conf": None}), {"conf/site": b"ours"})
     for tree in (changed, start, start):
-        stage.hold(tree, [changed])
-        assert (stage.folder / "conf").is_symlink() == (tree == start)
+        deployed.hold(tree, [changed])
+        assert (deployed.path / "conf").is_symlink() == (tree == start)
     assert contents(tmp_path / "outside") == {"site": "theirs"}

@@ -1,6 +1,6 @@
 import pytest
 
-from truegreen.loop.progress import Rung, Standing, attempts_without_progress, next_rung
+from truegreen.loop.progress import Fallback, Standing, attempts_without_progress, next_fallback
 from truegreen.settings import Settings
 
 
@@ -32,12 +32,15 @@ def test_a_file_that_does_not_load_is_no_gain_over_many_failures():
 @pytest.mark.parametrize(
     ("settings", "ladder"),
     [
-        ({}, [Rung.DIAGNOSE, Rung.FOCUS, Rung.FRESH, Rung.PERSON, Rung.PERSON]),
-        ({"stronger_model": "a:b"}, [Rung.DIAGNOSE, Rung.FOCUS, Rung.FRESH, Rung.STRONGER, Rung.PERSON]),
-        ({"rigor": "quick"}, [Rung.PERSON]),
-        ({"rigor": "quick", "stronger_model": "a:b"}, [Rung.STRONGER, Rung.PERSON]),
+        ({}, [Fallback.DIAGNOSE, Fallback.FOCUS, Fallback.FRESH, Fallback.PERSON, Fallback.PERSON]),
+        (
+            {"stronger_model": "a:b"},
+            [Fallback.DIAGNOSE, Fallback.FOCUS, Fallback.FRESH, Fallback.STRONGER, Fallback.PERSON],
+        ),
+        ({"rigor": "quick"}, [Fallback.PERSON]),
+        ({"rigor": "quick", "stronger_model": "a:b"}, [Fallback.STRONGER, Fallback.PERSON]),
     ],
 )
-def test_after_three_attempts_without_progress_each_further_one_climbs_a_rung(settings, ladder):
-    rungs = [next_rung(stalled, Settings(**settings)) for stalled in range(3 + len(ladder))]
-    assert rungs == [None, None, None, *ladder]
+def test_after_three_attempts_without_progress_each_further_one_takes_the_next_fallback(settings, fallbacks):
+    chosen = [next_fallback(stalled, Settings(**settings)) for stalled in range(3 + len(fallbacks))]
+    assert chosen == [None, None, None, *fallbacks]

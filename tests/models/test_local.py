@@ -11,7 +11,7 @@ from tests.support import tiny_model as tiny
 from tests.support.conversation import ask
 from truegreen.errors import SetupError, UsageError
 from truegreen.models import ContextOverflowError, OutOfTimeError, ToolsUnsupportedError, open_model
-from truegreen.models.local.engine import LOOP_TOKENS, DerivedAnswers, Engine
+from truegreen.models.local.engine import LOOP_TOKENS, Engine, RepetitionDetector
 from truegreen.models.local.model_cache import open_chat, prepared
 from truegreen.settings import Settings
 
@@ -122,7 +122,7 @@ def test_a_model_that_repeats_itself_is_stopped_early(local, folder):
 
 def test_a_long_or_slightly_varied_loop_is_a_loop_and_a_table_of_cases_is_not():
     def loops(tokens):
-        return any(map(DerivedAnswers().loops_with, tokens))
+        return any(map(RepetitionDetector().loops_with, tokens))
 
     assert loops([*range(300)] * 2)
     assert loops([1, 2, 3] * 60 + [1, 9, 3] + [1, 2, 3] * 60)

@@ -29,7 +29,7 @@ MAX_MAP_CHARS = 8_000
 REFUSED = "Refused:"
 
 
-class Line(Protocol):
+class Conversation(Protocol):
     """Sends one conversation's requests to its model. The loop's version adds budgets and the journal."""
 
     plain: bool
@@ -46,20 +46,20 @@ class Line(Protocol):
 class ToolLoop:
     role: Role
     working_copy: WorkingCopy
-    line: Line
+    conversation: Conversation
     brief: str  # the job; the same for the whole conversation
     record: Callable[[Event], None]
     max_steps: int
     history: list[Message] = field(default_factory=list)
     after_edit: Callable[[Tree], str] | None = None  # runs tests, and describes the result
-    _news: str = ""
+    _feedback: str = ""
     _steps: int = 0
     _idle: int = 0
     _seen: Counter[tuple[str, ...]] = field(default_factory=Counter)
 
     def tell(self, news: str) -> None:
-        if news not in self._news:
-            self._news = f"{self._news}\n\n{news}".strip()
+        if news not in self._feedback:
+            self._feedback = f"{self._feedback}\n\n{news}".strip()
 
     def work(self) -> Ending:
         while (ending := self.step()) is None:
@@ -71,7 +71,7 @@ class ToolLoop:
         calls, faults = self._ask()
         self._idle = 0 if calls else self._idle + 1
         if faults or not calls:
-            self.tell("\n".join(faults) or render("nudge", plain=self.line.plain))
+            self.tell("\n".join(faults) or render("nudge", plain=self.conversation.plain))
         if ending := self._run(calls):
             return ending
         if self._idle >= MAX_REPEATS:
@@ -85,22 +85,22 @@ class ToolLoop:
         )
 
     def _ask(self) -> tuple[list[ToolCall], tuple[str, ...]]:
-        if not self.line.plain:
+        if not self.conversation.plain:
             try:
                 return self._ask_with_tools()
             except ToolsUnsupportedError:
-                self.line.plain = True
+                self.conversation.plain = True
         return self._ask_plainly()
 
     def _ask_with_tools(self) -> tuple[list[ToolCall], tuple[str, ...]]:
         messages = self.history or [Message(speaker="user", text=self._opening())]
-        if self._news:
-            messages = [*messages, Message(speaker="user", text=self._news)]
+        if self._feedback:
+            messages = [*messages, Message(speaker="user", text=self._feedback)]
         tools = tuple(call.spec() for call in self.role.calls)
-        sent, reply = self.line.ask(
+        sent, reply = self.conversation.ask(
             Request(role=self.role.name, system=self._system(), messages=tuple(messages), tools=tools)
         )
-        self._news = ""
+        self._feedback = ""
         self.history = (
             [*sent.messages, reply.message] if reply.message.text or reply.message.calls else [*sent.messages]
         )
@@ -109,26 +109,26 @@ class ToolLoop:
     def _ask_plainly(self) -> tuple[list[ToolCall], tuple[str, ...]]:
         """Send the current files and no history, because small models get lost in a long conversation."""
         files = plain.relevant_files(
-            self.working_copy, f"{self.brief}\n{self._news}", self.line.context_tokens
+            self.working_copy, f"{self.brief}\n{self._feedback}", self.conversation.context_tokens
         )
         text = render(
             "plain_request",
             brief=self.brief,
             files=plain.show_files(files),
-            news=self._news,
+            news=self._feedback,
             notes=self._notes(),
         )
         request = Request(
             role=self.role.name, system=self._system(), messages=(Message(speaker="user", text=text),)
         )
-        _, reply = self.line.ask(request)
+        _, reply = self.conversation.ask(request)
         # A cut-off block has no closing fence, and so is never written.
         return plain.parse_reply(reply.message.text, self.role, self.working_copy, list(files)), reply.faults
 
     def _system(self) -> str:
         idiom = "\n".join(dict.fromkeys(language.idiom for language in self.working_copy.suite.languages))
         return render(
-            self.role.prompt, plain=self.line.plain, idiom=idiom, writes=WriteFile in self.role.calls
+            self.role.prompt, plain=self.conversation.plain, idiom=idiom, writes=WriteFile in self.role.calls
         )
 
     def _opening(self) -> str:
@@ -137,7 +137,10 @@ class ToolLoop:
             "opening",
             notes=self._notes(),
             map=repo_map(
-                suite, self.working_copy.tree, self.brief, min(MAX_MAP_CHARS, self.line.context_tokens // 2)
+                suite,
+                self.working_copy.tree,
+                self.brief,
+                min(MAX_MAP_CHARS, self.conversation.context_tokens // 2),
             ),
             libraries=[str(path) for language in suite.languages for path in language.toolchain().libraries],
             brief=self.brief,
@@ -145,7 +148,9 @@ class ToolLoop:
 
     def _notes(self) -> str:
         return instructions(
-            self.working_copy.suite, self.working_copy.tree, min(MAX_MAP_CHARS, self.line.context_tokens // 3)
+            self.working_copy.suite,
+            self.working_copy.tree,
+            min(MAX_MAP_CHARS, self.conversation.context_tokens // 3),
         )
 
     def _run(self, calls: list[ToolCall]) -> Ending | None:
@@ -156,7 +161,7 @@ class ToolLoop:
                 output = "Not run: an earlier call ended your turn."
             else:
                 output, ending = self._use(call)
-            if not self.line.plain:
+            if not self.conversation.plain:
                 answers = ToolCall(id=call.id, name=call.name)
                 self.history.append(Message(speaker="tool", text=output, answers=answers))
             elif output.startswith(REFUSED):

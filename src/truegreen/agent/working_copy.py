@@ -81,6 +81,8 @@ class WorkingCopy:
 
 
 @contextmanager
-def open_desk(suite: Suite, policy: Policy, origin: Tree, tree: Tree | None = None) -> Iterator[WorkingCopy]:
+def open_working_copy(
+    suite: Suite, policy: Policy, origin: Tree, tree: Tree | None = None
+) -> Iterator[WorkingCopy]:
     with suite.checkouts.checkout(tree or origin, model_origin=origin) as copy:
         yield WorkingCopy(suite, copy, policy, origin, tree or origin)

@@ -20,7 +20,7 @@ def step(service: LiveService, context: Context) -> Phase:
     if state.feedback:  # the user resumed the run with a hint
         return Phase.GREEN
     context.model_client.budget.check_time()
-    if missed := service.stage.prepare():
+    if missed := service.deploy_folder.prepare():
         lack = f"The deploy command's folder lacks {listed(missed)}: too large to copy, or unreadable."
         context.note(lack)
         if context.yes:
@@ -64,7 +64,7 @@ def _confirmed(service: LiveService, context: Context) -> bool:
     state, store = context.state, context.store
     detail = [
         f"Command: {context.settings.deploy}",
-        f"In: {service.stage.folder}",
+        f"In: {service.deploy_folder.path}",
         "That is a copy of your folder: a relative path, such as a Compose bind mount, leads into the copy.",
         "If it does harm, or the run stops, the last good state is deployed again without asking.",
         *state.notes,

@@ -17,32 +17,32 @@ from truegreen.workspace.trees import Entry, Mode
 MAX_IGNORED_MB = 1024
 
 
-class Stage:
+class DeployFolder:
     """A copy with ignored files too: a deploy needs its `.env`, and a sync would delete what is missing."""
 
     def __init__(self, store: Store, start: Tree, parent: Path, home: Path) -> None:
         self._store, self._start, self._home = store, start, home.resolve()
         self._root = store.repository.root
         # Under the same name, because tools such as Compose name the service after its folder.
-        self.folder = parent.resolve() / self._root.name
+        self.path = parent.resolve() / self._root.name
 
     def prepare(self) -> list[str]:
         """Make the copy, and return the paths that it lacks because they are too large or unreadable."""
         missed: list[str] = []
-        if not self.folder.exists():
-            partial = self.folder.with_name(f".{self.folder.name}.partial")
+        if not self.path.exists():
+            partial = self.path.with_name(f".{self.path.name}.partial")
             remove(partial)
             shutil.copytree(
                 self._root, partial, symlinks=True, ignore=lambda at, names: self._left_out(at, names, missed)
             )
             # The user may have worked on since the run began.
             self._write(partial, self._start, [self._store.capture()])
-            partial.rename(self.folder)
+            partial.rename(self.path)
         return missed
 
     def hold(self, tree: Tree, earlier: Iterable[Tree]) -> None:
         """Write the tree. Touch only files that it or an earlier one changes, so a deploy's output stays."""
-        self._write(self.folder, tree, [tree, *earlier])
+        self._write(self.path, tree, [tree, *earlier])
 
     def _write(self, folder: Path, tree: Tree, others: Iterable[Tree]) -> None:
         paths = {change.path for other in others for change in self._store.changes(self._start, other)}

@@ -58,11 +58,11 @@ def _leave_good(service: LiveService, context: Context) -> str:
     """Deploy the last good state again if need be, and return what is still wrong with the service."""
     healing = context.state.healing
     healthy = healing.at_good.having(Status.PASSED)
-    rollback = service.roll_back("The run is stopping.") if service.astray else None
+    rollback = service.roll_back("The run is stopping.") if service.needs_rollback else None
     healing.at_good = service.check("at the end", context.state.frozen, passing=healthy if rollback else ())
     if rollback and rollback.exit_code != 0:
         return f"The rollback {describe_ending(rollback)}"
-    if not service.astray:
+    if not service.needs_rollback:
         context.note("The service was last deployed from this run's result: `truegreen apply` takes it.")
     lost = healing.at_good.not_passing(healthy)
     return f"These passed before, and do not now: {', '.join(lost)}." if lost else ""

@@ -62,7 +62,7 @@ def drive(context: Context) -> Receipt:
 
 
 def _restore(service: LiveService, context: Context, why: str) -> None:
-    if service.astray and (rollback := service.roll_back(why)).exit_code != 0:
+    if service.needs_rollback and (rollback := service.roll_back(why)).exit_code != 0:
         message = f"{ALARM} {why} The rollback {describe_ending(rollback)}"
         hand_over(context, Halt(reason=StopReason.ERROR, message=message))
 

@@ -29,8 +29,8 @@ class Prediction:
         """Say why the checks do not reproduce the symptom, if so. `earlier` is another run of them."""
         results, targets = self.report.results, self.targets
         failing = [result for result in results if result.name in targets and result.status is Status.FAILED]
-        slips = {*earlier.having(Status.ERROR), *self.report.having(Status.ERROR)}
-        if broken := [name for name in targets if name in slips]:
+        errors = {*earlier.having(Status.ERROR), *self.report.having(Status.ERROR)}
+        if broken := [name for name in targets if name in errors]:
             return f"These checks are broken, which shows nothing about the service: {', '.join(broken)}."
         if unknown := [name for name in self.fails if not any(_names(name, result) for result in results)]:
             return f"There are no such checks: {', '.join(unknown)}."

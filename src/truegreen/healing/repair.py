@@ -19,7 +19,7 @@ from truegreen.workspace import Tree
 
 def step(service: LiveService, context: Context) -> Phase:
     state, limit = context.state, context.settings.max_attempts
-    if _going_round(context):
+    if _is_stalled(context):
         return state.stop(
             StopReason.NO_PROGRESS, f"{PATIENCE} attempts in a row changed nothing in the checks."
         )
@@ -59,7 +59,7 @@ def standing(tree: Tree, report: Report) -> Standing:
     return Standing(tree=tree, failures={one.name: one.headline for one in report.results if not one.passed})
 
 
-def _going_round(context: Context) -> bool:
+def _is_stalled(context: Context) -> bool:
     """Whether recent attempts showed no new failure. A new one is progress: one fault may hide another."""
     state = context.state
     first = standing(state.frozen, state.healing.red)

@@ -86,7 +86,7 @@ def _confirm(service: LiveService, context: Context, fails: list[str]) -> Phase:
         varying = recording.unrepeatable(checker, seen)
     service.journal("the checks", state.tree, report)
     if problem := prediction.problem(rehearsal):
-        return send_back(context, f"{problem}\n\n{as_data(_with_slips(report, rehearsal).describe())}")
+        return send_back(context, f"{problem}\n\n{as_data(_with_errors(report, rehearsal).describe())}")
     if varying:
         return send_back(
             context,
@@ -99,6 +99,6 @@ def _confirm(service: LiveService, context: Context, fails: list[str]) -> Phase:
     return Phase.FREEZE
 
 
-def _with_slips(report: Report, rehearsal: Report) -> Report:
-    slips = {name: rehearsal.named[name] for name in rehearsal.having(Status.ERROR)}
-    return Report(results=tuple((report.named | slips).values()))
+def _with_errors(report: Report, rehearsal: Report) -> Report:
+    errors = {name: rehearsal.named[name] for name in rehearsal.having(Status.ERROR)}
+    return Report(results=tuple((report.named | errors).values()))

@@ -79,7 +79,7 @@ def take_turn(context: Context, role: Role, brief: str, origin: Tree) -> Ending:
     with context.tool_loop(role, brief, origin, state.tree) as tool_loop:
         tool_loop.history = list(state.history)
         tool_loop.tell(state.feedback)
-        if tool_loop.line.plain:
+        if tool_loop.conversation.plain:
             # Such a model sees only files that have symbols or are named to it, and configuration has none.
             tool_loop.tell(f"Files: {', '.join(context.store.files(state.tree)[:MAX_NAMED_FILES])}")
         ending = tool_loop.work()

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from truegreen.errors import TruegreenError
 from truegreen.healing.checks.files import saved_in
 from truegreen.healing.checks.running import Checker, open_checker
-from truegreen.healing.deploy_folder import Stage
+from truegreen.healing.deploy_folder import DeployFolder
 from truegreen.healing.deploy_scripts import DeployScripts
 from truegreen.healing.lock import deploy_folder, deploys_of
 from truegreen.healing.probes.broker import Broker
@@ -34,7 +34,9 @@ class LiveService:
         self._context = context
         store, settings = context.store, context.settings
         self.broker = Broker(settings, store.repository.root)
-        self.stage = Stage(store, context.state.start, deploy_folder(context.run), settings.home)
+        self.deploy_folder = DeployFolder(
+            store, context.state.start, deploy_folder(context.run), settings.home
+        )
         self.deploys = deploys_of(context.run)
         # A resumed run has its flags from the journal.
         self._command = unmask_secrets(settings.deploy or "", settings)
@@ -49,7 +51,7 @@ class LiveService:
         return Tree(self.deploys[-1].tree) if self.deploys else self._context.state.frozen
 
     @property
-    def astray(self) -> bool:
+    def needs_rollback(self) -> bool:
         """Whether the service may be in another state than the last good one."""
         if not self.deploys:
             return False
@@ -107,14 +109,14 @@ class LiveService:
         # Recorded first: after a crash, the journal must show that the service may have changed.
         record(began)
         self.deploys.append(began)
-        self.stage.prepare()
-        self.stage.hold(Tree(began.tree), {Tree(event.tree) for event in self.deploys})
+        self.deploy_folder.prepare()
+        self.deploy_folder.hold(Tree(began.tree), {Tree(event.tree) for event in self.deploys})
         ran = run_program(
             ["sh", "-c", self._command],
-            self.stage.folder / repository.folder,
+            self.deploy_folder.path / repository.folder,
             settings.deploy_timeout,
             # Or git would find, and act on, a repository around the state directory.
-            env={"GIT_CEILING_DIRECTORIES": str(self.stage.folder.parent)},
+            env={"GIT_CEILING_DIRECTORIES": str(self.deploy_folder.path.parent)},
         )
         return self._end(ran.exit_code, ran.output, record)
 

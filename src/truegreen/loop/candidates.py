@@ -29,10 +29,10 @@ def race(context: Context, tool_loops: list[ToolLoop]) -> tuple[ToolLoop, Ending
     """Run the candidates, and return the winner's tool loop and how its turn ended."""
     if len(tool_loops) == 1:
         return tool_loops[0], tool_loops[0].work()
-    field = [Candidate(number, tool_loop) for number, tool_loop in enumerate(tool_loops, 1)]
+    candidates = [Candidate(number, tool_loop) for number, tool_loop in enumerate(tool_loops, 1)]
     # A script's replies are given out in order, so its candidates take turns.
-    with ThreadPoolExecutor(1 if context.model_client.scripted else len(field)) as pool:
-        while running := [candidate for candidate in field if candidate.ending is None]:
+    with ThreadPoolExecutor(1 if context.model_client.scripted else len(candidates)) as pool:
+        while running := [candidate for candidate in candidates if candidate.ending is None]:
             before = [candidate.tool_loop.working_copy.tree for candidate in running]
             for candidate, ending in zip(
                 running, list(pool.map(lambda c: c.tool_loop.step(), running)), strict=True
@@ -41,8 +41,8 @@ def race(context: Context, tool_loops: list[ToolLoop]) -> tuple[ToolLoop, Ending
             edited = [
                 c for c, tree in zip(running, before, strict=True) if c.tool_loop.working_copy.tree != tree
             ]
-            field = _without_stragglers(context, field, edited)
-    winner = _winner(context, field)
+            candidates = _without_trailing(context, candidates, edited)
+    winner = _winner(context, candidates)
     context.say(f"Candidate {winner.number} of {len(tool_loops)} was chosen.")
     assert winner.ending
     return winner.tool_loop, winner.ending
@@ -53,21 +53,23 @@ def _distance(context: Context, candidate: Candidate) -> tuple[int, ...]:
     return (context.state.standings.get(tree) or measure(context, tree).standing).distance
 
 
-def _without_stragglers(context: Context, field: list[Candidate], edited: list[Candidate]) -> list[Candidate]:
-    lead = min(_distance(context, candidate) for candidate in field)
+def _without_trailing(
+    context: Context, candidates: list[Candidate], edited: list[Candidate]
+) -> list[Candidate]:
+    lead = min(_distance(context, candidate) for candidate in candidates)
     for candidate in edited:
         candidate.behind = candidate.behind + 1 if _distance(context, candidate) > lead else 0
     dropped = [c for c in edited if c.behind >= MAX_EDITS_BEHIND and c.ending is None]
     for candidate in dropped:
         context.say(f"Candidate {candidate.number} fell behind, and was dropped.")
-    return [candidate for candidate in field if all(candidate is not other for other in dropped)]
+    return [candidate for candidate in candidates if all(candidate is not other for other in dropped)]
 
 
-def _winner(context: Context, field: list[Candidate]) -> Candidate:
+def _winner(context: Context, candidates: list[Candidate]) -> Candidate:
     """Pick among the candidates nearest to green. Agreement only breaks ties: it never outvotes a test."""
     state = context.state
-    lead = min(_distance(context, candidate) for candidate in field)
-    leaders = [candidate for candidate in field if _distance(context, candidate) == lead]
+    lead = min(_distance(context, candidate) for candidate in candidates)
+    leaders = [candidate for candidate in candidates if _distance(context, candidate) == lead]
     trees = [candidate.tool_loop.working_copy.tree for candidate in leaders]
     if len(set(trees)) == 1:
         return leaders[0]

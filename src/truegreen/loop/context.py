@@ -14,7 +14,7 @@ from truegreen.agent.prompting import fenced, render
 from truegreen.agent.roles import Role
 from truegreen.agent.tool_loop import ToolLoop
 from truegreen.agent.tools import Call
-from truegreen.agent.working_copy import open_desk
+from truegreen.agent.working_copy import open_working_copy
 from truegreen.languages.results import TestRequest, TestRun
 from truegreen.loop.model_client import ModelClient
 from truegreen.loop.state import Options, State
@@ -138,19 +138,21 @@ class Context:
         tree: Tree | None = None,
         *,
         model: str | None = None,
-        seat: int = 0,
+        instance: int = 0,
     ) -> Iterator[ToolLoop]:
-        conversation = f"{role.name}-{self.state.step}" + f".{seat}" * bool(seat)
-        line = self.model_client.line(role.name, conversation, model, seat)
+        conversation_id = f"{role.name}-{self.state.step}" + f".{instance}" * bool(instance)
+        conversation = self.model_client.conversation(role.name, conversation_id, model, instance)
         role = replace(role, calls=(*role.calls, *self.tools))
-        line.keep = self.request.strip()
-        with open_desk(self.suite, role.policy, origin, tree) as working_copy:
+        conversation.keep = self.request.strip()
+        with open_working_copy(self.suite, role.policy, origin, tree) as working_copy:
             working_copy.seconds_left = self.model_client.budget.check_time
-            yield ToolLoop(role, working_copy, line, brief, self.journal.write, self.settings.max_steps)
+            yield ToolLoop(
+                role, working_copy, conversation, brief, self.journal.write, self.settings.max_steps
+            )
 
     def consult(
-        self, role: Role, brief: str, tree: Tree, *, model: str | None = None, seat: int = 0
+        self, role: Role, brief: str, tree: Tree, *, model: str | None = None, instance: int = 0
     ) -> tuple[Ending, Tree]:
         """Run one whole turn of a role in a new conversation. Return how it ended, and the resulting tree."""
-        with self.tool_loop(role, brief, tree, model=model, seat=seat) as tool_loop:
+        with self.tool_loop(role, brief, tree, model=model, instance=instance) as tool_loop:
             return tool_loop.work(), tool_loop.working_copy.tree

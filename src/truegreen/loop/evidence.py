@@ -54,7 +54,9 @@ def second_solutions(context: Context) -> list[Tree]:
         models = [*settings.second_models, *[None] * count][:count]
         blind = context.store.overlay(state.base, dict.fromkeys(_target_files(context)))
         brief = render("brief", sections={"Request": context.request, "Interface": _interface(context)})
-        turns = [context.consult(roles.SECOND, brief, blind, model=m, seat=n) for n, m in enumerate(models)]
+        turns = [
+            context.consult(roles.SECOND, brief, blind, model=m, instance=n) for n, m in enumerate(models)
+        ]
         state.seconds = [tree for ending, tree in turns if isinstance(ending, Finish) and tree != blind]
         if not state.seconds:
             context.note("No second solution could be had.")

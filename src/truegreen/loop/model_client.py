@@ -74,38 +74,41 @@ class ModelClient:
 
         threading.Thread(target=load, daemon=True).start()
 
-    def line(self, role: RoleName, conversation: str, spec: str | None = None, seat: int = 0) -> ModelLine:
+    def conversation(
+        self, role: RoleName, conversation_id: str, spec: str | None = None, instance: int = 0
+    ) -> ModelConversation:
         chosen = self.settings.roles.get(role, RoleSettings())
         model = self.model(spec or chosen.model)
         protocol = self.settings.protocol
         plain = protocol == "plain" or (protocol == "auto" and not model.uses_tools)
         context_tokens = self.settings.context_tokens or model.context_tokens
-        greedy_twin = seat > 0 and chosen.temperature is None and not model.uses_tools
+        greedy_twin = instance > 0 and chosen.temperature is None and not model.uses_tools
         temperature = RETRY_TEMPERATURE if greedy_twin else chosen.temperature
-        return ModelLine(self, model, conversation, temperature, plain, context_tokens)
+        return ModelConversation(self, model, conversation_id, temperature, plain, context_tokens)
 
-    def complete(self, line: ModelLine, request: Request) -> Reply:
-        if paid := self._paid.get(line.conversation):
+    def complete(self, conversation: ModelConversation, request: Request) -> Reply:
+        if paid := self._paid.get(conversation.id):
             event = paid.popleft()
             message = Message.model_validate(event.message)
             return Reply(
                 message=message, usage=event.usage, faults=tuple(event.faults), truncated=event.truncated
             )
-        with self.budget.reserve(line.model, estimate_tokens(request)) as longest:
-            self._journal_prompt(line, request)
+        with self.budget.reserve(conversation.model, estimate_tokens(request)) as longest:
+            self._journal_prompt(conversation, request)
             try:
-                reply = line.model.complete(self._addressed(line, request, longest))
+                reply = conversation.model.complete(self._addressed(conversation, request, longest))
             except OutOfTimeError:
                 raise self.budget.out_of_time() from None
-            self._journal_reply(line, request.role, reply)
+            self._journal_reply(conversation, request.role, reply)
         return reply
 
-    def _addressed(self, line: ModelLine, request: Request, longest: int | None) -> Request:
-        spec = line.model.spec
+    def _addressed(self, conversation: ModelConversation, request: Request, longest: int | None) -> Request:
+        spec = conversation.model.spec
         role_turn = self._turns[spec, request.role]
-        retrying = role_turn > 0 and not line.model.uses_tools
+        retrying = role_turn > 0 and not conversation.model.uses_tools
+        temperature = conversation.temperature
         fields = {
-            "temperature": RETRY_TEMPERATURE if retrying and line.temperature is None else line.temperature,
+            "temperature": RETRY_TEMPERATURE if retrying and temperature is None else temperature,
             "max_output_tokens": longest,
             "seconds": self.budget.seconds_left,
             "run_turn": self._turns[spec, None],
@@ -113,21 +116,21 @@ class ModelClient:
         }
         return request.model_copy(update=fields)
 
-    def _journal_prompt(self, line: ModelLine, request: Request) -> None:
+    def _journal_prompt(self, conversation: ModelConversation, request: Request) -> None:
         added = list(takewhile(lambda message: message.speaker != "assistant", reversed(request.messages)))[
             ::-1
         ]
         self.journal.write(
             Prompted(
                 role=request.role,
-                conversation=line.conversation,
+                conversation=conversation.id,
                 system=request.system if len(added) == len(request.messages) else None,
                 messages=[message.model_dump(include={"speaker", "text"}) for message in added],
             )
         )
 
-    def _journal_reply(self, line: ModelLine, role: str, reply: Reply) -> None:
-        spec = line.model.spec
+    def _journal_reply(self, conversation: ModelConversation, role: str, reply: Reply) -> None:
+        spec = conversation.model.spec
         self.budget.charge(role, spec, reply.usage)
         with self._lock:
             self._turns.update([(spec, None), (spec, role)])
@@ -136,7 +139,7 @@ class ModelClient:
         self.journal.write(
             Replied(
                 role=role,
-                conversation=line.conversation,
+                conversation=conversation.id,
                 model=spec,
                 message=reply.message.model_dump(mode="json", exclude_none=True),
                 faults=list(reply.faults),
@@ -149,10 +152,10 @@ class ModelClient:
 
 
 @dataclass
-class ModelLine:
+class ModelConversation:
     model_client: ModelClient
     model: Model
-    conversation: str
+    id: str
     temperature: float | None
     plain: bool
     context_tokens: int

@@ -25,7 +25,7 @@ class Standing(BaseModel, frozen=True):
         return (self.unloaded, len(self.failures), len(self.objections))
 
 
-class Rung(StrEnum):
+class Fallback(StrEnum):
     DIAGNOSE = "a diagnosis from coverage"
     FOCUS = "one failing test at a time"
     FRESH = "a fresh context"
@@ -45,10 +45,10 @@ def attempts_without_progress(start: Standing, attempts: Sequence[Standing]) -> 
     return len(since) + repeats
 
 
-def next_rung(stalled: int, settings: Settings) -> Rung | None:
+def next_fallback(stalled: int, settings: Settings) -> Fallback | None:
     """Choose a fallback, or None if it is too early. Each further stalled attempt takes the next one."""
     if stalled < PATIENCE:
         return None
-    ladder = [] if settings.rigor is Rigor.QUICK else [Rung.DIAGNOSE, Rung.FOCUS, Rung.FRESH]
-    ladder += [Rung.STRONGER] * bool(settings.stronger_model) + [Rung.PERSON]
-    return ladder[min(stalled - PATIENCE, len(ladder) - 1)]
+    fallbacks = [] if settings.rigor is Rigor.QUICK else [Fallback.DIAGNOSE, Fallback.FOCUS, Fallback.FRESH]
+    fallbacks += [Fallback.STRONGER] * bool(settings.stronger_model) + [Fallback.PERSON]
+    return fallbacks[min(stalled - PATIENCE, len(fallbacks) - 1)]

@@ -86,7 +86,7 @@ class _Launch(SupervisedLaunch):
         # The name is passed to the script only so that `_first_process` can recognise it.
         start = ["--workdir=/", "--entrypoint=/bin/sh", image, str(SCRIPT), self._name]
         options = [*_ISOLATION, *engine.own_options, *self._options(), *map(_mount_option, self._mounts)]
-        self.keep(
+        self.supervise(
             [*run, *options, *start], removal=[engine.program, "rm", "--force", "--volumes", self._name]
         )
 

@@ -23,9 +23,9 @@ class SupervisedLaunch(Launch):
         self.descriptors = [self._lifeline]
         self._stopped = False
 
-    def keep(self, argv: Sequence[str], removal: Sequence[str] = ()) -> None:
-        keeper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py"))]
-        self.argv = [*keeper, str(self._lifeline), str(self.scratch), shlex.join(removal), *argv]
+    def supervise(self, argv: Sequence[str], removal: Sequence[str] = ()) -> None:
+        supervisor = [sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py"))]
+        self.argv = [*supervisor, str(self._lifeline), str(self.scratch), shlex.join(removal), *argv]
 
     def kill(self, pid: int) -> None:
         if not self._stopped:

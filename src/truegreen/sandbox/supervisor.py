@@ -18,7 +18,7 @@ from contextlib import suppress
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-def keep(lifeline: int, scratch: str, removal: str, argv: list[str]) -> int:
+def supervise(lifeline: int, scratch: str, removal: str, argv: list[str]) -> int:
     os.set_inheritable(lifeline, False)
     if not removal and sys.platform == "linux":
         import ctypes
@@ -82,4 +82,4 @@ def _has_hung_up(lifeline: int) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(keep(int(sys.argv[1]), sys.argv[2], sys.argv[3], sys.argv[4:]))
+    sys.exit(supervise(int(sys.argv[1]), sys.argv[2], sys.argv[3], sys.argv[4:]))

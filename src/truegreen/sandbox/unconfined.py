@@ -43,7 +43,7 @@ class _Launch(SupervisedLaunch):
         defaults = {**scrubbed_environment(home, temporary), "PATH": path}
         script.write_bytes(start_script(_on_host(command, mounts), defaults))
         self.environment = {}
-        self.keep(["/bin/sh", str(script)])
+        self.supervise(["/bin/sh", str(script)])
 
     def attach(self, pid: int) -> None:
         self._watchdog = Watchdog(self._limits, self._writable, pid)

@@ -61,7 +61,7 @@ class CheckProcess:
         self._sink, self._source = self._process.stdin.fileno(), self._process.stdout.fileno()
         os.set_blocking(self._sink, False)
 
-    def tell(self, message: object, deadline: float) -> Said:
+    def send(self, message: object, deadline: float) -> Said:
         """Send a message and return the answer."""
         unsent = memoryview(pickle.dumps(message, protocol=5))
         while unsent:
@@ -70,9 +70,9 @@ class CheckProcess:
                 unsent = unsent[os.write(self._sink, unsent) :]
             except BrokenPipeError:
                 raise self._lost("ended early") from None
-        return self.hear(deadline)
+        return self.receive(deadline)
 
-    def hear(self, deadline: float) -> Said:
+    def receive(self, deadline: float) -> Said:
         line = b""
         while not line.endswith(b"\n") and len(line) < MAX_MESSAGE_BYTES:
             self._await(self._source, select.POLLIN, deadline)

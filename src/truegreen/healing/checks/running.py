@@ -28,7 +28,7 @@ SETTLE_PAUSE_SECONDS = 1.0
 # Passing runs needed in a row. A service that fails now and then gives a short streak sooner or later.
 STREAK, STREAK_AFTER_RELAPSE = 4, 15
 # These show a bug in the check. Any other exception shows that the service's answer was not as expected.
-_SLIPS = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "SystemExit", "TypeError")
+_CHECK_BUGS = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "SystemExit", "TypeError")
 
 
 class Exchange(NamedTuple):
@@ -38,7 +38,7 @@ class Exchange(NamedTuple):
 
 
 @dataclass
-class _Trial:
+class _CheckRun:
     exchanges: list[Exchange] = field(default_factory=list)
     fault: str = ""  # what is wrong with the check itself
     raised: str = ""
@@ -50,7 +50,7 @@ class _Trial:
 
     @property
     def status(self) -> Status:
-        if self.fault or self.raised in _SLIPS or not self.seen:
+        if self.fault or self.raised in _CHECK_BUGS or not self.seen:
             return Status.ERROR
         return Status.FAILED if self.raised or any(one.error for one in self.seen) else Status.PASSED
 
@@ -65,7 +65,7 @@ class Checker:
     ) -> None:
         self._sandbox, self._settings, self._ask, self._folder = sandbox, settings, ask, folder
         self._files = check_files(sources)
-        self._cells: dict[str, CheckProcess] = {}
+        self._processes: dict[str, CheckProcess] = {}
         self._listings: dict[str, dict[str, Listed]] = {}
         self._unloaded: dict[str, str] = {}
         self.exchanges: dict[str, list[Exchange]] = {}  # of each check, when it last ran
@@ -128,11 +128,11 @@ class Checker:
         file = name.partition(".")[0]
         if not (listing := self._listing(file)):
             return results.setdefault(
-                file, self._result(Listed(name=file), _Trial(fault=self._unloaded[file]))
+                file, self._result(Listed(name=file), _CheckRun(fault=self._unloaded[file]))
             )
         listed, path = listing[name], (*path, name)
         if fault := self._bad_need(listed, path):
-            results[name] = self._result(listed, _Trial(fault=fault))
+            results[name] = self._result(listed, _CheckRun(fault=fault))
             return results[name]
         needed = [self._visit(need, results, path, unblocked) for need in listed.needs]
         causes = [cause for need in needed if not need.passed for cause in need.blocked_by or [need.name]]
@@ -142,9 +142,9 @@ class Checker:
             )
         else:
             began = time.monotonic()
-            trial = self._try(name, self._ask)
-            self.exchanges[name] = trial.exchanges
-            results[name] = self._result(listed, trial, time.monotonic() - began)
+            check_run = self._try(name, self._ask)
+            self.exchanges[name] = check_run.exchanges
+            results[name] = self._result(listed, check_run, time.monotonic() - began)
         return results[name]
 
     def _bad_need(self, listed: Listed, path: tuple[str, ...]) -> str | None:
@@ -156,12 +156,12 @@ class Checker:
                 return f"It needs {need}, and there is no such check."
         return None
 
-    def _result(self, listed: Listed, trial: _Trial, seconds: float = 0) -> Result:
+    def _result(self, listed: Listed, check_run: _CheckRun, seconds: float = 0) -> Result:
         return Result(
             **listed.model_dump(),
-            status=trial.status,
-            message=clip(mask(trial.why, self._settings), MAX_MESSAGE_CHARS),
-            observed=tuple(dict.fromkeys(_line(one) for one in trial.seen)),
+            status=check_run.status,
+            message=clip(mask(check_run.why, self._settings), MAX_MESSAGE_CHARS),
+            observed=tuple(dict.fromkeys(_line(one) for one in check_run.seen)),
             seconds=round(seconds, 3),
         )
 
@@ -176,9 +176,9 @@ class Checker:
         return self._listings[file]
 
     def _open(self, file: str) -> CheckProcess:
-        if file not in self._cells:
-            cell = self._cells[file] = CheckProcess(self._sandbox, self._settings, self._folder, file)
-            said = cell.hear(time.monotonic() + self._settings.test_timeout)
+        if file not in self._processes:
+            process = self._processes[file] = CheckProcess(self._sandbox, self._settings, self._folder, file)
+            said = process.receive(time.monotonic() + self._settings.test_timeout)
             checks = said.checks if isinstance(said, Loaded) else []
             own = {each.name: each for each in checks if each.name.rpartition(".")[0] == file}
             if not own:
@@ -186,30 +186,32 @@ class Checker:
                     said.message if isinstance(said, Ended) else "It has no function with @check."
                 )
             self._listings[file] = self._listings.get(file) or own
-        return self._cells[file]
+        return self._processes[file]
 
-    def _try(self, name: str, ask: Ask) -> _Trial:
-        trial, file = _Trial(), name.partition(".")[0]
+    def _try(self, name: str, ask: Ask) -> _CheckRun:
+        check_run, file = _CheckRun(), name.partition(".")[0]
         try:
-            cell = self._open(file)
+            process = self._open(file)
             deadline = time.monotonic() + self._settings.test_timeout
-            said = cell.tell(name, deadline)
+            said = process.send(name, deadline)
             while isinstance(said, Asked):
                 late = time.monotonic() > deadline
-                answer = _answer(said, ask, trial, late)
+                answer = _answer(said, ask, check_run, late)
                 # A probe that was begun in time is waited for, and the check may read its answer.
-                said = cell.tell(answer, deadline if late else time.monotonic() + self._settings.test_timeout)
+                said = process.send(
+                    answer, deadline if late else time.monotonic() + self._settings.test_timeout
+                )
             if not isinstance(said, Ended):
                 raise LostError("The check sent something that cannot be read.")
-            trial.raised, trial.message = said.raised, said.message
+            check_run.raised, check_run.message = said.raised, said.message
         except LostError as error:
-            trial.fault = trial.fault or str(error)
-            self._cells.pop(file).close()
-        return trial
+            check_run.fault = check_run.fault or str(error)
+            self._processes.pop(file).close()
+        return check_run
 
     def _close(self) -> None:
-        while self._cells:
-            self._cells.popitem()[1].close()
+        while self._processes:
+            self._processes.popitem()[1].close()
 
 
 @contextmanager
@@ -221,18 +223,18 @@ def open_checker(sandbox: Sandbox, settings: Settings, ask: Ask, sources: Source
         yield Checker(sandbox, settings, ask, sources, folder)
 
 
-def _answer(asked: Asked, ask: Ask, trial: _Trial, late: bool) -> Observation | str:
+def _answer(asked: Asked, ask: Ask, check_run: _CheckRun, late: bool) -> Observation | str:
     """Make the probe that a check asks for. A refusal counts as a fault, even if the check catches it."""
     try:
         if late:
             raise ProbeRefusedError("The check ran out of time (the setting is `test_timeout`).")
-        if len(trial.exchanges) >= MAX_PROBES:
+        if len(check_run.exchanges) >= MAX_PROBES:
             raise ProbeRefusedError(f"A check may make {MAX_PROBES} probes.")
         answer = ask(asked.probe, asked.arguments)
     except ProbeRefusedError as refusal:
-        trial.fault = trial.fault or f"Refused: {refusal}"
+        check_run.fault = check_run.fault or f"Refused: {refusal}"
         return str(refusal)
-    trial.exchanges.append(Exchange(asked.probe, asked.arguments, answer))
+    check_run.exchanges.append(Exchange(asked.probe, asked.arguments, answer))
     return answer
 
 

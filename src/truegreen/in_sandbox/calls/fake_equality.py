@@ -11,7 +11,7 @@ from .vary import mapped, shifted
 
 # Unrelated values, one of each type, since a fake may check the type first. No honest result equals any of
 # these.
-_STRANGERS: tuple[Any, ...] = (
+_UNRELATED: tuple[Any, ...] = (
     object(),
     -918273645,
     -9182.73645,
@@ -46,15 +46,15 @@ def _nested(result: Any) -> Iterator[Any]:
 
 
 def _lie(value: Any, quoted: list[Any]) -> str | None:
-    for stranger in _STRANGERS:
-        if _affirms(value, "__eq__", stranger):
-            return f"it says that it equals {show(describe(stranger))}"
-    if isinstance(value, (str, list, tuple, dict, set)) and _affirms(value, "__contains__", _STRANGERS[3]):
-        return f"it says that it contains {_STRANGERS[3]!r}"
-    if _affirms(value, "__lt__", _STRANGERS[1]) and _affirms(value, "__gt__", -_STRANGERS[1]):
+    for unrelated in _UNRELATED:
+        if _affirms(value, "__eq__", unrelated):
+            return f"it says that it equals {show(describe(unrelated))}"
+    if isinstance(value, (str, list, tuple, dict, set)) and _affirms(value, "__contains__", _UNRELATED[3]):
+        return f"it says that it contains {_UNRELATED[3]!r}"
+    if _affirms(value, "__lt__", _UNRELATED[1]) and _affirms(value, "__gt__", -_UNRELATED[1]):
         return "it says that it is both below and above any number"
-    if _is_no_distance_from(value, _STRANGERS[2]):
-        return f"it says that it differs from {_STRANGERS[2]!r} by nothing"
+    if _is_no_distance_from(value, _UNRELATED[2]):
+        return f"it says that it differs from {_UNRELATED[2]!r} by nothing"
     real = describe(value)
     for other in (_altered(value), *_padded(value)):
         if other is not None and _affirms(value, "__eq__", other):
@@ -86,7 +86,7 @@ def _padded(value: Any) -> list[list[Any]]:
     """Insert an unrelated item into a list. Not into a tuple: a record's later fields may not count."""
     items = list.copy(value) if isinstance(value, list) else []
     places = sorted({0, len(items) // 2, len(items)}) if items else []
-    return [[*items[:at], _STRANGERS[3], *items[at:]] for at in places]
+    return [[*items[:at], _UNRELATED[3], *items[at:]] for at in places]
 
 
 def _is_no_distance_from(value: Any, other: float) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 from .episodes import Step, given
 from .values import describe, is_number, kind_of
 
-Oddity = tuple[Any, ...]  # a position in the arguments, followed by a description of what is there
+Feature = tuple[Any, ...]  # a position in the arguments, followed by a description of what is there
 _NOT_FINITE = [describe(float(text)) for text in ("inf", "-inf", "nan")]
 
 
@@ -52,7 +52,7 @@ def _character(char: str) -> str:
     return f"the character {char!r}"
 
 
-def _within(place: Oddity, value: Any) -> Iterator[Oddity]:
+def _within(place: Feature, value: Any) -> Iterator[Feature]:
     kind = kind_of(value)
     if is_number(value):
         found = ["a number", *(name for name, test in _OF_NUMBERS.items() if test(value))]
@@ -70,16 +70,16 @@ def _within(place: Oddity, value: Any) -> Iterator[Oddity]:
     yield from ((*place, name) for name in found)
 
 
-def _length_gaps(values: list[Any]) -> Iterator[Oddity]:
+def _length_gaps(values: list[Any]) -> Iterator[Feature]:
     for second, b in enumerate(values):
         for first, a in enumerate(values[:second]):
             if kind_of(a) == kind_of(b) == "list" or type(a) is type(b) is str:
                 yield (first, second, len(a) - len(b))
 
 
-def _oddities(episode: list[Step]) -> tuple[set[Oddity], set[Oddity]]:
-    single: set[Oddity] = set()
-    gaps: set[Oddity] = set()
+def _features(episode: list[Step]) -> tuple[set[Feature], set[Feature]]:
+    single: set[Feature] = set()
+    gaps: set[Feature] = set()
     for step in episode:
         values = [describe(value) for value in given(step)]
         gaps.update((step.name, *gap) for gap in _length_gaps(values))
@@ -90,16 +90,16 @@ def _oddities(episode: list[Step]) -> tuple[set[Oddity], set[Oddity]]:
 
 class InputConstraints:
     def __init__(self, episodes: list[list[Step]]) -> None:
-        singles, gaps = zip(*map(_oddities, episodes))
-        self._seen: set[Oddity] = set().union(*singles)
+        singles, gaps = zip(*map(_features, episodes))
+        self._seen: set[Feature] = set().union(*singles)
         pairs = [gap[:-1] for gap in set().union(*gaps)]
         # Two arguments that every test makes equally long, or one a fixed count longer.
         self._tied = {gap[:-1]: gap[-1] for gap in set().union(*gaps) if pairs.count(gap[:-1]) == 1}
 
     def broken_by(self, episode: list[Step]) -> list[str]:
         """Describe the features of this episode's inputs that no test's inputs have."""
-        single, gaps = _oddities(episode)
+        single, gaps = _features(episode)
         untied = any(self._tied.get(gap[:-1], gap[-1]) != gap[-1] for gap in gaps)
         return sorted(
-            {oddity[-1] for oddity in single - self._seen} | ({"such lengths"} if untied else set())
+            {feature[-1] for feature in single - self._seen} | ({"such lengths"} if untied else set())
         )

@@ -37,8 +37,8 @@ def propose(search: dict[str, Any]) -> list[dict[str, Any]]:
         else:
             wanted = search["count"] // min(len(seeds), MAX_SHARES)
             candidates = _around(own, varier, rng) if own else _from_hints(module, name, rng)
-        habits = InputConstraints(own) if own and [module, name] in search["examined"] else None
-        found += _chosen(candidates, habits, wanted)
+        constraints = InputConstraints(own) if own and [module, name] in search["examined"] else None
+        found += _chosen(candidates, constraints, wanted)
     return sorted(found, key=lambda made: made["size"])
 
 
@@ -47,7 +47,7 @@ def as_input(episode: Episode, breaks: list[str]) -> dict[str, Any]:
 
 
 def _chosen(
-    candidates: Iterator[Episode], habits: InputConstraints | None, wanted: int
+    candidates: Iterator[Episode], constraints: InputConstraints | None, wanted: int
 ) -> list[dict[str, Any]]:
     found: list[dict[str, Any]] = []
     seen, odd = set(), 0
@@ -58,7 +58,7 @@ def _chosen(
                 break
             if (name := signature(episode)) not in seen:
                 seen.add(name)
-                breaks = habits.broken_by(episode) if habits else []
+                breaks = constraints.broken_by(episode) if constraints else []
                 odd += bool(breaks)
                 if not breaks or odd <= wanted * ODD_SHARE:
                     found.append(as_input(episode, breaks))

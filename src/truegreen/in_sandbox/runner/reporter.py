@@ -66,10 +66,10 @@ class Reporter:
         self._test, self._reports = id_of(item, self._places), []
         self._send("start", test=self._test)
         children, began = _child_work(), process_time()
-        if allowances := self._worker.job.get("cpu_seconds"):
-            setitimer(ITIMER_PROF, allowances.get(self._test, 0))  # its signal ends the process
+        if cpu_limits := self._worker.job.get("cpu_seconds"):
+            setitimer(ITIMER_PROF, cpu_limits.get(self._test, 0))  # its signal ends the process
         ended = yield
-        if allowances:
+        if cpu_limits:
             setitimer(ITIMER_PROF, 0)
         result = None if ended.excinfo else self._result()
         if result:

@@ -125,7 +125,7 @@ class Session:
 
     def fault(self, files: Sequence[str], cause: Cause, message: str) -> None:
         """Record a failure that happened outside any test of these files."""
-        self.tally.spoil(files, Failure(cause=cause, message=message, output=clip(self.output, 4000)))
+        self.tally.fail_files(files, Failure(cause=cause, message=message, output=clip(self.output, 4000)))
         if not files:
             self.tally.problem = message
 

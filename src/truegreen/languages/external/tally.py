@@ -29,13 +29,13 @@ class Tally:
         return [test for test in self.begun if test not in self.results]
 
     def start(self, test: str) -> None:
-        self._run_gate(test)
+        self._note_activity(test)
         self.begun[test] = None
         self.running[test] = self.heard
 
     def pause(self, test: str) -> None:
         """Stop a test's clock. Its result may come later."""
-        self._run_gate(test)
+        self._note_activity(test)
         self.running.pop(test, None)
 
     def record(self, result: TestResult) -> None:
@@ -45,7 +45,7 @@ class Tally:
         if known is None or _gravity(result.outcome) > _gravity(known.outcome):
             self.results[result.id] = result
 
-    def spoil(self, files: Collection[str], failure: Failure) -> None:
+    def fail_files(self, files: Collection[str], failure: Failure) -> None:
         """Fail whole files: passes become errors, and a file with no results gets a load error."""
         heard = set()
         for test, result in self.results.items():
@@ -70,7 +70,7 @@ class Tally:
             (test for test, heard in self.running.items() if now - heard > seconds), key=len, default=None
         )
 
-    def _run_gate(self, test: str) -> None:
+    def _note_activity(self, test: str) -> None:
         self.heard = time.monotonic()
         for parent in self.running:
             if selects(parent, test):

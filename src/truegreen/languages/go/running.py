@@ -79,7 +79,9 @@ class PackageRun(Job):
             ended = self._panicked() or Failure(
                 cause=Cause.CRASH, message="The tests ended without a verdict."
             )
-            session.tally.spoil(self.files, ended.model_copy(update={"output": clip(session.output, 4000)}))
+            session.tally.fail_files(
+                self.files, ended.model_copy(update={"output": clip(session.output, 4000)})
+            )
         elif exit_code and not failed:
             session.fault(
                 self.files, Cause.CRASH, f"No test failed, but the program ended with code {exit_code}."

@@ -128,7 +128,7 @@ class RunnerRun(Job):
         if not line.startswith(PREFIX):
             return line
         try:
-            return self._run_gate(Event.model_validate(json.loads(line.removeprefix(PREFIX))))
+            return self._handle_event(Event.model_validate(json.loads(line.removeprefix(PREFIX))))
         except (ValueError, ValidationError, RecursionError):
             return line
 
@@ -136,7 +136,7 @@ class RunnerRun(Job):
         session, tally = self._session, self._session.tally
         every = sorted(self._heard)
         for path, failure in self._broken.items():
-            tally.spoil([path] if path else every, failure)
+            tally.fail_files([path] if path else every, failure)
         if exit_code == NOT_FOUND and not every:
             tally.problem = f"{self._invocation.program[0]} is not installed. {INSTALL}"
         elif not self._ended:
@@ -154,7 +154,7 @@ class RunnerRun(Job):
             ending = f"The runner ended with code {exit_code}, and no verdict: {clip(thrown.message, 300)}"
             session.tally.problem = ending
 
-    def _run_gate(self, event: Event) -> str | None:
+    def _handle_event(self, event: Event) -> str | None:
         tally = self._session.tally
         path = self._session.relative(event.file) if event.file else ""
         # Node.js joins nested names like this, and so cannot tell them from one name that holds the sign.

@@ -46,7 +46,7 @@ class TapResults:
             title = point.names[-1]
             if point.outcome.red and (crash := _AVA_CRASH.match(title)):
                 path = join(self._folder, crash[1] or crash[3])
-                session.tally.spoil([path], self._failure(thrown or point, loading=True))
+                session.tally.fail_files([path], self._failure(thrown or point, loading=True))
                 thrown = None
             elif point.outcome.red and re.match(r"\w*Error( \[\w+\])?: ", title):
                 thrown = point  # the next line names its file
@@ -69,7 +69,7 @@ class TapResults:
                 failed = (p for p in inner if p.outcome.red and p.names[: len(test.names)] == test.names)
                 self._record(path, test.names[1:], test, next(failed, test))
             if point.outcome.red and not any(test.outcome.red for test in tests):
-                self._session.tally.spoil([path], self._failure(point, loading=True))
+                self._session.tally.fail_files([path], self._failure(point, loading=True))
             elif inner and not tests:
                 self._record(path, ["assertions"], point)
             inner = []

@@ -65,7 +65,7 @@ class WatchedScript(RunnerRun):
         if exit_code and not session.tally.failed and not session.tally.problem:
             session.fault([], Cause.CRASH, f"No test failed, but the script ended with code {exit_code}.")
 
-    def _run_gate(self, event: Event) -> str | None:
+    def _handle_event(self, event: Event) -> str | None:
         if event.event == "runner" and event.words:
             self._invocation, self._ended = Invocation(event.words[0], event.words, []), False
         elif event.event == "program" and event.words and re.fullmatch(r"[\d-]{1,40}", event.id):
@@ -74,7 +74,7 @@ class WatchedScript(RunnerRun):
                 self._session.out / f"answer-{event.id}.json", json.dumps(answer).encode(), 0o644
             )
             return f"not run: {shlex.join(event.words)}" if "skip" in answer else None
-        return super()._run_gate(event)
+        return super()._handle_event(event)
 
     def _answer(self, event: Event) -> dict[str, object]:
         session, (program, *arguments) = self._session, event.words

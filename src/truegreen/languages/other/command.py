@@ -107,9 +107,9 @@ class CommandRun(Job):
                 read_junit(report, naming, session.tally, lambda path: session.relative(path, self.folder))
             except ValueError as error:
                 session.tally.problem = f"The JUnit report cannot be read: {error}."
-        if not reports and self.tap.spoken:
+        if not reports and self.tap.is_tap:
             self.tap.report(naming, session.tally)
-        return bool(reports) or self.tap.spoken
+        return bool(reports) or self.tap.is_tap
 
     def _read_exit_code(self, exit_code: int) -> None:
         session, tally = self._session, self._session.tally

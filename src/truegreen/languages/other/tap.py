@@ -39,7 +39,7 @@ class Tap:
     _yaml_end: str | None = None
 
     @property
-    def spoken(self) -> bool:
+    def is_tap(self) -> bool:
         """Whether the output is TAP. Without a plan or a version, "ok" at a line's start is only a word."""
         return self._declared or self._planned is not None
 

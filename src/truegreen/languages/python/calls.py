@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from functools import cache, cached_property
 
-from truegreen.languages.python.functions import InputConstraints, habits_in
+from truegreen.languages.python.functions import FunctionFacts, facts_in
 from truegreen.languages.python.transcript import Transcript
 from truegreen.languages.results import Outcome, file_of
 from truegreen.workspace import Store, Tree
@@ -39,7 +39,7 @@ class Calls:
             for path, labels in result.hits.items():
                 for label in labels:
                     self._callers[path, label[1:]].append(test)
-        self._habits = cache(lambda path: habits_in(store.read(tree, path) or b""))
+        self._facts = cache(lambda path: facts_in(store.read(tree, path) or b""))
 
     def in_file(self, path: str) -> set[str]:
         return {test for (file, _), tests in self._callers.items() if file == path for test in tests}
@@ -51,39 +51,39 @@ class Calls:
             return None
         tests = set(self._callers.get(name, ()))
         # A cached result is computed in one test, and used by later ones.
-        for keeper in self._keepers.get(name, ()):
-            if self._habits_of(keeper).cached:
+        for cacher in self._cachers.get(name, ()):
+            if self._facts_of(cacher).cached:
                 return None
-            tests.update(self._callers[keeper])
+            tests.update(self._callers[cacher])
         return tests
 
     @cached_property
-    def _keepers(self) -> dict[Name, list[Name]]:
+    def _cachers(self) -> dict[Name, list[Name]]:
         """For each function, those that may have called it and cached the result."""
         by_word = defaultdict(list)
         for name in self._callers:
             *classes, last = name[1].split(".")
             for word in (*classes[-1:], "cls") if last in ("__init__", "__new__") else (last,):
                 by_word[word].append(name)
-        keepers = defaultdict(list)
-        for keeper in self._callers:
-            habits = self._habits_of(keeper)
-            if habits.cached or habits.stores:
-                for name in self._below(keeper, by_word):
-                    keepers[name].append(keeper)
-        return keepers
+        cachers = defaultdict(list)
+        for cacher in self._callers:
+            facts = self._facts_of(cacher)
+            if facts.cached or facts.stores:
+                for name in self._below(cacher, by_word):
+                    cachers[name].append(cacher)
+        return cachers
 
     def _below(self, start: Name, by_word: dict[str, list[Name]]) -> set[Name]:
         """What a function may call, going by names, among those that ran in a test with it."""
         tests = set(self._callers[start])
         found, pending = {start}, [start]
         while pending:
-            for word in self._habits_of(pending.pop()).names:
+            for word in self._facts_of(pending.pop()).names:
                 for name in by_word.get(word, ()):
                     if name not in found and not tests.isdisjoint(self._callers[name]):
                         found.add(name)
                         pending.append(name)
         return found
 
-    def _habits_of(self, name: Name) -> InputConstraints:
-        return self._habits(name[0]).get(name[1]) or InputConstraints(frozenset(), cached=False, stores=False)
+    def _facts_of(self, name: Name) -> FunctionFacts:
+        return self._facts(name[0]).get(name[1]) or FunctionFacts(frozenset(), cached=False, stores=False)

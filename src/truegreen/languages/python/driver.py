@@ -70,7 +70,7 @@ class Driver:
     def run(self, run_order: RunOrder) -> Transcript:
         # With every core busy, waiting for a server costs less than starting another.
         with self._lanes:
-            return self._see_through(run_order)
+            return self._run_to_end(run_order)
 
     def add_spare(self, tree: Tree) -> None:
         run_order = RunOrder(tree, TestRequest())
@@ -85,7 +85,7 @@ class Driver:
     def _seconds(self, request: TestRequest) -> float:
         return min(request.seconds or self._settings.suite_timeout, self._settings.suite_timeout)
 
-    def _see_through(self, run_order: RunOrder) -> Transcript:
+    def _run_to_end(self, run_order: RunOrder) -> Transcript:
         request = run_order.request
         clock, seconds = self._clock(request), self._seconds(request)
         transcript = Transcript()

@@ -16,7 +16,7 @@ _STORING = ("append", "add", "update", "setdefault", "extend", "insert")
 
 
 @dataclass(frozen=True)
-class InputConstraints:
+class FunctionFacts:
     names: frozenset[str]  # all that it mentions
     cached: bool  # by a decorator, so that later calls do not enter it
     stores: bool  # into a module or a class, where later tests find it
@@ -43,8 +43,8 @@ def edited_functions(before: bytes, after: bytes, lines: Collection[int]) -> set
     return set().union(*holding) if holding and all(holding) else None
 
 
-def habits_in(content: bytes) -> dict[str, InputConstraints]:
-    return {name: _habits(node) for name, node in functions_in(content)}
+def facts_in(content: bytes) -> dict[str, FunctionFacts]:
+    return {name: _facts(node) for name, node in functions_in(content)}
 
 
 def _texts(module: Module) -> set[tuple[str, bytes]]:
@@ -87,7 +87,7 @@ def _bound_by(statement: ast.stmt) -> list[str]:
     return parsing.assigned_names(statement)
 
 
-def _habits(function: Function) -> InputConstraints:
+def _facts(function: Function) -> FunctionFacts:
     nodes = list(ast.walk(function))
     names = {node.id for node in nodes if isinstance(node, ast.Name)}
     attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
@@ -95,7 +95,7 @@ def _habits(function: Function) -> InputConstraints:
     own |= {node.arg for node in nodes if isinstance(node, ast.arg)} - {"cls"}
     stores = any(isinstance(node, ast.Global) for node in nodes) or bool({*_written_into(nodes)} - own)
     cached = any(_CACHING.search(ast.unparse(decorator)) for decorator in function.decorator_list)
-    return InputConstraints(frozenset(names | attributes), cached, stores)
+    return FunctionFacts(frozenset(names | attributes), cached, stores)
 
 
 def _written_into(nodes: list[ast.AST]) -> Iterator[str]:

@@ -172,7 +172,7 @@ class Python(PythonSource):
 
     def _run_for_verdict(self, tree: Tree, request: TestRequest) -> TestRun:
         """Run, and start a second server as soon as a core is free: the gates that follow want two."""
-        if self._driver.pool.rests:
+        if self._driver.pool.all_idle:
             self._driver.add_spare(tree)
         run = self._run(tree, request)
         self._driver.add_spare(tree)

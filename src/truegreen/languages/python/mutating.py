@@ -48,17 +48,17 @@ class Mutating:
         kills = self._kills[mutant.path, function.first_line if function else 0]
         # A test that killed one mutant of a function is the likeliest to kill the next.
         ordered = sorted(tests, key=lambda test: -kills[test])
-        allowances = self._timeouts.get(tree) or MutantTimeouts(Transcript())
+        timeouts = self._timeouts.get(tree) or MutantTimeouts(Transcript())
         unchanged = replace(mutant, replacement=content[mutant.start : mutant.end])
         while True:
-            given = allowances.of(tests)
+            given = timeouts.of(tests)
             run = partial(self._run, tree, seconds * (PATIENCE if given else 1), function if swap else None)
             transcript = run(mutant, ordered, given)
             spent = next((t for t, stop in transcript.stops.items() if stop.code == -signal.SIGPROF), "")
             if spent not in given:
                 break
             ran = ordered[: ordered.index(spent) + 1]
-            if allowances.was_fair(given, ran, partial(run, unchanged, ran, {})):
+            if timeouts.was_fair(given, ran, partial(run, unchanged, ran, {})):
                 break
         if not transcript.results and parsing.syntax_error(mutant.path, mutant.apply(content)):
             return MutantFate.INVALID

@@ -88,7 +88,7 @@ class Pool:
             self._spare = self._background.submit(start)
 
     @property
-    def rests(self) -> bool:
+    def all_idle(self) -> bool:
         """Whether all the servers that it started are idle."""
         return len(self._idle) == self._started
 

@@ -167,7 +167,7 @@ class Server:
         seconds: float = START_SECONDS
         deadline = clock.after(seconds)
         while record := self._connection.receive(deadline):
-            transcript.hear(record)
+            transcript.add_record(record)
             match record:
                 case records.Done():
                     self.misses += record.misses

@@ -58,7 +58,7 @@ class Transcript:
     def unreported(self) -> list[str]:
         return [test for test in self.due or () if test not in self.results]
 
-    def hear(self, record: Record) -> None:
+    def add_record(self, record: Record) -> None:
         match record:
             case records.Started(test=test):
                 self.running, self.loading = test, None

@@ -54,7 +54,7 @@ class Building(Job):
     def read(self, line: str) -> str | None:
         try:
             message = json.loads(line)
-            return self._run_gate(message["reason"], message)
+            return self._handle_event(message["reason"], message)
         except (ValueError, LookupError, TypeError):
             return None if re.match(r"\s+(Compiling|Finished|Locking) |warning: ", line) else line
 
@@ -74,7 +74,7 @@ class Building(Job):
         unplaced = Failure(cause=cause, message=output.strip().partition("\n")[0], output=output)
         return build_failure(diagnostics or [unplaced], path)
 
-    def _run_gate(self, reason: str, message: dict[str, Any]) -> str | None:
+    def _handle_event(self, reason: str, message: dict[str, Any]) -> str | None:
         if reason == "build-script-executed":
             self.libraries += [path.rpartition("=")[2] for path in message["linked_paths"]]
         elif reason == "compiler-artifact" and message["executable"] and message["profile"]["test"]:

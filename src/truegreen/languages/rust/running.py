@@ -40,7 +40,7 @@ class _Libtest(Job):
     def read(self, line: str) -> str | None:
         printed, brace, event = line.partition('{ "type": ')
         try:
-            shown = self._run_gate(json.loads(brace + event))
+            shown = self._handle_event(json.loads(brace + event))
         except (ValueError, LookupError, TypeError):
             return line
         return (printed + shown) or None
@@ -58,7 +58,7 @@ class _Libtest(Job):
             )
         return []
 
-    def _run_gate(self, event: dict[str, Any]) -> str:
+    def _handle_event(self, event: dict[str, Any]) -> str:
         what = event["event"]
         if event["type"] == "suite":
             self._open, self._ended = int(what == "started"), self._ended + (what != "started")

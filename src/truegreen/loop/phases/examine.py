@@ -22,11 +22,11 @@ def step(context: Context) -> Phase:
     _hide(context, state.frozen, context.consult(roles.EXAMINER, brief, state.frozen)[1])
     if settings.rigor is Rigor.STRICT:
         brief = context.brief(the_change=context.diff(state.frozen, state.tree))
-        for seat, model in enumerate([*settings.second_models] or [None]):
+        for instance, model in enumerate([*settings.second_models] or [None]):
             _hide(
                 context,
                 state.tree,
-                context.consult(roles.ATTACKER, brief, state.tree, model=model, seat=seat)[1],
+                context.consult(roles.ATTACKER, brief, state.tree, model=model, instance=instance)[1],
             )
     if not state.held_out:
         context.note("No held-out tests were written.")

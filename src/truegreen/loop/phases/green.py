@@ -8,12 +8,12 @@ from truegreen.agent import outside, roles
 from truegreen.agent.feedback import describe_failures
 from truegreen.agent.final_tools import DisputeTest, Ending, Finish, GiveUp, Stalled
 from truegreen.agent.tool_loop import ToolLoop
-from truegreen.agent.working_copy import open_desk
+from truegreen.agent.working_copy import open_working_copy
 from truegreen.languages.results import file_of
 from truegreen.loop.candidates import race
 from truegreen.loop.context import Context
 from truegreen.loop.fault_localisation import suspect_lines
-from truegreen.loop.progress import Rung, next_rung
+from truegreen.loop.progress import Fallback, next_fallback
 from truegreen.loop.progress_score import Measurement, measure
 from truegreen.loop.state import Attempt, Dispute
 from truegreen.record.events import Phase
@@ -26,8 +26,8 @@ KEPT_DIAGNOSES = 3
 
 def step(context: Context) -> Phase:
     state, settings = context.state, context.settings
-    rung = next_rung(state.stalled, settings)
-    if rung is Rung.PERSON:
+    fallback = next_fallback(state.stalled, settings)
+    if fallback is Fallback.PERSON:
         return state.stop(StopReason.NO_PROGRESS, f"{state.stalled} attempts in a row made no progress.")
     attempts_left = settings.max_attempts - (len(state.attempts) - state.allowance_from)
     if attempts_left <= 0:
@@ -36,15 +36,15 @@ def step(context: Context) -> Phase:
         )
     before = state.tree
     failed_before = len(state.attempts) > state.progress_from
-    if rung:
+    if fallback:
         # There are more fallback strategies than the default limit has attempts, and a stronger model that
         # the user named must get its turn.
         if attempts_left == 1 and settings.stronger_model:
-            rung = Rung.STRONGER
-        _backtrack(context, rung)
+            fallback = Fallback.STRONGER
+        _backtrack(context, fallback)
     now = measure(context, state.tree)
     state.origin = state.origin or now.standing
-    news = _news(context, now, rung)
+    news = _news(context, now, fallback)
     if failed_before and not context.quick:
         news += _diagnosis(context, news)
     ending = _attempt(context, news)
@@ -55,28 +55,28 @@ def step(context: Context) -> Phase:
     return _after(context, ending)
 
 
-def _backtrack(context: Context, rung: Rung) -> None:
+def _backtrack(context: Context, fallback: Fallback) -> None:
     state = context.state
-    context.say(f"No progress in {state.stalled} attempts. Back to the best state, with {rung}.")
+    context.say(f"No progress in {state.stalled} attempts. Back to the best state, with {fallback}.")
     if state.best and state.best.tree != state.tree:
         state.tree = state.best.tree
         changes = context.diff(state.frozen, state.tree) or "none"
         state.feedback = (
             f"That led nowhere, so the files are back at their best state. Its changes:\n{changes}"
         )
-    state.stronger |= rung is Rung.STRONGER
-    if rung in (Rung.FRESH, Rung.STRONGER):
+    state.stronger |= fallback is Fallback.STRONGER
+    if fallback in (Fallback.FRESH, Fallback.STRONGER):
         state.history = []
 
 
-def _news(context: Context, now: Measurement, rung: Rung | None) -> str:
+def _news(context: Context, now: Measurement, fallback: Fallback | None) -> str:
     report = now.report if now.failures else ""
-    if rung is Rung.FOCUS and now.failures:
+    if fallback is Fallback.FOCUS and now.failures:
         test, failure = next(iter(now.failures.items()))
         report = (
             f"Make this one test pass, and leave the others for later.\n{describe_failures({test: failure})}"
         )
-    if rung is Rung.DIAGNOSE and (lines := suspect_lines(context, now.standing)):
+    if fallback is Fallback.DIAGNOSE and (lines := suspect_lines(context, now.standing)):
         report += f"\n\nThe lines that go most with failure:\n{lines}"
     return f"{context.state.feedback}\n\n{report}".strip()
 
@@ -110,9 +110,9 @@ def _attempt(context: Context, news: str) -> Ending:
     model = settings.stronger_model if state.stronger else None
     with ExitStack() as stack:
         tool_loops: list[ToolLoop] = []
-        for seat in range(settings.candidates):
+        for instance in range(settings.candidates):
             tool_loop = stack.enter_context(
-                context.tool_loop(role, brief, state.frozen, state.tree, model=model, seat=seat)
+                context.tool_loop(role, brief, state.frozen, state.tree, model=model, instance=instance)
             )
             tool_loop.history, tool_loop.after_edit = (
                 list(state.history),
@@ -129,7 +129,7 @@ def _outside(context: Context, role: roles.Role, brief: str) -> Ending:
     state, budget = context.state, context.model_client.budget
     budget.check_time()
     context.note(outside.credit(context.settings.agent or "", context.model_client.spec))
-    with open_desk(context.suite, role.policy, state.frozen, state.tree) as working_copy:
+    with open_working_copy(context.suite, role.policy, state.frozen, state.tree) as working_copy:
         ending = outside.work(working_copy, brief, budget.seconds_left, context.journal.write)
         state.tree, state.feedback = working_copy.tree, ""
     return ending

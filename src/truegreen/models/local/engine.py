@@ -53,11 +53,11 @@ class Engine:
         self, prompt: Sequence[int], longest: int, temperature: float, abandoned: threading.Event
     ) -> Written:
         tokens: list[int] = []
-        echoes = DerivedAnswers()
+        repetition = RepetitionDetector()
 
         def take(step: Any) -> bool:
             tokens.append(step.token_id)
-            return abandoned.is_set() or echoes.loops_with(step.token_id)
+            return abandoned.is_set() or repetition.loops_with(step.token_id)
 
         try:
             self.generator.generate_batch(
@@ -76,7 +76,7 @@ class Engine:
         return Written(tokens[:-1] if finished else tokens, finished)
 
 
-class DerivedAnswers:
+class RepetitionDetector:
     """Watches a reply for a long stretch that is almost all phrases which it has written before."""
 
     def __init__(self) -> None:

@@ -31,17 +31,17 @@ class Card(BaseModel):
 
 def prepared(name: str, settings: Settings, notify: Callable[[str], None]) -> Path:
     """Return the folder of the converted model, converting it now if this is its first use."""
-    shelf = platformdirs.user_cache_path("truegreen") / "models"
+    cache = platformdirs.user_cache_path("truegreen") / "models"
     try:
         source, identity = _locate(name, settings, notify)
         digest = hashlib.sha256(f"{LAYOUT} {identity!r}".encode()).hexdigest()[:12]
-        folder = shelf / f"{re.sub(r'[^A-Za-z0-9]+', '-', Path(name).name)[:60]}-{digest}"
+        folder = cache / f"{re.sub(r'[^A-Za-z0-9]+', '-', Path(name).name)[:60]}-{digest}"
         if not folder.is_dir():
             _make_once(source, folder, notify)
     except OSError as error:
         raise SetupError(
             f"Cannot prepare {name}: {error}.",
-            f"Its files must be readable, and {shelf} (under XDG_CACHE_HOME) needs room for a copy.",
+            f"Its files must be readable, and {cache} (under XDG_CACHE_HOME) needs room for a copy.",
         ) from None
     return folder
 

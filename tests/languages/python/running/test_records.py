@@ -49,7 +49,7 @@ def test_green_needs_a_start_and_a_pass_and_no_worse_word(bench, lines):
     records = [record for line in lines if (record := parse_record(line))]
     transcript = Transcript()
     for record in records:
-        transcript.hear(record)
+        transcript.add_record(record)
     run = run_of(
         tree, TestRequest(), transcript, Explainer(bench.python._sandbox_config, bench.python.kind, tree)
     )
