@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import json
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -63,20 +64,12 @@ def plural(count: int, noun: str) -> str:
 
 def decode_user_file(data: bytes, name: str) -> str:
     """The text of a file that a person saved, with LF endings, whatever their editor did."""
-    encoding = "utf-8"
-    for mark, marked in BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            data, encoding = data.removeprefix(mark), marked
-            break
-    else:
-        if b"\0" in data[:2]:
-            encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
     try:
-        return re.sub(r"\r\n?", "\n", data.decode(encoding))
+        return re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data)))
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError(
-            f"{name}, line {line}: the text is not valid {encoding}.", "Save it as UTF-8."
+            f"{name}, line {line}: the text is not valid {error.encoding}.", "Save it as UTF-8."
         ) from None
 
 

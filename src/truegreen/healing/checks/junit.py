@@ -2,41 +2,35 @@
 
 from __future__ import annotations
 
-from xml.etree import ElementTree
+import io
 
-from truegreen.record.checks import Report, Status
+from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
+
+from truegreen.record.checks import Report, Result, Status
 from truegreen.text import printable
 
-_ELEMENTS = {Status.FAILED: "failure", Status.ERROR: "error", Status.BLOCKED: "skipped"}
+_RESULTS = {Status.FAILED: Failure, Status.ERROR: Error, Status.BLOCKED: Skipped}
 
 
 def render_junit(report: Report) -> bytes:
-    root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(
-        root,
-        "testsuite",
-        name="truegreen check",
-        tests=str(len(report.results)),
-        failures=str(len(report.having(Status.FAILED))),
-        errors=str(len(report.having(Status.ERROR))),
-        skipped=str(len(report.having(Status.BLOCKED))),
-        time=f"{sum(result.seconds for result in report.results):.3f}",
-    )
-    for result in report.results:
-        name = _text(result.name.rpartition(".")[2])
-        case = ElementTree.SubElement(
-            suite, "testcase", classname=result.file, name=name, time=str(result.seconds)
-        )
-        evidence = _text(result.evidence)
-        if result.passed:
-            ElementTree.SubElement(case, "system-out").text = evidence
-        else:
-            ElementTree.SubElement(
-                case, _ELEMENTS[result.status], message=evidence.partition("\n")[0]
-            ).text = evidence
-    ElementTree.indent(root)
-    document: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
-    return document
+    suite = TestSuite("truegreen check")
+    suite.add_testcases([_case(result) for result in report.results])
+    document, written = JUnitXml(), io.BytesIO()
+    document.add_testsuite(suite)
+    document.write(written, pretty=True)
+    return written.getvalue()
+
+
+def _case(result: Result) -> TestCase:
+    case = TestCase(_text(result.name.rpartition(".")[2]), result.file, result.seconds)
+    evidence = _text(result.evidence)
+    if result.passed:
+        case.system_out = evidence
+    else:
+        problem = _RESULTS[result.status](evidence.partition("\n")[0])
+        problem.text = evidence
+        case.result = [problem]
+    return case
 
 
 def _text(text: str) -> str:

@@ -32,7 +32,7 @@ CONTEXT_TOKENS = 8_192
 OUTPUT_TOKENS = 2_048
 LEAST_ROOM = 16
 INSTALL = 'In truegreen\'s folder, run: pip install ".[local]"'
-_PACKAGES = ("ctranslate2", "huggingface_hub", "numpy", "tokenizers")
+_PACKAGES = ("ctranslate2", "huggingface_hub", "ml_dtypes", "numpy", "safetensors", "tokenizers")
 
 
 def is_installed() -> bool:

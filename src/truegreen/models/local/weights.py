@@ -1,71 +1,55 @@
-"""Reads safetensors files. Their own library cannot give bfloat16 without PyTorch."""
+"""Reads a model's weights from its safetensors files, as float32."""
 
 from __future__ import annotations
 
-import math
 from pathlib import Path
 
+import ml_dtypes  # noqa: F401  # teaches NumPy bfloat16, so that PyTorch is not needed
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, NonNegativeInt, TypeAdapter, ValidationError
+from pydantic import BaseModel
+from safetensors import SafetensorError, safe_open
 
 from truegreen.errors import UsageError
 from truegreen.models.local.files import WHAT_RUNS, Source, parse, require
 
 Matrix = NDArray[np.float32]
 
-MAX_HEADER_BYTES = 100 << 20
-_STORED_AS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
-
-
-class _Tensor(BaseModel):
-    dtype: str
-    shape: list[NonNegativeInt]
-    data_offsets: tuple[NonNegativeInt, NonNegativeInt]
+_FLOATS = ("F32", "F16", "BF16")
 
 
 class _Index(BaseModel):
     weight_map: dict[str, str]
 
 
-_HEADER = TypeAdapter(dict[str, _Tensor | dict[str, str]])
-
-
 class Weights:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._places: dict[str, tuple[Path, int, _Tensor]] = {}
         index = source.find("model.safetensors.index.json")
-        for name in sorted(set(parse(index, _Index).weight_map.values())) if index else ["model.safetensors"]:
-            self._list(require(source, Path(name).name))
+        files = sorted(set(parse(index, _Index).weight_map.values())) if index else ["model.safetensors"]
+        paths = [require(source, Path(file).name) for file in files]
+        self._paths = {name: path for path in paths for name in _names_in(path)}
 
     def __contains__(self, name: str) -> bool:
-        return name in self._places
+        return name in self._paths
 
     def read(self, name: str, *shape: int) -> Matrix:
-        if name not in self._places:
+        if name not in self._paths:
             raise UsageError(f"The weights of {self._source} lack {name}.", WHAT_RUNS)
-        path, start, tensor = self._places[name]
-        if tensor.dtype not in _STORED_AS or tuple(tensor.shape) != shape:
-            raise UsageError(
-                f"In {path}, {name} is {tensor.dtype} {tensor.shape}, where floats {[*shape]} are needed.",
-                WHAT_RUNS,
-            )
-        values = np.fromfile(path, _STORED_AS[tensor.dtype], math.prod(shape), offset=start).reshape(shape)
-        if tensor.dtype == "BF16":  # the upper half of a float32
-            return (values.astype(np.uint32) << 16).view(np.float32)
-        return values.astype(np.float32)
+        path = self._paths[name]
+        with safe_open(path, "numpy") as file:
+            stored = file.get_slice(name)
+            dtype, found = stored.get_dtype(), stored.get_shape()
+            if dtype not in _FLOATS or found != [*shape]:
+                raise UsageError(
+                    f"In {path}, {name} is {dtype} {found}, where floats {[*shape]} are needed.", WHAT_RUNS
+                )
+            return np.asarray(file.get_tensor(name), np.float32)
 
-    def _list(self, path: Path) -> None:
-        damaged = UsageError(f"{path} is incomplete, or is no safetensors file.", "Download it again.")
-        with path.open("rb") as file:
-            length = int.from_bytes(file.read(8), "little")
-            try:
-                header = _HEADER.validate_json(file.read(min(length, MAX_HEADER_BYTES)))
-            except ValidationError:
-                raise damaged from None
-        for name, tensor in header.items():
-            if isinstance(tensor, _Tensor):
-                if 8 + length + tensor.data_offsets[1] > path.stat().st_size:
-                    raise damaged
-                self._places[name] = (path, 8 + length + tensor.data_offsets[0], tensor)
+
+def _names_in(path: Path) -> list[str]:
+    try:
+        with safe_open(path, "numpy") as file:
+            return list(file.keys())
+    except SafetensorError:
+        raise UsageError(f"{path} is incomplete, or is no safetensors file.", "Download it again.") from None
