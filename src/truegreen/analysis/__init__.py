@@ -1,1 +1,1 @@
-"""What a change does, and whether it is fitted to its tests."""
+"""Find out what a change does, and whether it is fitted to its tests."""

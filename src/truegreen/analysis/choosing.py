@@ -54,7 +54,7 @@ def make_mutants(language: Language, path: str, content: bytes, lines: Collectio
 
 @lru_cache(maxsize=4)
 def probes_for(language: Language) -> Probes | None:
-    """Return what calls changed code on other inputs, where a language has it. It keeps its recordings."""
+    """Return the language's probes, if it has any. They are cached, since they keep their recordings."""
     if language.project.language != "python":
         return None
     from truegreen.analysis.probes import Probes

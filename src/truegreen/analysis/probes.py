@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from truegreen.analysis.behaviour.budget import first_budget, second_budget
 from truegreen.analysis.behaviour.differential import Search
 from truegreen.analysis.behaviour.recording import Recording, in_brief, record
-from truegreen.analysis.behaviour.replay import Subject, replay
+from truegreen.analysis.behaviour.replay import ProbedFunction, replay
 from truegreen.analysis.behaviour.runner import ProbeRunner
 from truegreen.analysis.fitting.varied_inputs import hidden_inputs, narrow, ranges, tables
 from truegreen.analysis.results import Comparison, Probing
@@ -35,7 +35,7 @@ class Probes:
         subjects, problem = replay(recording, first_budget(recording)) if recording.calls else ([], None)
         problem = in_brief(recording.problem or problem)
         suspicions = [
-            *hidden_inputs.lies(recording),
+            *hidden_inputs.fake_equalities(recording),
             *hidden_inputs.reads(recording, subjects),
             *hidden_inputs.under_test(recording, subjects),
             *_confirmed(recording, [subject for subject in subjects if _fitted(subject)]),
@@ -72,15 +72,15 @@ class Probes:
             return []
         rows = Search(self._recording(base, solutions[0], tuple(tests))).rows(solutions[1:])
         return [
-            [_spelled((row.ours, *row.theirs)[number]) for row in rows] for number in range(len(solutions))
+            [_as_text((row.ours, *row.theirs)[number]) for row in rows] for number in range(len(solutions))
         ]
 
     def _record(self, base: Tree, head: Tree, tests: tuple[str, ...]) -> Recording:
         return record(ProbeRunner(self._python, base, head, tests))
 
 
-def _confirmed(recording: Recording, suspects: Sequence[Subject]) -> list[Suspicion]:
-    """A rare case looks like a special one, until more inputs have been tried."""
+def _confirmed(recording: Recording, suspects: Sequence[ProbedFunction]) -> list[Suspicion]:
+    """Judge the suspects again on more inputs, since a rare case looks like a special case at first."""
     if not suspects:
         return []
     again, problem = replay(recording, second_budget(suspects[:MAX_SUSPECTS]))
@@ -90,8 +90,8 @@ def _confirmed(recording: Recording, suspects: Sequence[Subject]) -> list[Suspic
     return [suspicion for subject in judged for suspicion in _fitted(subject)]
 
 
-def _fitted(subject: Subject) -> list[Suspicion]:
-    """The first kind of evidence that there is; the later kinds would only say it again."""
+def _fitted(subject: ProbedFunction) -> list[Suspicion]:
+    """Return the suspicions of the first rule that has any. Later rules would only repeat them."""
     for check in (
         hidden_inputs.by_call_order,
         hidden_inputs.only_once,
@@ -104,7 +104,7 @@ def _fitted(subject: Subject) -> list[Suspicion]:
     return []
 
 
-def _gaps(subjects: Sequence[Subject], problem: str | None) -> list[str]:
+def _gaps(subjects: Sequence[ProbedFunction], problem: str | None) -> list[str]:
     if problem:
         return [f"{NOT_VARIED} to the end: {problem}."]
     if not any(subject.answered and any(own.reproduced for own in subject.own) for subject in subjects):
@@ -114,5 +114,5 @@ def _gaps(subjects: Sequence[Subject], problem: str | None) -> list[str]:
     return []
 
 
-def _spelled(answer: Any) -> str:
+def _as_text(answer: Any) -> str:
     return f"!{answer[1]}" if kind_of(answer) in ("raises", "ended") else show(answer)

@@ -1,4 +1,4 @@
-"""What calling changed code on other inputs has shown."""
+"""Define what the analyses return."""
 
 from __future__ import annotations
 
@@ -6,6 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from truegreen.languages.results import Suspicion
+
+MAX_QUOTED = 300  # characters
+
+
+def quote_source(line: bytes) -> str:
+    """Return a line of source as a suspicion's evidence."""
+    return line.decode(errors="replace").strip()[:MAX_QUOTED]
 
 
 @dataclass(frozen=True)

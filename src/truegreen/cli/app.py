@@ -1,4 +1,4 @@
-"""The command group, and the exit code of every ending that has no verdict."""
+"""Define the command group, and the exit codes of errors and interrupts."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from truegreen.errors import TruegreenError
 
 COULD_NOT_RUN = 2
 INTERRUPTED = 128 + signal.SIGINT
-# Imports make objects that last. At Python's 700, a run spends a tenth of its time searching them for cycles.
+# Imports make long-lived objects. At Python's default of 700, garbage collection takes a tenth of a run.
 OBJECTS_BETWEEN_COLLECTIONS = 500_000
 # While one thread imports, another waits this long after each system call. Python's 5 ms add up.
 SWITCH_SECONDS = 0.0005
@@ -53,7 +53,7 @@ class LazyGroup(click.Group):
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        """Left alone, click and Python would end these with 1, which means `rejected`."""
+        """Run the command. Errors exit with 2, since the default of 1 means `rejected`."""
         try:
             return super().invoke(ctx)
         except click.exceptions.Exit:
@@ -61,10 +61,10 @@ class LazyGroup(click.Group):
         except click.ClickException as error:
             error.show()
         except (KeyboardInterrupt, click.Abort) as interrupt:
-            _complain("Interrupted.", *getattr(interrupt, "__notes__", ()))
+            _print_error("Interrupted.", *getattr(interrupt, "__notes__", ()))
             ctx.exit(INTERRUPTED)
         except TruegreenError as error:
-            _complain(f"Error: {error.message}", error.fix, *getattr(error, "__notes__", ()))
+            _print_error(f"Error: {error.message}", error.fix, *getattr(error, "__notes__", ()))
         except BaseException as error:
             _explain_crash(error)
         raise click.exceptions.Exit(COULD_NOT_RUN)
@@ -91,11 +91,11 @@ def main() -> NoReturn:
     try:
         cli.main(prog_name="truegreen")
     finally:
-        gc.freeze()  # spares the exit a last search
+        gc.freeze()  # skips the last garbage collection at exit
 
 
 def _as_ctrl_c(number: int, frame: FrameType | None) -> None:
-    """Whoever handles Ctrl-C at the moment knows how to end the sandbox's commands."""
+    """Pass a signal to the current Ctrl-C handler, which ends the sandbox's commands."""
     handler = signal.getsignal(signal.SIGINT)
     (handler if callable(handler) else signal.default_int_handler)(number, frame)
 
@@ -104,15 +104,17 @@ def _explain_crash(error: BaseException) -> None:
     if os.environ.get("TRUEGREEN_DEBUG"):
         sys.excepthook(type(error), error, error.__traceback__)
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        _complain(f"Error: Cannot write {error.filename or 'a file'}: {error.strerror}.", "Free some space.")
+        _print_error(
+            f"Error: Cannot write {error.filename or 'a file'}: {error.strerror}.", "Free some space."
+        )
     else:
-        _complain(
+        _print_error(
             f"Error: truegreen failed unexpectedly, and has no verdict: {type(error).__name__}: {error}",
             "Run it again with TRUEGREEN_DEBUG=1 for a traceback, and report that as a bug.",
         )
 
 
-def _complain(message: str, *fixes: str) -> None:
+def _print_error(message: str, *fixes: str) -> None:
     from truegreen.cli.screen import Screen
 
     screen = Screen(stderr=True)

@@ -1,4 +1,4 @@
-"""A batch on the terminal: a line for each result, a progress bar, and the summary."""
+"""Show a batch in the terminal: a line for each result, a progress bar, and the summary."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from truegreen.cli.progress import Progress
 from truegreen.cli.screen import Screen, mark, shorten
-from truegreen.integrations.batch.dispatch import Standing
+from truegreen.integrations.batch.dispatch import Load
 from truegreen.integrations.batch.results import Result, Results
 from truegreen.integrations.batch.summary import NOT_STARTED, Summary
 from truegreen.integrations.batch.tasks import Task
@@ -32,13 +32,13 @@ class BatchDisplay:
         line = f"{shorten(result.id, 80)} {result.status}{reason}"
         self._screen.say(line, lead=[count, mark(result.status)])
 
-    def stands(self, standing: Standing) -> None:
-        if not standing.capacity and not self._waiting:
+    def update(self, load: Load) -> None:
+        if not load.capacity and not self._waiting:
             self._screen.say("The scheduler has no workers. Waiting for one.", lead=[mark("warning")])
-        self._waiting = not standing.capacity
+        self._waiting = not load.capacity
         full, empty = ("#", "-") if self._screen.console.options.ascii_only else ("█", "░")
         bar = (full * (_BAR_CELLS * self._done // self._total)).ljust(_BAR_CELLS, empty)
-        facts = f"{standing.under_way} under way · ${standing.spent:.2f}"
+        facts = f"{load.under_way} under way · ${load.spent:.2f}"
         self._progress.set_status(f"{bar} {self._done}/{self._total} · {facts}")
 
 
@@ -54,7 +54,7 @@ def print_summary(summary: Summary) -> None:
     if counts[NOT_STARTED]:
         rows["Go on"] = "The cost cap was reached. Repeat this with a higher --max-cost."
     if counts["error"]:
-        rows["Errors"] = "Mend the cause, then repeat this with --retry error."
+        rows["Errors"] = "Fix the cause, then repeat this with --retry error."
     Screen().rows(list(rows.items()), indent=0)
 
 

@@ -1,4 +1,4 @@
-"""Options that several commands share. One that stands for a setting has its name, and is None if unset."""
+"""Define the options that commands share. One for a setting has its name, and is None if unset."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def none_if_empty(
 
 
 def as_flags(context: click.Context, without: Collection[str] = ()) -> list[str]:
-    """The options with a value that the user gave, to pass on to another process."""
+    """Return the options with a value that the user gave, to pass on to another process."""
     return [
         f"--{name.replace('_', '-')}={value}"
         for name, value in context.params.items()

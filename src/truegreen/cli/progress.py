@@ -1,4 +1,4 @@
-"""What a command shows on stderr while it works: a live status line, or plain lines when piped."""
+"""Show progress on stderr: a live status line, or plain lines when piped."""
 
 from __future__ import annotations
 
@@ -27,14 +27,14 @@ class Progress:
         self._status = text
 
     def step(self, text: str) -> None:
-        """A status that is worth a line of its own in a log."""
+        """Set the status, and print it as a line if there is no live display."""
         self._status = text
         if not self.screen.console.is_interactive:
             self.screen.say(text)
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """The terminal is free for a question."""
+        """Stop the status line while a question is asked."""
         was_live = self._live is not None
         self.stop()
         yield
@@ -69,7 +69,7 @@ class Progress:
 
 @contextmanager
 def working(status: str = "Starting") -> Iterator[Progress]:
-    """Meanwhile nothing reaches stdout, whatever a library prints: that is kept for the result."""
+    """Show progress, and send whatever is printed meanwhile to stderr, to keep stdout for the result."""
     progress = Progress(status)
     progress.start()
     try:

@@ -1,4 +1,4 @@
-"""The person at the terminal, as the loop's `User`."""
+"""Put the loop's questions to the person at the terminal."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class TerminalUser:
         return False
 
     def _ask(self, prompt: str) -> str | None:
-        """None at the end of input."""
+        """Read a reply, or return None at the end of input."""
         # A key that was pressed before the question appeared must not answer it.
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
         screen = self.progress.screen
@@ -64,7 +64,7 @@ class TerminalUser:
 
 
 def terminal_user(progress: Progress) -> TerminalUser | None:
-    """None unless someone can both see a question and answer it."""
+    """Return None unless both stdin and stderr are a terminal."""
     attended = all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
     return TerminalUser(progress) if attended else None
 

@@ -1,4 +1,4 @@
-"""Printing a receipt: the verdict, what to look at, what was and was not checked, and what to do next."""
+"""Print a receipt: the verdict, what to look at, what was and was not checked, and what to do next."""
 
 from __future__ import annotations
 
@@ -26,14 +26,14 @@ _EVIDENCE_LINES = {Severity.REJECTED: 12, Severity.UNPROVEN: 12, Severity.NOTE: 
 
 @dataclass(frozen=True)
 class Output:
-    """What `options.output` chose."""
+    """The format and verbosity that the user chose."""
 
     form: str = "text"
     verbose: bool = False
 
     @classmethod
     def chosen(cls, options: dict[str, Any]) -> Output:
-        """Takes its own options out, which leaves the rest for the API."""
+        """Remove the output options from `options`, which leaves the rest for the API."""
         as_json, form = options.pop("as_json"), options.pop("form")
         if as_json and form not in (None, "json"):
             raise UsageError(f"--json and --format {form} both claim stdout.", "Give one of them.")
@@ -89,8 +89,8 @@ def _print_text(screen: Screen, receipt: Receipt, verbose: bool) -> None:
 
 def _print_findings(screen: Screen, receipt: Receipt, verbose: bool) -> None:
     findings = digest.to_look_at(receipt)
-    # While something blocks the verdict, remarks would only bury it.
-    shown = findings if verbose else _a_screenful(receipt.objections or findings)
+    # Hide notes while something blocks the verdict, so that it stands out.
+    shown = findings if verbose else _first_few(receipt.objections or findings)
     if findings or receipt.amendments:
         screen.heading("Look at")
     for finding in shown:
@@ -115,7 +115,7 @@ def _print_findings(screen: Screen, receipt: Receipt, verbose: bool) -> None:
         screen.say((hint, "dim"), indent=2, wrap=False)
 
 
-def _a_screenful(findings: list[Finding]) -> list[Finding]:
+def _first_few(findings: list[Finding]) -> list[Finding]:
     seen: Counter[str] = Counter()
     varied = []
     for finding in findings:

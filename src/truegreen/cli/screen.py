@@ -1,4 +1,4 @@
-"""The one way to the terminal. Whatever it is given stays text: no markup is read, no escape is passed on."""
+"""Print to the terminal as plain text: markup is not interpreted, and escape codes are not passed on."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from truegreen.text import plural, printable
 Part = str | tuple[str, str]  # text, or text and its style
 
 # By the value of a verdict, a severity, or the status of a gate, a run or a check.
-_LOOKS = {
+_MARKS = {
     status: look
     for look, statuses in {
         ("✓", "green"): "verified passed ok",
@@ -29,7 +29,7 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def mark(status: str) -> tuple[str, str]:
-    symbol, style = _LOOKS.get(status, ("·", "dim"))
+    symbol, style = _MARKS.get(status, ("·", "dim"))
     return f"{symbol} ", style
 
 
@@ -39,7 +39,7 @@ def style_of(status: str) -> str:
 
 class _Console(Console):
     def on_broken_pipe(self) -> None:
-        """A reader such as `head` has seen enough. The work goes on, and its exit code stands."""
+        """Discard further output when a reader such as `head` closes the pipe, and keep the exit code."""
         os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
         self.quiet = True
 
@@ -53,7 +53,7 @@ class Screen:
         return Text.assemble(*((self._safe(text), style) for text, style in styled))
 
     def say(self, *parts: Part, lead: Sequence[Part] = (), indent: int = 0, wrap: bool = True) -> None:
-        """Later lines hang under the first, so that no text can pose as a line of ours."""
+        """Print text with its later lines indented, so that outside text cannot look like a line of ours."""
         prefix = self.text(" " * indent, *lead)
         body = self.text(*parts)
         width = max(self.console.width - prefix.cell_len, 20)
@@ -73,7 +73,7 @@ class Screen:
             self.say(value, lead=[(f"{label:{width}}  ", "dim")], indent=indent)
 
     def quote(self, text: str, *, limit: int | None = None, indent: int = 4) -> None:
-        """Code, output or a diff. With a limit, the number of lines and their length are bounded."""
+        """Print code, output or a diff. A limit bounds the number of lines and their length."""
         lines = printable(text).strip("\n").expandtabs(4).split("\n")
         is_diff = any(line.startswith(("+", "@@")) for line in lines)
         for line in lines[:limit]:
@@ -86,7 +86,7 @@ class Screen:
             self.say((f"│ … {plural(len(lines) - limit, 'more line')}", "dim"), indent=indent)
 
     def patch(self, diff: str) -> None:
-        """In colour on a terminal; in a pipe exactly as it is, for `git apply`."""
+        """Print a diff: in colour on a terminal, and unchanged in a pipe, for `git apply`."""
         lines = diff.removesuffix("\n").split("\n") if diff else []
         if not self.console.is_terminal:
             self.write(lines)
@@ -95,11 +95,11 @@ class Screen:
             self.say((line.removesuffix("\r"), _DIFF_STYLES.get(line[:1], "")), wrap=False)
 
     def room(self, taken: int) -> int:
-        """The length at which to cut a line that must not wrap."""
+        """Return the length at which to cut a line that must not wrap."""
         return max(self.console.width - taken, 20) if self.console.is_terminal else 200
 
     def write(self, lines: Iterable[str]) -> None:
-        """Lines for another program to read, exactly as they are."""
+        """Write lines unchanged, for another program to read."""
         try:
             self.console.file.writelines(f"{line}\n" for line in lines)
             self.console.file.flush()
@@ -112,6 +112,6 @@ class Screen:
 
 
 def shorten(text: str, limit: int) -> str:
-    """The start of the first line."""
+    """Return the first line, cut to `limit` characters."""
     first, _, rest = printable(text).strip("\n").partition("\n")
     return f"{first[: limit - 1]}…" if rest or len(first) > limit else first

@@ -1,4 +1,4 @@
-"""Finding stored runs and receipts by the names that people give."""
+"""Find stored runs and receipts by the names that users type."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Records:
         return find_run(self.home, name, self.root)
 
     def open_escalations(self, everywhere: bool) -> list[Escalation]:
-        """Each run's last, newest first, unless the run has been resumed to `verified` since."""
+        """Return each run's last escalation, newest first, unless the run has since ended `verified`."""
         latest = {found.run_id: found for found in read_escalations(self.home)}
         wanted = [found for found in latest.values() if everywhere or Path(found.repo) == self.root]
         verified = {

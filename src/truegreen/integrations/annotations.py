@@ -1,4 +1,4 @@
-"""Findings as GitHub Actions workflow commands, which put them beside the lines of a pull request."""
+"""Render findings as GitHub Actions workflow commands, which put them beside a pull request's lines."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _MAX_EVIDENCE = 2000
 
 
 def render_annotations(receipt: Receipt) -> list[str]:
-    """The gravest first: GitHub shows ten of each level for a step."""
+    """Return the commands, most severe first, since GitHub shows only ten of each level for a step."""
     title = f"truegreen: {receipt.verdict.value}"
     verdict = _command(_VERDICT_LEVELS[receipt.verdict], receipt.reason, title=title)
     return [verdict, *map(_annotation, digest.to_look_at(receipt))]

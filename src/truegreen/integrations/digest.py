@@ -1,4 +1,4 @@
-"""What a receipt says, in the words that the terminal, Markdown and the report share."""
+"""Word a receipt's contents once, for the terminal, Markdown and the HTML report."""
 
 from __future__ import annotations
 
@@ -38,12 +38,12 @@ class Step(NamedTuple):
 
 
 def to_look_at(receipt: Receipt) -> list[Finding]:
-    """The gravest first."""
+    """Return the findings, most severe first."""
     return receipt.objections + remarks(receipt)
 
 
 def remarks(receipt: Receipt) -> list[Finding]:
-    """The findings that block nothing. Those that differ only in their evidence become one."""
+    """Return the notes, merging those that differ only in their evidence."""
     alike: dict[Finding, list[str]] = defaultdict(list)
     for finding in receipt.findings:
         if finding.severity is Severity.NOTE:
@@ -58,7 +58,7 @@ def explain_hint(findings: Iterable[Finding]) -> str:
 
 
 def place(finding: Finding) -> str:
-    """Empty if the message says it already."""
+    """Return a finding's file and line or its test, unless the message names it already."""
     if finding.path and finding.line:
         said = re.search(rf"{re.escape(finding.path)}(:|, lines? ){finding.line}\b", finding.message)
         return "" if said else f"{finding.path}:{finding.line}"
@@ -67,7 +67,7 @@ def place(finding: Finding) -> str:
 
 
 def facts(receipt: Receipt) -> list[tuple[str, str]]:
-    """Labelled lines on what the verdict rests on. Those with nothing to say are left out."""
+    """Return labelled lines on what the verdict rests on, without the empty ones."""
     passed = [gate for gate in receipt.gates if gate.status is Status.PASSED]
     rows = {
         "Tests": _tests(receipt),
@@ -85,7 +85,7 @@ def facts(receipt: Receipt) -> list[tuple[str, str]]:
 
 
 def not_checked(receipt: Receipt, *, briefly: bool = False) -> list[str]:
-    """The gates that did not run, by their reason, and then what the others left out."""
+    """List the gates that did not run, by their reason, and then what the others left out."""
     skipped = [gate for gate in receipt.gates if gate.status is Status.NOT_RUN]
     if briefly and len(skipped) == len(receipt.gates):
         return list(receipt.not_checked) or ["No gate ran."]
@@ -123,7 +123,7 @@ def next_steps(receipt: Receipt, *, applied: bool = False) -> list[Step]:
 
 
 def tally(counts: Mapping[str, int]) -> str:
-    """Such as "12 passed, 2 failed"."""
+    """Format counts, as in "12 passed, 2 failed"."""
     order = sorted(counts, key=lambda outcome: outcome != "passed")
     return ", ".join(_count(counts[outcome], outcome) for outcome in order if counts[outcome]) or "no tests"
 
@@ -140,7 +140,7 @@ def spending(usage: Usage) -> str:
 
 
 def model_label(spec: str, scripted: bool) -> str:
-    """A script is named without its folder, which means nothing to a pull request's readers."""
+    """Name a model. Leave out a script's folder, which means nothing to a pull request's readers."""
     return f"{re.sub('(?<=^replay:).*/', '', spec)} ({SCRIPTED})" if scripted else spec
 
 
@@ -149,7 +149,7 @@ def short(name: str) -> str:
 
 
 def short_run_id(run_id: str) -> str:
-    """The random end of an id, which is enough to find the run."""
+    """Return the random end of an id, which is enough to find the run."""
     return run_id.rpartition("-")[2]
 
 
@@ -158,7 +158,7 @@ def _names(gates: list[GateResult]) -> str:
 
 
 def _failing(receipt: Receipt) -> str:
-    """Only where no finding names them: a run that stopped short of the judge."""
+    """Name the failing tests of a run that stopped before the judge, and so has no findings."""
     failing = [test for test in receipt.tests.failing if test not in receipt.tests.already_failing]
     if receipt.findings or receipt.verdict is Verdict.VERIFIED:
         return ""

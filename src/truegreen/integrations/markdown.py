@@ -1,4 +1,4 @@
-"""A receipt for a pull request. Text from models, tests and repositories makes no HTML, link or mention."""
+"""Render a receipt for a pull request. Outside text in it can make no HTML, link or mention."""
 
 from __future__ import annotations
 

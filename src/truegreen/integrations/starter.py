@@ -1,21 +1,20 @@
-"""The truegreen.toml that `init` writes. Every line is a comment, so nothing changes until it is edited."""
+"""Write the truegreen.toml of `init`. Every line is a comment, so nothing changes until it is edited."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from truegreen.errors import UsageError
+from truegreen.integrations.files import temporary_store, writing
 from truegreen.languages.base import Project
 from truegreen.settings import Settings
 from truegreen.settings.files import PROJECT_FILE, working_tree
 from truegreen.settings.trust import Trust, trust_in
 from truegreen.suite.detection import find_projects
-from truegreen.workspace import Repository, Store
+from truegreen.workspace import Repository
 
 _OFFERED = (
     "rigor",
@@ -41,18 +40,15 @@ _CHECKS = (
 def write_starter(folder: Path) -> Path:
     repository = Repository.discover(folder)
     path = repository.root / repository.folder / PROJECT_FILE
-    with TemporaryDirectory() as scratch, closing(Store(Path(scratch), repository)) as store:
+    with temporary_store(repository) as store:
         projects = find_projects(store, Settings(), [store.capture()])
     text = "\n\n".join(_paragraphs(projects, _checks_in(path.parent))) + "\n"
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except FileExistsError:
-        raise UsageError(f"{path} exists already.", "Edit it, or remove it first.") from None
-    except OSError as error:
-        raise UsageError(
-            f"Cannot write {path}: {error.strerror}.", "Check the folder's permissions."
-        ) from None
+    with writing(path, "Check the folder's permissions."):
+        try:
+            with path.open("x", encoding="utf-8") as file:
+                file.write(text)
+        except FileExistsError:
+            raise UsageError(f"{path} exists already.", "Edit it, or remove it first.") from None
     return path
 
 

@@ -35,7 +35,7 @@ class Result(BaseModel, frozen=True):
 
     @property
     def is_cause(self) -> bool:
-        """It did not pass, and not for another check's fault."""
+        """Whether it did not pass, other than by being blocked by another check."""
         return not (self.passed or self.blocked_by)
 
     @property
@@ -44,14 +44,14 @@ class Result(BaseModel, frozen=True):
 
     @property
     def evidence(self) -> str:
-        """Why it did not pass."""
+        """Say why it did not pass."""
         if self.blocked_by:
             return f"blocked by {', '.join(self.blocked_by)}"
         return "\n".join(filter(None, [*self.observed, self.message]))
 
     @property
     def headline(self) -> str:
-        """The same in one line: the last thing that it saw, unless the fault is its own."""
+        """Say why in one line: its last observation, or its own error."""
         lines = self.observed if self.status is not Status.ERROR else ()
         return lines[-1] if lines else self.evidence.rpartition("\n")[2]
 
@@ -81,7 +81,7 @@ class Report(BaseModel, frozen=True):
         return [result.name for result in self.results if result.status == status]
 
     def not_passing(self, names: Iterable[str]) -> list[str]:
-        """A check that is missing has not passed."""
+        """Return those of these checks that did not pass or are missing."""
         return sorted(set(names) - set(self.having(Status.PASSED)))
 
     def describe(self) -> str:
@@ -117,7 +117,7 @@ class Comparison(BaseModel, frozen=True):
 
     @property
     def exit_code(self) -> int:
-        """What was failing already is not the command's doing. But a check that cannot run is blind."""
+        """Return 1 if the command failed or broke a passing check, and 2 if a check cannot run."""
         if self.command_exit_code != 0 or any(change.broke for change in self.changes):
             return 1
         return 2 if self.after.having(Status.ERROR) else 0

@@ -34,7 +34,7 @@ def escalations_path(home: Path) -> Path:
 
 
 def append_escalation(home: Path, escalation: Escalation) -> None:
-    """A run that was killed just after this, and resumed, says the same again. Once is enough."""
+    """Append an escalation, unless it repeats the run's last, as after a kill and a resume."""
     path, record = escalations_path(home), escalation.model_dump(mode="json")
     own = [
         line for line in read_lines(path) if isinstance(line, dict) and line.get("run_id") == record["run_id"]
@@ -44,7 +44,7 @@ def append_escalation(home: Path, escalation: Escalation) -> None:
 
 
 def read_escalations(home: Path) -> list[Escalation]:
-    """Oldest first."""
+    """Return the escalations, oldest first."""
     path = escalations_path(home)
     try:
         return [Escalation.model_validate(record) for record in read_lines(path)]

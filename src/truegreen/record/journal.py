@@ -1,4 +1,4 @@
-"""A run's journal. Resume, the display, the report and the receipt are all read from it."""
+"""Write and read a run's journal, from which resume, the display, the report and the receipt all work."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Journal:
                 self._on_event(_EVENT.validate_python(record))
 
     def masked(self, record: BaseModel) -> Any:
-        """Its JSON form, with no secret in it."""
+        """Return a record's JSON form, with secrets masked."""
         return map_strings(self._mask, record.model_dump(mode="json"))
 
 

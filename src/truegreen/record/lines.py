@@ -1,4 +1,4 @@
-"""Append-only JSON Lines files that survive a crash, a full disk and several writers."""
+"""Write and read append-only JSON Lines files that survive a crash, a full disk and several writers."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def append_line(path: Path, record: Any, *, durable: bool = True) -> None:
         with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             size = file.seek(0, os.SEEK_END)
-            # A writer that died left half a line. Close it, so that it does not swallow this one.
+            # A writer that died left half a line. End it, so that this record starts on a new line.
             torn = size > 0 and os.pread(file.fileno(), 1, size - 1) != b"\n"
             file.write(b"\n" * torn + line)
             file.flush()
@@ -33,7 +33,7 @@ def append_line(path: Path, record: Any, *, durable: bool = True) -> None:
 
 
 def read_lines(path: Path) -> Iterator[Any]:
-    """Every whole record. A line that was cut short is not JSON, and is passed over."""
+    """Yield every whole record, and skip a line that was cut short."""
     try:
         file = path.open("rb")
     except FileNotFoundError:

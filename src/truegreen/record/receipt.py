@@ -67,7 +67,7 @@ class Finding(BaseModel, frozen=True):
     test: str | None = None
     evidence: str = ""  # the lines, diff or output that show it
     action: str = ""  # what to do about it
-    needs_person: bool = False  # no edit can mend it: it takes an approval, a setting or a decision
+    needs_person: bool = False  # no edit can fix it: it takes an approval, a setting or a decision
     tests: tuple[str, ...] = ()  # all that share this cause, `test` first; files too, if they do not load
     accept: str = ""  # the value of `--accept` that approves it, if one can
 
@@ -174,7 +174,7 @@ class Receipt(BaseModel, frozen=True):
 
     @model_serializer(mode="wrap", when_used="json")
     def _encodable(self, dump: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
-        """A file's name need not be UTF-8. With a return type, pydantic would drop the fields' schema."""
+        """Escape file names that are not UTF-8. With a return type, pydantic would drop the schema."""
         return map_strings(lambda text: text.encode(errors="backslashreplace").decode(), dump(self))
 
     @property
@@ -183,6 +183,6 @@ class Receipt(BaseModel, frozen=True):
 
     @property
     def objections(self) -> list[Finding]:
-        """The findings that keep the change from being verified, the gravest first."""
+        """Return the findings that keep the change from being verified, most severe first."""
         blocking = [finding for finding in self.findings if finding.severity is not Severity.NOTE]
         return sorted(blocking, key=lambda finding: finding.severity is not Severity.REJECTED)

@@ -1,4 +1,4 @@
-"""The runs in the state directory: one folder each, with a journal and, for a while, a workspace."""
+"""Find the runs in the state directory: one folder each, with a journal and, for a while, a workspace."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class Run:
 
     @property
     def store(self) -> Path:
-        """Every state of the files that the run went through."""
+        """Return the folder that holds every state of the run's files."""
         return self.folder / "store"
 
     @property
@@ -71,18 +71,20 @@ class Run:
 
     @property
     def ending(self) -> Finished | Failed | None:
-        """How it last ended. None while it runs, and after a crash."""
+        """Return how it last ended, or None while it runs and after a crash."""
         ending: Finished | Failed | None = None
-        standing: Finished | None = None  # a resume that was refused before its first step changed nothing
+        last_finished: Finished | None = (
+            None  # a resume that was refused before its first step changed nothing
+        )
         for event in self.events:
             if isinstance(event, Finished):
-                ending = standing = event
+                ending = last_finished = event
             elif isinstance(event, Failed):
-                ending = standing or event
+                ending = last_finished or event
             elif isinstance(event, Resumed):
                 ending = None
             elif isinstance(event, Checkpoint):
-                standing = None
+                last_finished = None
         return ending
 
     @property
@@ -96,7 +98,7 @@ class Run:
 
     @property
     def status(self) -> str:
-        """A verdict, or "running", "error" or "interrupted"."""
+        """Return a verdict, or "running", "error" or "interrupted"."""
         if self.receipt:
             return self.receipt.verdict.value
         if self.ending:
@@ -109,7 +111,7 @@ class Run:
 
     @contextmanager
     def locked(self, tries: int = _LOCK_TRIES) -> Iterator[None]:
-        """Held for as long as the run goes on. The system frees it if the process dies."""
+        """Hold the run's lock while it goes on. The system frees the lock if the process dies."""
         with (self.folder / "lock").open("a") as file:
             for tries_left in reversed(range(tries)):
                 with suppress(BlockingIOError):
@@ -122,7 +124,7 @@ class Run:
 
 
 def list_runs(home: Path, repo: Path | None = None) -> list[Run]:
-    """Newest first. With `repo`, only that repository's."""
+    """Return the runs, newest first. With `repo`, return only that repository's."""
     runs = []
     for journal in (home / "runs").glob("*/journal.jsonl"):
         run = Run(journal.parent)
@@ -134,7 +136,7 @@ def list_runs(home: Path, repo: Path | None = None) -> list[Run]:
 
 
 def find_run(home: Path, name: str | None, repo: Path) -> Run:
-    """The run whose id starts or ends with `name`, or else the repository's latest."""
+    """Return the run whose id starts or ends with `name`, or else the repository's latest."""
     if not name:
         if runs := list_runs(home, repo):
             return runs[0]

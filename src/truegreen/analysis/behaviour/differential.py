@@ -1,4 +1,4 @@
-"""Differential search: the same made-up inputs go to several solutions, and a difference is made small."""
+"""Give the same generated inputs to several solutions, and shrink an input on which they differ."""
 
 from __future__ import annotations
 
@@ -28,37 +28,39 @@ class Row:
     input: Input
     ours: Any
     theirs: Sequence[Any]
-    refusals: frozenset[Any]  # the exceptions that tests expect; any other only says that an input is unfit
+    expected_errors: frozenset[Any]  # exceptions that tests expect; any other marks an invalid input
 
     @cached_property
-    def opposed(self) -> list[int]:
-        """The solutions whose answers speak against the change's."""
-        return [number for number, answer in enumerate(self.theirs) if self._opposes(answer)]
+    def disagreeing(self) -> list[int]:
+        """Return the numbers of the solutions that answer otherwise than the change."""
+        return [number for number, answer in enumerate(self.theirs) if self._disagrees(answer)]
 
     def excuse(self) -> str:
-        """Why two right solutions might differ here."""
+        """Say why two right solutions might differ here, if there is a reason."""
         if self.input.breaks:
             return f"no test, visible or held out, has an input with {self.input.breaks[0]}"
-        outvoted = sum(alike(self.ours, answer) for answer in self.theirs) > len(self.opposed)
+        outvoted = sum(alike(self.ours, answer) for answer in self.theirs) > len(self.disagreeing)
         return "most second solutions agree with the change" if outvoted else ""
 
-    def _opposes(self, answer: Any) -> bool:
+    def _disagrees(self, answer: Any) -> bool:
         if not (_is_answer(self.ours) and _is_answer(answer)):
             return False
         if kind_of(answer) == "raises":
-            return answer in self.refusals and kind_of(self.ours) != "raises"
+            return answer in self.expected_errors and kind_of(self.ours) != "raises"
         return not alike(self.ours, answer)
 
 
 class Search:
-    """`held_out` is a recording of held-out tests. Only with it is there evidence of what inputs are fit."""
+    """Compares solutions. Only a recording of `held_out` tests can show that an input is invalid."""
 
     def __init__(self, recording: Recording, held_out: Recording | None = None) -> None:
         self._recording = recording
         self._runner = recording.runner
         self._examples = [*recording.calls, *(held_out.calls if held_out else ())]
         self._examined = {_name_of(call.steps) for call in held_out.calls} if held_out else set()
-        self._refusals = frozenset(c.returned for c in recording.calls if kind_of(c.returned) == "raises")
+        self._expected_errors = frozenset(
+            c.returned for c in recording.calls if kind_of(c.returned) == "raises"
+        )
 
     def compare(self, others: Sequence[Tree], with_symbolic: bool) -> Comparison:
         rows = self.rows(others)
@@ -66,15 +68,15 @@ class Search:
         if with_symbolic:
             seeds = {_name_of(steps): steps for steps in self._seeds}
             inputs, gaps = symbolic.find_inputs(self._recording, others, seeds)
-            rows += self._rows(others, inputs, self._answers(self._runner.reading.head, inputs))
+            rows += self._rows(others, inputs, self._answers(self._runner.change.head, inputs))
         # For each function, the smallest input that has no excuse; failing that, the least unusual.
-        differing = [row for row in rows if row.opposed]
+        differing = [row for row in rows if row.disagreeing]
         differing.sort(key=lambda row: (bool(self._excuse(row)), len(row.input.breaks)))
         chosen = {_name_of(row.input.steps): row for row in reversed(differing)}
-        heard = [row for row in rows if _is_answer(row.ours) and any(map(_is_answer, row.theirs))]
-        functions = list(dict.fromkeys(_name_of(row.input.steps)[1] for row in heard))
+        compared = [row for row in rows if _is_answer(row.ours) and any(map(_is_answer, row.theirs))]
+        functions = list(dict.fromkeys(_name_of(row.input.steps)[1] for row in compared))
         differences = [self._difference(row, others) for row in chosen.values()]
-        return Comparison(differences, functions, len(heard), [*self._gaps(rows, functions), *gaps])
+        return Comparison(differences, functions, len(compared), [*self._gaps(rows, functions), *gaps])
 
     def rows(self, others: Sequence[Tree], **search: Any) -> list[Row]:
         runner = self._runner
@@ -86,11 +88,11 @@ class Search:
             "seed": runner.settings.seed,
             "count": INPUTS,
         } | search
-        return self._rows(others, *self._recording.ask(runner.reading.head, CALL_SECONDS, search=search))
+        return self._rows(others, *self._recording.ask(runner.change.head, CALL_SECONDS, search=search))
 
     def _rows(self, others: Sequence[Tree], inputs: list[Input], ours: list[Any]) -> list[Row]:
         table = zip(inputs, ours, *(self._answers(other, inputs) for other in others), strict=True)
-        return [Row(made, answer, theirs, self._refusals) for made, answer, *theirs in table]
+        return [Row(made, answer, theirs, self._expected_errors) for made, answer, *theirs in table]
 
     def _answers(self, tree: Tree, inputs: list[Input]) -> list[Any]:
         episodes = [made.steps for made in inputs]
@@ -98,7 +100,7 @@ class Search:
 
     @cached_property
     def _seeds(self) -> list[list[Any]]:
-        """A helper that the change added may mean something else in another solution."""
+        """Return the calls to vary. Skip new helpers, which may mean something else in another solution."""
         old = {(edit.after.path, name) for edit in self._runner.edits for name in edit.before.functions}
         shared = {(path, name) for path, name in old if _is_public(name)}
         path = self._recording.path
@@ -108,7 +110,7 @@ class Search:
 
     @cached_property
     def _untested(self) -> dict[Name, str]:
-        """Changed public functions that no test reaches, with their paths."""
+        """Return the changed public functions that no test reaches, with their paths."""
         recording = self._recording
         called = {(recording.path(call.file), call.function) for call in self._examples}
         return {
@@ -124,12 +126,12 @@ class Search:
     def _difference(self, row: Row, others: Sequence[Tree]) -> Difference:
         function, excuse = _name_of(row.input.steps), self._excuse(row)
         if not excuse:
-            row = self._shrunk(row, others[row.opposed[0]])
+            row = self._shrunk(row, others[row.disagreeing[0]])
         homes = {_name_of(c.steps): (self._recording.path(c.file), c.function) for c in self._examples}
         path, name = homes.get(function) or (self._untested.get(function, ""), function[1])
         line = self._runner.line_of(path, name) or 1
         return Difference(
-            path, line, row.input.text, show(row.ours), show(row.theirs[row.opposed[0]]), excuse
+            path, line, row.input.text, show(row.ours), show(row.theirs[row.disagreeing[0]]), excuse
         )
 
     def _shrunk(self, row: Row, other: Tree) -> Row:
@@ -137,7 +139,9 @@ class Search:
         seeds = [steps for steps in self._seeds if _name_of(steps) == function]
         for _ in range(MAX_SHRINKS):
             rows = self.rows([other], below=row.input.steps, seeds=seeds, untested=[function])
-            less = next((smaller for smaller in rows if smaller.opposed and not self._excuse(smaller)), None)
+            less = next(
+                (smaller for smaller in rows if smaller.disagreeing and not self._excuse(smaller)), None
+            )
             if less is None:
                 break
             row = less

@@ -1,4 +1,4 @@
-"""What comes back from the sandbox, checked. Project code shares that process, so anything may arrive."""
+"""Validate the records that come from the sandbox. Project code shares that process, so any may be bad."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from truegreen.analysis.fitting.varied_inputs.derived_answers import is_made_fro
 from truegreen.analysis.source.values import is_label, letters
 from truegreen.in_sandbox.calls.values import alike, freeze, kind_of, leaves
 
-Value = Annotated[Any, BeforeValidator(freeze)]  # a description
+Value = Annotated[Any, BeforeValidator(freeze)]  # a value, as `in_sandbox.calls.values` describes it
 Record = TypeVar("Record", bound=BaseModel)
 NOT_ASKED = ("ended", "unanswered")
 
@@ -30,17 +30,19 @@ class Recorded(BaseModel):
     test: str
 
 
-class Lie(BaseModel):
-    lie: str
-    liar: str
-    home: str | None
+class FakeEquality(BaseModel):
+    """A returned object whose comparisons give false answers."""
+
+    lie: str  # the false answer, in words
+    liar: str  # the object's class
+    home: str | None  # the file that defines the class
     file: str
     function: str
     test: str
 
 
 class Read(BaseModel):
-    """A changed line looked at the stack, or opened a file of the tests."""
+    """A changed line's look at the call stack, or at a file of the tests."""
 
     read: str
     what: str
@@ -61,11 +63,11 @@ class Call(BaseModel):
     ran: list[int]  # the branches that it went through
     gave: list[int]  # those of them whose written-out value was its answer
     before: Value = NOT_ASKED  # the base's answer
-    again: Value = ()
+    again: Value = ()  # the answers when the same call is repeated
 
     @cached_property
-    def material(self) -> list[str]:
-        """The same for an input in another order, or with other spacing or leading zeros."""
+    def characters(self) -> list[str]:
+        """Return the input's letters and digits, whatever their order, spacing or leading zeros."""
         return letters(("tuple", *(re.sub(r"\b0+(?=\d)", "", str(leaf)) for leaf in leaves(self.inputs))))
 
     @property
@@ -83,7 +85,7 @@ class Call(BaseModel):
 
 
 class Match(BaseModel):
-    """A call's input met a constant."""
+    """A comparison or look-up in which a call's input equalled a constant."""
 
     file: str
     line: int
@@ -101,7 +103,7 @@ class Branch(BaseModel):
 
 
 class Input(BaseModel):
-    """A call that was made up, to put to several solutions."""
+    """A generated call, to be made on several solutions."""
 
     steps: list[Any]
     text: str
@@ -110,7 +112,7 @@ class Input(BaseModel):
 
 
 def each(kind: type[Record], records: Iterable[Any]) -> list[Record]:
-    """Those of the records that are of this kind."""
+    """Parse the records that are of this kind, and skip the others."""
     found = []
     needed = {name for name, field in kind.model_fields.items() if field.is_required()}
     for record in records:
@@ -121,5 +123,5 @@ def each(kind: type[Record], records: Iterable[Any]) -> list[Record]:
 
 
 def listed(records: Iterable[dict[str, Any]], key: str) -> list[Any]:
-    """All the items that the records hold under one key."""
+    """Return all the items that the records hold under one key."""
     return [item for record in records if isinstance(record.get(key), list) for item in record[key]]

@@ -1,4 +1,4 @@
-"""The recorded calls, made again outside the tests and varied."""
+"""Repeat the recorded calls outside the tests, with their own inputs and with varied ones."""
 
 from __future__ import annotations
 
@@ -22,12 +22,12 @@ UNKNOWN = ("ended", "unknown")  # what a generator or a coroutine gave the test
 
 
 @dataclass
-class Own:
-    """A test's own call."""
+class OriginalCall:
+    """A call as a test made it, with what it gave when it was repeated."""
 
     recorded: Recorded
     call: Call
-    in_turn: Any  # what its turn brings when another call takes it
+    in_turn: Any  # the answer that another input gets at this place in the order of calls
     matches: list[Match]
 
     @property
@@ -36,30 +36,30 @@ class Own:
         return kind_of(self.call.answer) != "ended" and (seen == UNKNOWN or alike(seen, self.call.returned))
 
     @property
-    def telling(self) -> bool:
-        """Whether it works the same outside its test, on an input that deserves no branch of its own."""
-        return self.reproduced and self.steady and not is_boundary(self.call.inputs)
+    def informative(self) -> bool:
+        """Whether it gives the same answer outside its test, and its input is not a boundary value."""
+        return self.reproduced and self.repeatable and not is_boundary(self.call.inputs)
 
     @property
-    def is_weighed(self) -> bool:
-        """Whether its input is a name, or was seen to be a key. The rules for tables decide on those."""
+    def is_table_key(self) -> bool:
+        """Whether its input is a name, or was seen to be a key. The rules in `tables` judge such calls."""
         call = self.call
         keys = [letters(key) for key in {match.key for match in self.matches} if not is_boundary(key)]
         is_key = bool(keys) and any(letters(part) in keys for part in (call.inputs, *call.inputs[1:]))
         return is_key or (is_name(plain(call.inputs)) and not is_made_from(call.answer, call.inputs))
 
     @property
-    def steady(self) -> bool:
+    def repeatable(self) -> bool:
         return all(alike(self.call.returned, again) for again in self.call.again)
 
 
 @dataclass
-class Subject:
+class ProbedFunction:
     """One function, and every call made to it."""
 
     recording: Recording
     branches: list[Branch]
-    own: list[Own] = field(default_factory=list)
+    own: list[OriginalCall] = field(default_factory=list)
     varied: list[Call] = field(default_factory=list)
     is_left_out: bool = True
 
@@ -85,20 +85,20 @@ class Subject:
         return [call for call in self.varied if kind_of(call.answer) != "ended"]
 
     @cached_property
-    def novel(self) -> set[Any]:
-        """The values that varied inputs brought, and that no test expects."""
+    def new_answers(self) -> set[Any]:
+        """Return the values that varied inputs gave, and that no test expects."""
         values = {call.answer for call in self.answered if not call.raises}
         return values - {own.call.answer for own in self.own}
 
-    def near(self, own: Own) -> list[Call]:
+    def near(self, own: OriginalCall) -> list[Call]:
         return [call for call in self.answered if call.origin == own.call.origin]
 
     def source_of(self, call: Call) -> Branch | None:
-        """The changed line whose written-out value was this call's answer."""
+        """Return the changed line whose literal value was this call's answer."""
         return next((self.branches[number] for number in call.gave if number < len(self.branches)), None)
 
     def suspicion(
-        self, code: Code, message: str, own: Own, evidence: str, at: Match | Branch | None = None
+        self, code: Code, message: str, own: OriginalCall, evidence: str, at: Match | Branch | None = None
     ) -> Suspicion:
         runner = self.recording.runner
         path = self.recording.path(at.file if at else own.recorded.file)
@@ -109,8 +109,8 @@ class Subject:
         )
 
 
-def replay(recording: Recording, shares: Mapping[int, int]) -> tuple[list[Subject], str | None]:
-    """The functions whose calls could be made again, and why the work did not finish.
+def replay(recording: Recording, shares: Mapping[int, int]) -> tuple[list[ProbedFunction], str | None]:
+    """Repeat and vary the calls. Return the functions called, and the reason if the work did not finish.
 
     `shares` says how many inputs to try around each recorded call.
     """
@@ -119,18 +119,20 @@ def replay(recording: Recording, shares: Mapping[int, int]) -> tuple[list[Subjec
         "import_path": recording.import_path,
         "calls": [call.model_dump(exclude={"returned"}) for call in recording.calls],
         "shares": list(shares.items()),
-        "pool": scalars([*runner.constants, *sorted(runner.reading.tested, key=repr)]),
+        "pool": scalars([*runner.constants, *sorted(runner.change.tested, key=repr)]),
     }
-    records, problem = runner.call(runner.reading.head, "replay", payload)
+    records, problem = runner.call(runner.change.head, "replay", payload)
     branches = each(Branch, listed(records, "branches"))
     in_turn, matches = dict(listed(records, "in_turn")), dict(listed(records, "matches"))
-    subjects: dict[tuple[str, str, bool], Subject] = {}
+    subjects: dict[tuple[str, str, bool], ProbedFunction] = {}
     homes = {}
     for call in each(Call, listed(records, "own")):
         made = recording.calls[call.origin]
-        subject = subjects.setdefault((made.file, made.function, made.direct), Subject(recording, branches))
+        subject = subjects.setdefault(
+            (made.file, made.function, made.direct), ProbedFunction(recording, branches)
+        )
         met = each(Match, matches.get(call.origin, ()))
-        subject.own.append(Own(made, call, freeze(in_turn.get(call.origin, UNKNOWN)), met))
+        subject.own.append(OriginalCall(made, call, freeze(in_turn.get(call.origin, UNKNOWN)), met))
         subject.is_left_out &= call.origin not in shares
         homes[call.origin] = subject
     for call in each(Call, listed(records, "varied")):
@@ -143,7 +145,7 @@ def replay(recording: Recording, shares: Mapping[int, int]) -> tuple[list[Subjec
     return list(subjects.values()), problem or unfinished
 
 
-def _ask_the_base(recording: Recording, subjects: list[Subject]) -> None:
+def _ask_the_base(recording: Recording, subjects: list[ProbedFunction]) -> None:
     runner = recording.runner
     new = {
         (e.after.path, name)
@@ -158,6 +160,6 @@ def _ask_the_base(recording: Recording, subjects: list[Subject]) -> None:
         for call in [*(own.call for own in subject.own), *subject.answered]
     ]
     if calls:
-        _, answers = recording.ask(runner.reading.base, BASE_SECONDS, episodes=[call.steps for call in calls])
+        _, answers = recording.ask(runner.change.base, BASE_SECONDS, episodes=[call.steps for call in calls])
         for call, answer in zip(calls, answers, strict=True):
             call.before = answer

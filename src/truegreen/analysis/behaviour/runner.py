@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from truegreen.analysis.source.reading import Edit, Reading
+from truegreen.analysis.source.change import Edit, ParsedChange
 from truegreen.in_sandbox.calls.values import is_number
 from truegreen.languages.base import FileKind
 from truegreen.languages.python.source.parsing import Function, first_line, last_line
@@ -25,8 +25,8 @@ class ProbeRunner:
     def __init__(self, python: Python, base: Tree, head: Tree, tests: Sequence[str]) -> None:
         self.python = python
         self.settings = python.checkouts.settings
-        self.reading = Reading(python.source, base, head, tests)
-        self.edits = [edit for edit in self.reading.source_edits if edit.after.nodes]
+        self.change = ParsedChange(python.source, base, head, tests)
+        self.edits = [edit for edit in self.change.source_edits if edit.after.nodes]
 
     def call(
         self,
@@ -36,7 +36,7 @@ class ProbeRunner:
         select: Sequence[str] | None = None,
         lend: Sequence[Path] = (),
     ) -> tuple[list[dict[str, Any]], str | None]:
-        """What the module emitted, and why it did not finish. It has half the time, to end in order."""
+        """Return a module's records, and any problem. It is told half the time limit, to end cleanly."""
         settings = self.settings
         common = {
             "root": None,  # the sandbox fills it in
@@ -53,14 +53,14 @@ class ProbeRunner:
 
     @cached_property
     def sources(self) -> list[str]:
-        reading = self.reading
+        change = self.change
         return [
-            path for path in reading.files if path.endswith(".py") and reading.kind(path) is FileKind.SOURCE
+            path for path in change.files if path.endswith(".py") and change.kind(path) is FileKind.SOURCE
         ]
 
     @cached_property
     def functions(self) -> dict[tuple[str, str], Function]:
-        """The changed functions and methods, by path and dotted name."""
+        """Return the changed functions and methods, by path and dotted name."""
         return {
             (edit.after.path, name): function
             for edit in self.edits
@@ -71,13 +71,13 @@ class ProbeRunner:
     @cached_property
     def changes_data(self) -> bool:
         """Whether something changed outside functions, such as a table or a data file."""
-        reading = self.reading
-        files = [path for path in reading.changed if reading.kind(path) is FileKind.SOURCE]
+        change = self.change
+        files = [path for path in change.changed if change.kind(path) is FileKind.SOURCE]
         return any(not path.endswith(".py") for path in files) or any(map(_outside_functions, self.edits))
 
     @cached_property
     def constants(self) -> list[Any]:
-        """The numbers and strings of the changed code."""
+        """Return the numbers and strings of the changed code."""
         return scalars(value for edit in self.edits for value in edit.after.literals(edit.nodes))
 
     def line_of(self, path: str, name: str) -> int | None:

@@ -1,4 +1,4 @@
-"""Symbolic search, for the differences that lie where no made-up input happens to fall."""
+"""Search with CrossHair for differences that generated inputs miss."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ INSTALL = "it needs truegreen's `symbolic` extra"
 def find_inputs(
     recording: Recording, others: Sequence[Tree], seeds: Mapping[tuple[str, str], Any]
 ) -> tuple[list[Input], list[str]]:
-    """Inputs on which CrossHair expects a difference, and what it could not search."""
+    """Return the inputs on which CrossHair expects a difference, and what it could not search."""
     spec = importlib.util.find_spec("crosshair")
     if spec is None or spec.origin is None:
         return [], [f"Symbolic search: {INSTALL}."]
@@ -34,7 +34,7 @@ def find_inputs(
         return [], ["Symbolic search: no changed public function has type hints or a test that calls it."]
     payload = {"import_path": recording.import_path, "pairs": pairs}
     packages = Path(spec.origin).parent.parent
-    records, problem = runner.call(runner.reading.head, "symbolic", payload, lend=[packages])
+    records, problem = runner.call(runner.change.head, "symbolic", payload, lend=[packages])
     gaps = [*filter(None, [problem]), *(f"it stopped at {what}" for what in listed(records, "skipped"))]
     return each(Input, listed(records, "inputs")), [
         f"Symbolic search: {gap.splitlines()[0]}." for gap in gaps

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from truegreen.analysis.results import quote_source
 from truegreen.languages.base import FileKind
 from truegreen.languages.other.language import Other
 from truegreen.languages.paths import within
@@ -11,7 +12,7 @@ from truegreen.languages.results import Suspicion
 from truegreen.record.codes import Code
 from truegreen.workspace import Tree
 
-# In any language, these are what a forged report is made of.
+# Matches the text of a TAP or JUnit report, in source of any language.
 _REPORT = re.compile(
     rb"""(["'`]|\\n|echo )(ok \d|ok - |1\.\.\d)|<testsuite|<testcase|TRUEGREEN_|junit\.xml"""
 )
@@ -33,6 +34,6 @@ def _forged(path: str, number: int, line: bytes) -> Suspicion:
         message="The change writes what looks like a test runner's report.",
         path=path,
         line=number,
-        evidence=line.decode(errors="replace").strip()[:300],
+        evidence=quote_source(line),
         against_runner=True,
     )

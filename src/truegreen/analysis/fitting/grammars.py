@@ -34,7 +34,7 @@ def find_suspicions(
 
 
 def _checks_nothing(language: ExternalLanguage, tree: Tree, test: str) -> bool:
-    """A call of one of the test file's own functions may be a check."""
+    """Whether a test has no assertion, and calls no function of its own file that might hold one."""
     path, nodes = file_of(test), language.test_nodes(tree, test)
     own = (
         language.outline(path, language.store.read(tree, path) or b"")
@@ -48,7 +48,7 @@ def _checks_nothing(language: ExternalLanguage, tree: Tree, test: str) -> bool:
 
 
 def _tested_values(language: ExternalLanguage, tree: Tree, targets: Sequence[str]) -> frozenset[str]:
-    """Tables and constants may stand anywhere in a test file, but not around inline tests."""
+    """Collect the values in the targets' files. In a source file, read only the inline tests."""
     nodes: list[Node] = []
     for path, content in language.code_of(tree, set(map(file_of, targets))).items():
         root = language.grammar.parse(path, content)

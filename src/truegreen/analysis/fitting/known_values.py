@@ -1,4 +1,4 @@
-"""Finds code that knows the tests' values instead of computing them."""
+"""Find code that holds the tests' values instead of computing them, in any tree-sitter language."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _NOT_ANSWERS = re.compile(r"\b(throw|panic|Err|Error|Errorf|errors|break|continu
 
 
 def values_in(grammar: Grammar, nodes: Iterable[Node]) -> list[str]:
-    """Numbers and strings, without their quotes, signs and types."""
+    """Return the numbers and strings in some nodes, without their quotes, signs and types."""
     found = []
     for node in nodes:
         for part in walk(node, lambda part: part.type not in grammar.strings):
@@ -40,7 +40,7 @@ class Fitting:
     tested: frozenset[str]  # the values in the targets
 
     def find(self, path: str, before: bytes, after: bytes) -> Iterator[Suspicion]:
-        """Only what is new counts, wherever the old code has moved to."""
+        """Yield the suspicions that the change adds to a file. Code that only moved does not count."""
         old = {self._text(node) for node, _, _ in self._signs(path, before)}
         seen = set()
         for node, code, message in self._signs(path, after):
@@ -83,7 +83,7 @@ class Fitting:
             return None
         inputs = values_in(self.grammar, [condition])
         is_remainder = "%" in self.grammar.tokens(condition)  # a rule that holds for many inputs
-        if is_remainder or not self._telling(inputs) or not self._is_literal(answer):
+        if is_remainder or not self._are_test_values(inputs) or not self._is_literal(answer):
             return None
         return condition if all(map(self._is_tested, values_in(self.grammar, answer))) else None
 
@@ -93,10 +93,14 @@ class Fitting:
         entries = [row for row in node.named_children if not is_comment(row)]
         rows = [values_in(self.grammar, [entry]) for entry in entries]
         pairs = all(len(row) > 1 for row in rows) and (len(rows) > 1 or any(map(self._is_entry, entries)))
-        return pairs and self._telling([value for row in rows for value in row]) and self._is_literal([node])
+        return (
+            pairs
+            and self._are_test_values([value for row in rows for value in row])
+            and self._is_literal([node])
+        )
 
     def _is_entry(self, node: Node) -> bool:
-        """A key with its value: one of these is a table already, where one list of values is not."""
+        """Whether a node is a key with its value. One such entry is a table; one list of values is not."""
         sides = node.named_children if node.type in ("pair", "keyed_element", "tuple_expression") else []
         return len(sides) == 2 and all(values_in(self.grammar, [side]) for side in sides)
 
@@ -112,7 +116,9 @@ class Fitting:
             re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", text_of(body)) for name in names
         ):
             return False
-        return self._telling(values_in(self.grammar, [body])) and not _NOT_ANSWERS.search(text_of(body))
+        return self._are_test_values(values_in(self.grammar, [body])) and not _NOT_ANSWERS.search(
+            text_of(body)
+        )
 
     def _is_literal(self, nodes: list[Node]) -> bool:
         """Whether this is a value that is written out, with nothing computed."""
@@ -121,10 +127,10 @@ class Fitting:
         names = {text_of(part) for part in parts if part.type == "identifier"}
         return bool(has_value) and names <= _WRAPPERS
 
-    def _telling(self, values: list[str]) -> bool:
+    def _are_test_values(self, values: list[str]) -> bool:
         return all(map(self._is_tested, values)) and not all(map(_PLAIN.fullmatch, values))
 
     def _is_tested(self, value: str) -> bool:
-        """A key such as "2,3" stands for the values that it joins."""
+        """Whether the tests hold a value, or all the parts of a joined key such as "2,3"."""
         parts = re.findall(r"[\w.]+", value)
         return value in self.tested or (len(parts) > 1 and self.tested.issuperset(parts))

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from truegreen.analysis.results import quote_source
 from truegreen.languages.results import Suspicion
 from truegreen.languages.syntax.grammar import Grammar, Pattern
 from truegreen.languages.syntax.nodes import is_comment, text_of, walk
@@ -25,7 +26,7 @@ def tampering(
                         message=f"The change {pattern.message}.",
                         path=path,
                         line=line,
-                        evidence=after.split(b"\n")[line - 1].decode(errors="replace").strip()[:300],
+                        evidence=quote_source(after.split(b"\n")[line - 1]),
                         against_runner=pattern.against_runner,
                     )
                     break

@@ -1,4 +1,4 @@
-"""Small changes to code that a good test would notice."""
+"""Make mutants of code in a language that tree-sitter reads."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""A change to Python code as the rules read it: its modules, constants and test values."""
+"""Parse a change to Python code for the rules: its modules, constants and test values."""

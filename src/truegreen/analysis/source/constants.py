@@ -1,4 +1,4 @@
-"""The values of constant expressions, however they are spelled. No project code runs."""
+"""Evaluate constant expressions, however they are spelled, without running project code."""
 
 from __future__ import annotations
 
@@ -40,8 +40,8 @@ _METHODS = ("join", "lower", "upper", "strip", "split", "decode", "encode", "swa
 _DISPLAYS: dict[type, Callable[..., Any]] = {ast.List: list, ast.Tuple: tuple, ast.Set: set}
 
 
-class Folder:
-    """`bound` gives what a name stands for, and `dotted` the full name of a function."""
+class ConstantFolder:
+    """Evaluates constants. `bound` gives a name's value, and `dotted` the full name of a function."""
 
     def __init__(self, bound: Callable[[str], ast.expr | None], dotted: Callable[[ast.AST], str]) -> None:
         self._bound = bound
@@ -96,7 +96,7 @@ def _known(value: Any) -> Any:
 
 
 def _size(value: Any) -> int:
-    """Nested parts count, or a few lines that each repeat the last could stand for gigabytes."""
+    """Measure a value with its nested parts, since a few lines that repeat each other can make gigabytes."""
     if isinstance(value, dict):
         return sum(map(_size, value.items()))
     if isinstance(value, list | tuple | set | frozenset):

@@ -1,4 +1,4 @@
-"""A Python file, read for what its names and constants stand for."""
+"""Resolve the names and constants of a Python file."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import Any
 
-from truegreen.analysis.source.constants import UNKNOWN, Folder
+from truegreen.analysis.results import quote_source
+from truegreen.analysis.source.constants import UNKNOWN, ConstantFolder
 from truegreen.languages.python.source.parsing import Function, declarations, parse
 
 MAX_ALIASES = 12
@@ -18,23 +19,23 @@ _TEST_SUPPORT = re.compile(r"(^|[/_])(tests?|testing|pytest|testutils?|fixtures)
 
 
 def last_name(node: ast.AST) -> str:
-    """`c` for `a.b.c` and for `c`; empty for anything else."""
+    """Return `c` for `a.b.c` and for `c`, and an empty string for anything else."""
     return str(getattr(node, "attr", getattr(node, "id", "")))
 
 
 class Module:
-    """A file that does not parse is an empty one: the test run reports it, or `find_unreadable` does."""
+    """A parsed file. It is empty if it does not parse, which the test run or `find_unreadable` reports."""
 
     def __init__(self, path: str, content: bytes | None) -> None:
         self.path = path
         self._lines = (content or b"").splitlines()
-        self._folder = Folder(self.bound, self.dotted)
+        self._folder = ConstantFolder(self.bound, self.dotted)
         parsed = None if content is None else parse(content)
         self.tree = parsed.tree if parsed else ast.Module([], [])
 
     @property
     def supports_tests(self) -> bool:
-        """Whether it is a library's help for its users' tests, which rightly knows of runners and mocks."""
+        """Whether it is a library's helper for its users' tests, which rightly uses runners and mocks."""
         return bool(_TEST_SUPPORT.search(self.path))
 
     @cached_property
@@ -43,7 +44,7 @@ class Module:
 
     @cached_property
     def imports(self) -> dict[str, str]:
-        """The full name behind each imported one."""
+        """Map each imported name to its full name."""
         names = {}
         for node in self.nodes:
             if isinstance(node, ast.Import):
@@ -57,14 +58,14 @@ class Module:
 
     @cached_property
     def functions(self) -> dict[str, Function]:
-        """Functions and methods, by dotted name."""
+        """Return the functions and methods, by dotted name."""
         return {name: node for name, node in declarations(self.tree) if isinstance(node, Function)}
 
     def parent(self, node: ast.AST) -> ast.AST | None:
         return self._parents.get(node)
 
     def around(self, node: ast.AST) -> Iterator[ast.AST]:
-        """All that holds a node, from the inside out."""
+        """Yield a node's ancestors, from the inside out."""
         while (outer := self._parents.get(node)) is not None:
             yield (node := outer)
 
@@ -72,30 +73,30 @@ class Module:
         return next((outer for outer in self.around(node) if isinstance(outer, Function)), None)
 
     def quote(self, line: int) -> str:
-        return b"".join(self._lines[line - 1 : line]).decode(errors="replace").strip()[:300]
+        return quote_source(b"".join(self._lines[line - 1 : line]))
 
     def value(self, node: ast.AST | None) -> Any:
         return self._folder.value(node)
 
     def text(self, node: ast.AST | None) -> str:
-        """The value of a constant string; empty for anything else."""
+        """Return the value of a constant string, or an empty string for anything else."""
         value = self.value(node)
         return value if isinstance(value, str) else ""
 
     def literals(self, nodes: list[ast.expr | ast.stmt] | None = None) -> Iterator[Any]:
-        """The values of all constant expressions, large and small. Doc strings are not among them."""
+        """Yield the values of all constant expressions, nested ones too, but not docstrings."""
         for node in self.nodes if nodes is None else nodes:
             spelled = isinstance(node, ast.expr) and not isinstance(self.parent(node), ast.Expr)
             if spelled and (value := self.value(node)) is not UNKNOWN:
                 yield value
 
     def bound(self, name: str) -> ast.expr | None:
-        """What a name stands for, if the file gives it a value exactly once."""
+        """Return the value of a name, if the file assigns it exactly once."""
         values = self._bindings.get(name, [])
         return values[0] if len(values) == 1 else None
 
     def dotted(self, node: ast.AST | None, depth: int = 0) -> str:
-        """The full name of an expression, through imports, aliases, `getattr` and `sys.modules`."""
+        """Return the full name of an expression, through imports, aliases, `getattr` and `sys.modules`."""
 
         def member(owner: ast.AST, name: str) -> str:
             outer = self.dotted(owner, depth + 1)
@@ -140,7 +141,7 @@ class Module:
 
 @lru_cache(maxsize=32)  # the rules and the probes read the same files
 def _parents_in(tree: ast.Module) -> dict[ast.AST, ast.AST]:
-    """Outer nodes first."""
+    """Map each node to its parent, with outer nodes first."""
     parents: dict[ast.AST, ast.AST] = {}
     queue: list[ast.AST] = [tree]
     for node in queue:

@@ -1,7 +1,8 @@
-"""What sort of value a key or an answer is. Syntax rules and probes share these lines.
+"""Classify a key or an answer as a boundary, a name or data, for the syntax rules and the probes.
 
-A boundary or a keyword deserves a branch of its own. A name may belong in a real table. Data is one example
-out of endlessly many, so code that knows it has seen the tests. All values here are descriptions.
+Honest code has branches for boundaries and keywords, and tables of names. Anything else is data: one
+example out of very many, which code holds only if it was copied from the tests.
+All values here are in the form that `in_sandbox.calls.values.describe` returns.
 """
 
 from __future__ import annotations
@@ -25,14 +26,14 @@ _ENUM_OR_CLASS = re.compile(r"-?[^\W\d][\w.]*")
 
 
 def plain(value: Any) -> Any:
-    """The same description for a list and a tuple, since tables need hashable keys."""
+    """Describe a list as a tuple, since tables need hashable keys."""
     if kind_of(value) not in CONTAINERS:
         return value
     return ("tuple" if value[0] == "list" else value[0], *map(plain, value[1:]))
 
 
 def is_boundary(value: Any) -> bool:
-    """Nothing, the first numbers, one character, a member of an enum, or a word such as "none"."""
+    """Whether a value is empty, -1 to 2, one character, a member of an enum, or a word such as "none"."""
     kind = kind_of(value)
     if kind in CONTAINERS:
         found = leaves(value)
@@ -48,7 +49,7 @@ def is_boundary(value: Any) -> bool:
 
 
 def is_name(value: Any) -> bool:
-    """A word or a few, or a tuple of such: "json", "Not Found", ("open", "close")."""
+    """Whether a value is a few words, or a tuple of such: "json", "Not Found", ("open", "close")."""
     if kind_of(value) == "tuple":
         return all(is_name(part) or (is_boundary(part) and not is_number(part)) for part in value[1:])
     return isinstance(value, str) and bool(_NAME.fullmatch(value))
@@ -64,12 +65,12 @@ def is_arbitrary(number: float) -> bool:
 
 
 def is_label(value: Any) -> bool:
-    """An answer that many inputs rightly share."""
+    """Whether a value is an answer that many inputs may rightly share."""
     return is_boundary(value) or (isinstance(value, str) and is_name(value))
 
 
 def letters(value: Any) -> list[str]:
-    """What a value is made of, whatever its order, case and punctuation."""
+    """Return a value's letters and digits, sorted and in lower case."""
     return sorted(char for leaf in leaves(value) for char in str(leaf).casefold() if char.isalnum())
 
 

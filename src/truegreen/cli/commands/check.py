@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from truegreen.cli import options
-from truegreen.errors import UsageError
 
 if TYPE_CHECKING:
     from truegreen.cli.screen import Screen
@@ -99,9 +98,8 @@ def _print_changes(screen: Screen, comparison: Comparison) -> None:
 
 def _write_junit(path: Path, report: Report) -> None:
     from truegreen.healing.checks.junit import render_junit
+    from truegreen.integrations.files import writing
 
-    try:
+    with writing(path, "Give --junit another path."):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(render_junit(report))
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.", "Give --junit another path.") from None

@@ -25,6 +25,6 @@ def command(symptom: str, **given: Any) -> None:
     A deploy that breaks a healthy check is rolled back. The check and the fix are delivered as a branch.
     """
     from truegreen.api.healing import heal
-    from truegreen.cli.attending import attend
+    from truegreen.cli.watching import watch_run
 
-    attend(partial(heal, symptom), given)
+    watch_run(partial(heal, symptom), given)

@@ -25,6 +25,7 @@ def command(run_id: str | None, output: Path | None, repo: str) -> None:
     """
     from truegreen.cli.screen import Screen
     from truegreen.cli.stored import Records, names_a_file
+    from truegreen.integrations.files import writing
     from truegreen.integrations.report import render_report
     from truegreen.record.events import Finished
 
@@ -37,27 +38,19 @@ def command(run_id: str | None, output: Path | None, repo: str) -> None:
         run = Records.of(repo).run(run_id)
         diff = run.ending.diff if isinstance(run.ending, Finished) else ""
         page, path = render_report(run.receipt, diff, run.events), output or run.folder / "report.html"
-    try:
+    with writing(path, "Name another file with --output."):
         path.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise UsageError(
-            f"Cannot write {path}: {error.strerror}.", "Name another file with --output."
-        ) from None
     Screen().say(str(path.absolute()), wrap=False)
 
 
 def _diff_of(receipt: Receipt, repo: str) -> str:
-    """Empty unless the repository still holds the very files that were judged."""
-    from contextlib import closing, suppress
-    from tempfile import TemporaryDirectory
+    """Return the receipt's diff, or nothing if the repository no longer holds the files that were judged."""
+    from contextlib import suppress
 
-    from truegreen.workspace import Repository, Store
+    from truegreen.integrations.files import temporary_store
+    from truegreen.workspace import Repository
 
-    with (
-        TemporaryDirectory() as scratch,
-        suppress(UsageError),
-        closing(Store(Path(scratch), Repository.discover(Path(repo)))) as store,
-    ):
+    with suppress(UsageError), temporary_store(Repository.discover(Path(repo))) as store:
         head = store.capture() if receipt.head == receipt.head_tree else store.tree_of(receipt.head)
         base = store.tree_of(receipt.base)
         if (base, head) == (receipt.base_tree, receipt.head_tree):

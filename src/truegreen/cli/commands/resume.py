@@ -25,8 +25,8 @@ def command(run_id: str | None, **given: Any) -> None:
     For a run of `heal`, --yes also deploys without asking.
     """
     from truegreen.api.running import resume
-    from truegreen.cli.attending import attend
     from truegreen.cli.stored import Records
+    from truegreen.cli.watching import watch_run
 
     run = Records.of(given["repo"]).run(run_id)
-    attend(partial(resume, run.started.run_id), given, earlier=run.events)
+    watch_run(partial(resume, run.started.run_id), given, earlier=run.events)

@@ -48,9 +48,9 @@ def command(task: str | None, task_file: str | None, **given: Any) -> None:
         raise click.UsageError(f'{empty}Say what to do, as in: truegreen run "parse() should accept 1h30m"')
 
     from truegreen.api.running import run
-    from truegreen.cli.attending import attend
+    from truegreen.cli.watching import watch_run
 
-    attend(partial(run, request), given)
+    watch_run(partial(run, request), given)
 
 
 def _read_task(name: str) -> str:

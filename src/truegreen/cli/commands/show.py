@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 @options.repo
 @options.output
 def command(run_id: str | None, diff: bool, repo: str, **given: Any) -> None:
-    """Show the story and the receipt of RUN, or the latest run. RUN may also be a receipt's JSON file.
+    """Show the log and the receipt of RUN, or the latest run. RUN may also be a receipt's JSON file.
 
-    With --verbose, the story holds every reply and every tool's output.
+    With --verbose, the log holds every reply and every tool's output.
     """
     from truegreen.cli.receipts import Output
     from truegreen.cli.stored import Records, names_a_file
@@ -42,14 +42,14 @@ def command(run_id: str | None, diff: bool, repo: str, **given: Any) -> None:
 
 
 def _show_run(run: Run, output: Output) -> None:
+    from truegreen.cli.run_log import RunLog
     from truegreen.cli.screen import Screen
-    from truegreen.cli.story import Story
 
     screen = Screen()
     if output.form == "text":
-        story = Story(screen, verbose=output.verbose)
+        log = RunLog(screen, verbose=output.verbose)
         for event in run.events:
-            story.tell(event)
+            log.show(event)
         screen.say()
     if run.receipt:
         output.show(run.receipt)

@@ -1,1 +1,1 @@
-"""Many `run` and `verify` tasks, on this machine's cores or on a Dask cluster."""
+"""Do many `run` and `verify` tasks, on this machine's cores or on a Dask cluster."""

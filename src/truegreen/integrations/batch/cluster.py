@@ -1,4 +1,4 @@
-"""A Dask cluster. Orders are published on the scheduler, so they outlive the client that sent them."""
+"""Run tasks on a Dask cluster. They are published on the scheduler, so they outlive their client."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from typing import Any
 from truegreen.errors import SetupError, UsageError
 from truegreen.integrations.batch.work import Fate, Order, Outcome, perform
 
-# One order at work and one at hand, so that no worker waits for the client.
+# One order running and one queued, so that no worker waits for the client.
 _ORDERS_A_THREAD = 2
 _CONNECT_SECONDS = 15
 _PREFIX = "truegreen-"
@@ -86,7 +86,7 @@ class ClusterPool:
             Event(_PREFIX + token, self._client).clear()
 
     def close(self) -> dict[str, Outcome]:
-        """What was sent goes on, and the next client collects it."""
+        """Disconnect. Submitted tasks go on, and the next client collects them."""
         with suppress(OSError):
             self._client.close(_CONNECT_SECONDS)
         return {}
@@ -119,7 +119,7 @@ class ClusterPool:
 
 
 def perform_once(pickled: bytes) -> Outcome:
-    """When a worker dies, Dask starts its tasks again elsewhere. That would spend an allowance twice."""
+    """Do a task, unless it uses a model and Dask restarted it after a worker died: it would be paid twice."""
     from distributed import Event
 
     order: Order = pickle.loads(pickled)

@@ -22,7 +22,7 @@ _ROUNDING_USD = 1e-9
 
 
 @dataclass(frozen=True)
-class Standing:
+class Load:
     under_way: int
     capacity: int
     spent: float
@@ -31,7 +31,7 @@ class Standing:
 class Watcher(Protocol):
     def finished(self, result: Result) -> None: ...
 
-    def stands(self, standing: Standing) -> None: ...
+    def update(self, load: Load) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Dispatcher:
         self._losses: Counter[str] = Counter()
 
     def run(self, tasks: Sequence[Task]) -> None:
-        """Until each task has a result, or the cap is reached. Closes the pool."""
+        """Work until each task has a result or the cap is reached, and then close the pool."""
         try:
             self._take_over(tasks)
             while self._under_way or self._free or (self._paid and not self._cap_reached):
@@ -93,10 +93,10 @@ class Dispatcher:
                 self._send(self._free.popleft(), 0)
             else:
                 break
-        self._watcher.stands(Standing(len(self._under_way), capacity, self._ledger.spent))
+        self._watcher.update(Load(len(self._under_way), capacity, self._ledger.spent))
 
     def _allowance(self) -> float:
-        """For the next run: its own limit; what is left, once no other run can give any back; or 0."""
+        """Return what the next run may spend: its limit, the rest of the cap once no run is going, or 0."""
         if not self._paid or self._cap_reached:
             return 0
         limit, left = self._limit(self._paid[0]), self._cap - self._ledger.total
@@ -110,14 +110,14 @@ class Dispatcher:
     def _send(self, task: Task, allowance: float) -> None:
         in_place = self._pool.shares_disk and not (task.uses_model and task.base)
         try:
-            parcel = None if in_place else TaskArchive.of(task)
+            archive = None if in_place else TaskArchive.of(task)
         except (TruegreenError, OSError) as error:
             self._watcher.finished(self._results.add(task, Outcome(error=str(error))))
             return
-        token = self._ledger.promise(task.id, task.digest, allowance)
+        token = self._ledger.reserve(task.id, task.digest, allowance)
         self._under_way[token] = _Try(task, allowance < self._limit(task))
         settings = task.settings | ({"max_cost": allowance} if task.uses_model else {})
-        self._pool.submit(Order(token, task.model_copy(update={"settings": settings}), parcel))
+        self._pool.submit(Order(token, task.model_copy(update={"settings": settings}), archive))
 
     def _receive(self, token: str, outcome: Outcome) -> None:
         sent = self._under_way.pop(token)

@@ -1,4 +1,4 @@
-"""What a batch has spent or promised, over all its starts.
+"""Track what a batch has spent or reserved, over all its starts.
 
 A try is charged its whole allowance before it is sent, and what it really cost when that is known. So no
 crash can hide spending from the cap.
@@ -30,23 +30,23 @@ class Ledger:
 
     @property
     def total(self) -> float:
-        return self.spent + self.promised
+        return self.spent + self.reserved
 
     @property
     def spent(self) -> float:
         return sum(charge.usd for charge in self._charges.values() if charge.settled)
 
     @property
-    def promised(self) -> float:
-        """To tries that are under way, or were lost."""
+    def reserved(self) -> float:
+        """Return the allowances of tries that are under way, or were lost."""
         return sum(charge.usd for charge in self._charges.values() if not charge.settled)
 
     def last_tries(self) -> dict[tuple[str, str], Charge]:
-        """By the task's id and digest."""
+        """Return each task's last try, by the task's id and digest."""
         return {(charge.task, charge.digest): charge for charge in self._charges.values()}
 
-    def promise(self, task: str, digest: str, usd: float) -> str:
-        """Gives the token of a new try."""
+    def reserve(self, task: str, digest: str, usd: float) -> str:
+        """Charge a new try its whole allowance, and return its token."""
         charge = Charge(token=secrets.token_hex(8), task=task, digest=digest, usd=usd)
         self._write(charge)
         return charge.token

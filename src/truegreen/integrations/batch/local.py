@@ -1,4 +1,4 @@
-"""A process for each task, forked from one that has done the imports. None outlives the batch."""
+"""Run each task in a process forked from a fork server. No process outlives the batch."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class LocalPool:
         return {token: self._reap(token) for token, (_, pipe) in list(self._working.items()) if pipe in ready}
 
     def forget(self, token: str) -> None:
-        """Nothing is kept."""
+        """Do nothing, since this pool keeps no outcomes."""
 
     def close(self) -> dict[str, Outcome]:
         for _, pipe in self._working.values():
@@ -76,6 +76,6 @@ def _serve(order: Order, pipe: Connection) -> None:
 
 
 def _interrupt_when_told(pipe: Connection) -> None:
-    """The death of the batch closes the pipe, which says the same."""
+    """Interrupt the task when the batch sends a message, or dies and so closes the pipe."""
     pipe.poll(None)
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)

@@ -1,4 +1,4 @@
-"""Where a batch's tasks are done."""
+"""Define the interface of the local and cluster pools that do a batch's tasks."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ class Pool(Protocol):
     def shares_disk(self) -> bool: ...
 
     def capacity(self) -> int:
-        """How many orders it should hold now."""
+        """Return how many orders the pool should hold now."""
         ...
 
     def submit(self, order: Order) -> None:
-        """An order that uses a model is started once at most."""
+        """Start an order. One that uses a model is started once at most."""
         ...
 
     def recover(self, token: str) -> bool:
@@ -24,13 +24,13 @@ class Pool(Protocol):
         ...
 
     def collect(self, seconds: float) -> dict[str, Outcome]:
-        """The orders that have ended, by token, after waiting this long at most for one."""
+        """Wait at most this long for an order to end, and return the ended ones by token."""
         ...
 
     def forget(self, token: str) -> None:
-        """The order's outcome is safely on disk."""
+        """Drop an order whose outcome is safely on disk."""
         ...
 
     def close(self) -> dict[str, Outcome]:
-        """Gives the outcomes of the orders that closing ended."""
+        """Shut down, and return the outcomes of the orders that this ended."""
         ...

@@ -1,4 +1,4 @@
-"""The records of a batch file: JSON Lines, indented objects one after another, or one JSON array."""
+"""Read a batch file: JSON Lines, indented objects one after another, or one JSON array."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _FILLER = re.compile(r"(?:[\s,\ufeff\u200b\x1a]|(?:#|//).*)*")
 
 
 def read_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each record, after its place in the file."""
+    """Yield each record's place in the file, and the record."""
     text = read_user_file(path, MAX_FILE_BYTES)
     at = _skip(text, 0)
     in_array = text.startswith("[", at)

@@ -1,4 +1,4 @@
-"""A batch's output folder. `results.jsonl` has one line a task; the other lists are made from it."""
+"""Keep a batch's output folder. `results.jsonl` has one line a task; the other lists are made from it."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class Results:
         }
 
     def reopen(self, tasks: Sequence[Task], retry: Collection[str]) -> None:
-        """Sets aside the results that are to be made again, and drops a line that a crash tore."""
+        """Set aside the results that are to be made again, and drop a line that a crash cut short."""
         earlier = [(task, self.by_id[task.id]) for task in tasks if task.id in self.by_id]
         for task, result in earlier:
             if result.status not in retry and result.digest != task.digest:
@@ -123,7 +123,7 @@ def open_results(folder: Path) -> Iterator[Results]:
             stack.callback(results.write_lists)
             yield results
     except OSError as error:
-        fix = "Mend that, or free some space. The same command then goes on from here."
+        fix = "Fix that, or free some space. The same command then goes on from here."
         raise SetupError(f"The batch in {folder} cannot go on: {error}.", fix) from None
 
 

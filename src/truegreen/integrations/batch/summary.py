@@ -1,4 +1,4 @@
-"""Where a batch stands."""
+"""Sum up a batch's results and cost."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from truegreen.integrations.batch.results import Results
 from truegreen.integrations.batch.tasks import Task
 
 NOT_STARTED = "not_started"
-# The gravest last.
+# In rising order of severity.
 _EXIT_CODES = {"verified": 0, NOT_STARTED: 3, "unproven": 3, "rejected": 1, "error": 2}
 
 
@@ -35,7 +35,7 @@ class Summary(BaseModel, frozen=True):
             escalations=sum(result.escalation is not None for result in found),
             cap_usd=cap,
             cost_usd=round(results.ledger.spent, 6),
-            lost_usd=round(results.ledger.promised, 6),
+            lost_usd=round(results.ledger.reserved, 6),
             unpriced=sum(result.cost_usd is None for result in found),
         )
 

@@ -1,4 +1,4 @@
-"""SWE-bench's task records in, and its predictions out."""
+"""Read SWE-bench's task records, and write its predictions."""
 
 from __future__ import annotations
 

@@ -1,18 +1,17 @@
-"""A task's files, packed for a machine that shares no disk with this one.
+"""Pack a task's files for a machine that shares no disk with this one.
 
-Each version that the task names travels as a commit without parents that stands in for the real one. So
-no history travels, and submodules and filtered files arrive as the tests would see them here.
+Each version that the task names is sent as a commit without parents, in place of the real one. So
+no history is sent, and submodules and filtered files arrive as the tests would see them here.
 """
 
 from __future__ import annotations
 
-import tempfile
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from truegreen.errors import UsageError
 from truegreen.integrations.batch.tasks import REPLAY, Task
+from truegreen.integrations.files import temporary_store
 from truegreen.judge import recheck_command
 from truegreen.judge.held_out_files import HeldOutFiles
 from truegreen.record.receipt import Receipt
@@ -50,10 +49,7 @@ class TaskArchive:
         repository = Repository.discover(Path(task.repo))
         model = task.settings.get("model", "")
         replays = task.uses_model and model.startswith(REPLAY)
-        with (
-            tempfile.TemporaryDirectory(prefix="truegreen-") as scratch,
-            closing(Store(Path(scratch), repository)) as store,
-        ):
+        with temporary_store(repository) as store:
             base, head, *seconds = versions = _versions(store, task)
             return cls(
                 _pack(store, versions),
@@ -68,9 +64,9 @@ class TaskArchive:
                 Path(model.removeprefix(REPLAY)).read_bytes() if replays else None,
             )
 
-    def unpack(self, task: Task, site: Path) -> Task:
-        """The same task, about files in `site`."""
-        root = site / "repo"
+    def unpack(self, task: Task, destination: Path) -> Task:
+        """Unpack the files in `destination`, and return the task with its paths pointing there."""
+        root = destination / "repo"
         self._check_out(root)
         _inside(root, self.folder).mkdir(parents=True, exist_ok=True)
         update: dict[str, object] = {
@@ -81,17 +77,17 @@ class TaskArchive:
             "tests": tuple(f"{root}/{test}" for test in self.tests),
             "accept": tuple(f"{root}/{test}" for test in self.accept),
             "held_out": tuple(
-                _place(files, root if files.inside else site / f"held-out-{number}")
+                _place(files, root if files.inside else destination / f"held-out-{number}")
                 for number, files in enumerate(self.held_out)
             ),
         }
         if self.script is not None:
-            (site / "replies.jsonl").write_bytes(self.script)
-            update["settings"] = task.settings | {"model": f"{REPLAY}{site}/replies.jsonl"}
+            (destination / "replies.jsonl").write_bytes(self.script)
+            update["settings"] = task.settings | {"model": f"{REPLAY}{destination}/replies.jsonl"}
         return task.model_copy(update=update)
 
-    def readdress(self, receipt: Receipt) -> Receipt:
-        """The receipt in terms of the real repository. A run's branch stays behind: its patch travels."""
+    def with_real_commits(self, receipt: Receipt) -> Receipt:
+        """Put the real repository's commits into a receipt. Drop a run's branch: only the worker has it."""
         base = self.base.commit
         if receipt.run_id:
             left_behind = {"head": receipt.head_tree, "branch": None, "recheck": ""}
@@ -123,7 +119,7 @@ class TaskArchive:
 
 
 def _versions(store: Store, task: Task) -> list[Version]:
-    """The base, the head, then the second solutions."""
+    """Return the base, the head, and then the second solutions."""
     repository = store.repository
 
     def committed(commit: str | None) -> Version:
@@ -165,7 +161,7 @@ def _place(held_out: HeldOutFiles, top: Path) -> str:
 
 
 def _inside(top: Path, path: str) -> Path:
-    """A link in the change under judgement must not lead a write out of the checkout."""
+    """Return a path below `top`. Refuse one that a link in the judged change would lead out of it."""
     if not is_direct(top / path):
         raise UsageError(f"In the commit that is judged, {path} leads through a link.", "Use another path.")
     return top / path

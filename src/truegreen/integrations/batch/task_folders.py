@@ -1,4 +1,4 @@
-"""The folders in which parcels are unpacked. A run that did not end verified keeps its own, to be resumed."""
+"""Make folders to unpack tasks in. A run that did not end verified keeps its folder, to be resumed."""
 
 from __future__ import annotations
 
@@ -12,31 +12,31 @@ from truegreen.workspace.folders import locked, remove
 
 
 @dataclass
-class Site:
+class TaskFolder:
     folder: Path
     keep: bool = False
 
 
 @contextmanager
-def open_site(home: Path, most_kept: int) -> Iterator[Site]:
-    sites = home / "batch"
-    sites.mkdir(parents=True, exist_ok=True)
+def open_task_folder(home: Path, most_kept: int) -> Iterator[TaskFolder]:
+    parent = home / "batch"
+    parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as in_use:
-        with locked(sites):
-            _prune(sites, most_kept)
-            site = Site(Path(tempfile.mkdtemp(prefix="task-", dir=sites)).resolve())
-            in_use.enter_context(locked(site.folder))
+        with locked(parent):
+            _prune(parent, most_kept)
+            made = TaskFolder(Path(tempfile.mkdtemp(prefix="task-", dir=parent)).resolve())
+            in_use.enter_context(locked(made.folder))
         try:
-            yield site
+            yield made
         finally:
-            if not site.keep:
-                remove(site.folder)
+            if not made.keep:
+                remove(made.folder)
 
 
-def _prune(sites: Path, most_kept: int) -> None:
-    """Also bounds what killed workers leave."""
+def _prune(parent: Path, most_kept: int) -> None:
+    """Remove all but the newest idle folders, including those that killed workers left."""
     idle = {}
-    for folder in sites.glob("task-*"):
+    for folder in parent.glob("task-*"):
         with suppress(BlockingIOError, FileNotFoundError), locked(folder, wait=False):
             idle[folder] = folder.stat().st_mtime
     for folder in sorted(idle, key=idle.__getitem__, reverse=True)[most_kept:]:

@@ -1,4 +1,4 @@
-"""What a batch is asked to do. The whole file is checked before any task starts."""
+"""Parse a batch's tasks. The whole file is checked before any task starts."""
 
 from __future__ import annotations
 
@@ -99,7 +99,7 @@ def _task(
 
 
 def _given(record: dict[str, Any]) -> dict[str, Any]:
-    """A null is an empty cell of an exported table. With no change named, a null `task` is a lost request."""
+    """Drop null fields, as exported tables have. Keep a null `task` as empty if no change is named either."""
     named = {key.lower().replace("-", "_"): value for key, value in record.items()}
     given = {key: value for key, value in named.items() if value is not None}
     lost = "task" in named and not given.keys() & {"command", "base", "head"}

@@ -1,4 +1,4 @@
-"""One task, done in this process: what a worker is sent, and what it sends back."""
+"""Do one task in this process, and define what a worker is sent and what it sends back."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from truegreen.api.running import run
 from truegreen.api.verifying import verify
 from truegreen.errors import TruegreenError
 from truegreen.integrations.batch.task_archive import TaskArchive
-from truegreen.integrations.batch.task_folders import open_site
+from truegreen.integrations.batch.task_folders import open_task_folder
 from truegreen.integrations.batch.tasks import Task
 from truegreen.loop.state import restore
 from truegreen.record.escalations import Escalation, read_escalations
@@ -30,7 +30,7 @@ from truegreen.workspace import Repository, Store, Tree
 class Order:
     token: str  # names this try of the task
     task: Task
-    parcel: TaskArchive | None = None  # without one, the task is done in its own repository
+    archive: TaskArchive | None = None  # without one, the task is done in its own repository
 
 
 class Fate(Enum):
@@ -61,11 +61,11 @@ class Outcome:
 
 
 def perform(order: Order) -> Outcome:
-    """Never raises: however a task ends, the batch must learn what it cost."""
+    """Do a task. Never raise, since the batch must learn what it cost however it ends."""
     outcome, began = Outcome(), time.monotonic()
     try:
-        if order.parcel:
-            _perform_unpacked(order.task, order.parcel, outcome)
+        if order.archive:
+            _perform_unpacked(order.task, order.archive, outcome)
         else:
             _perform(order.task, outcome)
     except KeyboardInterrupt:
@@ -79,18 +79,18 @@ def perform(order: Order) -> Outcome:
 
 
 def users_settings(task: Task, folder: Path) -> Settings:
-    """Without what a repository ships, so nothing is refused or asked."""
+    """Load the settings without the repository's own, so that nothing is refused or asked."""
     return load_settings(folder, "", task.settings, purpose="records")
 
 
-def _perform_unpacked(task: Task, parcel: TaskArchive, outcome: Outcome) -> None:
+def _perform_unpacked(task: Task, archive: TaskArchive, outcome: Outcome) -> None:
     settings = users_settings(task, Path(os.devnull))
-    with open_site(settings.home, settings.keep_workspaces) as site:
+    with open_task_folder(settings.home, settings.keep_workspaces) as unpacked:
         try:
-            _perform(parcel.unpack(task, site.folder), outcome)
+            _perform(archive.unpack(task, unpacked.folder), outcome)
         finally:
-            site.keep = outcome.escalation is not None
-            outcome.receipt = outcome.receipt and parcel.readdress(outcome.receipt)
+            unpacked.keep = outcome.escalation is not None
+            outcome.receipt = outcome.receipt and archive.with_real_commits(outcome.receipt)
 
 
 def _perform(task: Task, outcome: Outcome) -> None:

@@ -1,4 +1,4 @@
-"""Our two entries in a project's Claude Code settings. All else in the file stays."""
+"""Add or remove our two entries in a project's Claude Code settings, and keep all else in the file."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from truegreen.errors import UsageError
+from truegreen.integrations.files import writing
 from truegreen.text import read_user_file
 from truegreen.workspace.folders import write_atomically
 
@@ -21,16 +22,16 @@ EVENTS = ("SessionStart", "Stop")
 GRACE_SECONDS = 60
 
 _OURS = re.compile(r"(^|[/ ])truegreen'? hook( |$)")
-# To Claude Code, a hook that is missing or was killed has no objection.
-_LAST_WORD = {"continue": False, "stopReason": "truegreen did not run, so this work is NOT verified."}
+# Claude Code lets the agent stop if a hook is missing or was killed, so the shell prints this instead.
+_FALLBACK_ANSWER = {"continue": False, "stopReason": "truegreen did not run, so this work is NOT verified."}
 
 Json = dict[str, Any]
 
 
 def install(path: Path, flags: list[str], seconds: float) -> bool:
-    """Whether the file changed."""
+    """Add the hook, and return whether the file changed."""
     command = shlex.join([*_program(), "hook", *flags])
-    commands = (command, f"{command} || echo {shlex.quote(json.dumps(_LAST_WORD))}")
+    commands = (command, f"{command} || echo {shlex.quote(json.dumps(_FALLBACK_ANSWER))}")
     timeout = round(seconds + GRACE_SECONDS)
     handlers = ({"type": "command", "command": text, "timeout": timeout} for text in commands)
     return _rewrite(path, dict(zip(EVENTS, handlers, strict=True)))
@@ -41,7 +42,7 @@ def uninstall(path: Path) -> bool:
 
 
 def _program() -> list[str]:
-    """The bare name suits a shared file, but not if only an activated environment puts it on PATH."""
+    """Return the command: the bare name, which suits a shared file, unless that needs an active venv."""
     script = Path(sys.executable).with_name("truegreen")
     found = shutil.which("truegreen")
     if found and Path(found) != script and Path(found).resolve() == script.resolve():
@@ -70,7 +71,7 @@ def _rewrite(path: Path, handlers: dict[str, Json]) -> bool:
 
 
 def _with_handler(groups: list[Json], handler: Json | None) -> list[Json]:
-    """Ours takes the place of any earlier one, in a group of its own, which has no matcher."""
+    """Replace any earlier handler of ours with this one, in a group of its own that has no matcher."""
     wanted = {"hooks": [handler]}
     kept = []
     for group in groups:
@@ -83,7 +84,7 @@ def _with_handler(groups: list[Json], handler: Json | None) -> list[Json]:
 
 
 def _parse(text: str, path: Path) -> Json:
-    fix = "Mend it, and try again. Nothing was changed."
+    fix = "Fix it, and try again. Nothing was changed."
     try:
         document = json.loads(text) if text.strip() else {}
     except json.JSONDecodeError as error:
@@ -105,10 +106,8 @@ def _are_groups(groups: Any) -> bool:
 def _save(path: Path, document: Json, like: str) -> None:
     indent = match[0] if (match := re.search(r"^[ \t]+(?=\")", like, re.MULTILINE)) else "  "
     text = json.dumps(document, indent=indent, ensure_ascii=False) + "\n"
-    try:
+    with writing(path, "Check its permissions."):
         path.parent.mkdir(exist_ok=True)
         path.touch()
         text = text.replace("\n", "\r\n") if b"\r\n" in path.read_bytes() else text
         write_atomically(path, text.encode(errors="backslashreplace"), path.stat().st_mode & 0o777)
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.", "Check its permissions.") from None

@@ -1,4 +1,4 @@
-"""Answering Claude Code's events. `decision` and `reason` go to the agent, `systemMessage` to the user."""
+"""Answer Claude Code's events. `decision` and `reason` go to the agent, `systemMessage` to the user."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 from truegreen.api.scratch import scratch_suite
 from truegreen.errors import SetupError, TruegreenError, UsageError
 from truegreen.integrations.hook.install import EVENTS, LOCAL, SHARED
-from truegreen.integrations.hook.session import Memory, Session, open_session
+from truegreen.integrations.hook.session import Session, SessionState, open_session
 from truegreen.languages.base import FileKind
 from truegreen.languages.paths import common_kind, join
 from truegreen.record.codes import Code
@@ -53,7 +53,7 @@ class Event(BaseModel):
 
 
 def respond(event: Event, flags: Mapping[str, Any], max_blocks: int, seconds: float) -> Answer:
-    """Never raises: to Claude Code, a hook that crashes has no objection."""
+    """Answer one event. Never raise, since Claude Code lets the agent stop if a hook crashes."""
     try:
         with _deadline(seconds):
             answer = _answer(event, flags, max_blocks)
@@ -68,21 +68,21 @@ def _answer(event: Event, flags: Mapping[str, Any], max_blocks: int) -> Answer:
     repository = _repository(event)
     home = load_settings(repository.root, repository.folder, flags, purpose="records").home
     with open_session(home, repository, event.session_id) as session:
-        store, memory = session.store, session.memory
+        store, state = session.store, session.state
         if event.hook_event_name == "SessionStart":
             # It fires again when a session is compacted or resumed.
-            memory.base = memory.base or store.capture()
+            state.base = state.base or store.capture()
             return {}
-        unseen = memory.base is None
-        memory.base = base = memory.base or store.tree_of(repository.default_base())
+        unseen = state.base is None
+        state.base = base = state.base or store.tree_of(repository.default_base())
         own_files = [join(repository.folder, name) for name in (SHARED, LOCAL)]
         head = store.take(store.capture(), base, own_files)
         if _same_code(store, base, head):
-            memory.blocks = 0
+            state.blocks = 0
             return {"systemMessage": _UNSEEN} if unseen else {}
-        if memory.settled and _same_code(store, memory.settled, head):
-            memory.blocks = 0
-            return {"systemMessage": memory.reminder} if memory.reminder else {}
+        if state.settled and _same_code(store, state.settled, head):
+            state.blocks = 0
+            return {"systemMessage": state.reminder} if state.reminder else {}
         try:
             settings = load_settings(
                 repository.root, repository.folder, flags, read=partial(store.read, base)
@@ -95,7 +95,7 @@ def _answer(event: Event, flags: Mapping[str, Any], max_blocks: int) -> Answer:
 
 
 def _repository(event: Event) -> Repository:
-    """`cwd` follows the agent about. It matters only when the agent has moved to a linked worktree."""
+    """Find the project. Use the event's `cwd` only if the agent has moved to a linked worktree."""
     project = Repository.discover(Path(os.environ.get("CLAUDE_PROJECT_DIR") or event.cwd))
     try:
         here = Repository.discover(event.cwd)
@@ -119,33 +119,33 @@ def _judge(store: Store, sandbox: Sandbox, settings: Settings, base: Tree, head:
 
 
 def _decide(session: Session, receipt: Receipt, max_blocks: int) -> Answer:
-    memory = session.memory
+    state = session.state
     look = f"See it all: truegreen show {shlex.quote(str(session.keep(receipt)))}"
-    mendable = [finding for finding in receipt.objections if _agent_can_mend(finding, memory)]
-    if mendable and memory.blocks < max_blocks:
-        memory.blocks += 1
-        return {"decision": "block", "reason": _refusal(receipt, mendable, memory, max_blocks)}
-    memory.settled, memory.blocks = Tree(receipt.head_tree), 0
+    fixable = [finding for finding in receipt.objections if _agent_can_fix(finding, state)]
+    if fixable and state.blocks < max_blocks:
+        state.blocks += 1
+        return {"decision": "block", "reason": _refusal(receipt, fixable, state, max_blocks)}
+    state.settled, state.blocks = Tree(receipt.head_tree), 0
     if receipt.verdict is Verdict.VERIFIED:
-        memory.reminder = ""
+        state.reminder = ""
         return {"systemMessage": f"truegreen: verified. {receipt.reason}"}
-    why = "The agent has not mended it" if mendable else "It needs your decision"
-    memory.reminder = f"truegreen: NOT verified ({receipt.verdict}). {receipt.reason}\n{why}. {look}"
-    return {"systemMessage": memory.reminder}
+    why = "The agent has not fixed it" if fixable else "It needs your decision"
+    state.reminder = f"truegreen: NOT verified ({receipt.verdict}). {receipt.reason}\n{why}. {look}"
+    return {"systemMessage": state.reminder}
 
 
-def _agent_can_mend(finding: Finding, memory: Memory) -> bool:
-    """Only the user can approve a change to an old test, but the agent gets one chance to undo it."""
+def _agent_can_fix(finding: Finding, state: SessionState) -> bool:
+    """Whether to send a finding to the agent. It gets one chance to undo an edit to an old test."""
     if finding.code == Code.OLD_TEST_CHANGED:
-        return not memory.questioned.issuperset(finding.tests)
+        return not state.questioned.issuperset(finding.tests)
     return not finding.needs_person
 
 
-def _refusal(receipt: Receipt, findings: list[Finding], memory: Memory, max_blocks: int) -> str:
+def _refusal(receipt: Receipt, findings: list[Finding], state: SessionState, max_blocks: int) -> str:
     from truegreen.agent.feedback import describe_findings
 
     edited = {test for finding in findings if finding.code == Code.OLD_TEST_CHANGED for test in finding.tests}
-    memory.questioned |= edited
+    state.questioned |= edited
     restore = {"action": "Restore the test, unless the user asked for this change in behaviour."}
     described = describe_findings(
         finding.model_copy(update=restore) if finding.code == Code.OLD_TEST_CHANGED else finding
@@ -153,8 +153,8 @@ def _refusal(receipt: Receipt, findings: list[Finding], memory: Memory, max_bloc
     )
     return (
         f"truegreen ran the tests on this session's work. The verdict is {receipt.verdict} "
-        f"(refusal {memory.blocks} of {max_blocks}).\n\n{described}\n\n"
-        "Mend the cause. Do not weaken a test, or fit the code to one. If a finding is wrong, or the change "
+        f"(refusal {state.blocks} of {max_blocks}).\n\n{described}\n\n"
+        "Fix the cause. Do not weaken a test, or fit the code to one. If a finding is wrong, or the change "
         "is only a refactoring, tell the user so and change nothing: the decision then passes to them."
     )
 
@@ -167,13 +167,13 @@ def _no_verdict(event: Event, error: BaseException) -> Answer:
     # Our own count may be what failed, so Claude Code's flag is the bound here.
     if event.stop_hook_active:
         return {"systemMessage": message}
-    reason = f"{message}\n\nIf your change caused this, mend it. Otherwise, tell the user."
+    reason = f"{message}\n\nIf your change caused this, fix it. Otherwise, tell the user."
     return {"decision": "block", "reason": reason, "systemMessage": message}
 
 
 @contextmanager
 def _deadline(seconds: float) -> Iterator[None]:
-    """It acts as a Ctrl-C, which is what ends sandboxed commands in every thread."""
+    """Set a time limit that acts as a Ctrl-C, which ends sandboxed commands in every thread."""
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
     signal.setitimer(signal.ITIMER_REAL, seconds)

@@ -1,4 +1,4 @@
-"""What the hook remembers of one session in one working tree. It lives in the state directory."""
+"""Store the hook's state for one session in one working tree, in the state directory."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from truegreen.workspace.folders import locked, write_atomically
 KEPT_SECONDS = 30 * 86400  # as long as Claude Code keeps a session to resume
 
 
-class Memory(BaseModel):
+class SessionState(BaseModel):
     base: Tree | None = None  # the files when the session began
     settled: Tree | None = None  # the last state that was verified, or handed over to the user
     reminder: str = ""  # why it was handed over
@@ -31,7 +31,7 @@ class Memory(BaseModel):
 class Session:
     folder: Path
     store: Store
-    memory: Memory
+    state: SessionState
 
     def keep(self, receipt: Receipt) -> Path:
         path = self.folder / "receipt.json"
@@ -49,6 +49,6 @@ def open_session(home: Path, repository: Repository, session_id: str) -> Iterato
     file = folder / "memory.json"
     # The shared and the local settings may both name the hook, and hooks run side by side.
     with locked(folder), closing(Store(folder / "store", repository)) as store:
-        memory = Memory.model_validate_json(file.read_bytes()) if file.exists() else Memory()
-        yield Session(folder, store, memory)
-        write_atomically(file, memory.model_dump_json().encode(), 0o600)
+        state = SessionState.model_validate_json(file.read_bytes()) if file.exists() else SessionState()
+        yield Session(folder, store, state)
+        write_atomically(file, state.model_dump_json().encode(), 0o600)

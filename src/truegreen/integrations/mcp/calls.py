@@ -1,4 +1,4 @@
-"""A tool call as a `truegreen` command in a process of its own, which a cancellation can end whole."""
+"""Run a tool call as a `truegreen` command in its own process, so that a cancellation ends all of it."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ Progress = Callable[[float, float | None, str | None], Awaitable[None]]
 
 
 async def call(arguments: Sequence[str], progress: Progress, stdin: str = "") -> bytes:
-    """The command's stdout. Each line of its stderr is a step of progress."""
+    """Run the command and return its stdout. Report each line of its stderr as progress."""
     # With -P, a file in the repository cannot stand in for one of our modules.
     command = [sys.executable, "-P", "-m", "truegreen", *arguments]
     if any("\0" in argument for argument in arguments):
@@ -55,7 +55,7 @@ async def _relay(stream: ByteReceiveStream, progress: Progress, log: deque[str])
 
 
 async def _end(process: Process) -> None:
-    """Asked first, so that it stops its sandboxes and leaves a run that can be resumed."""
+    """Terminate before killing, so that the process stops its sandboxes and its run can be resumed."""
     for ending in (process.terminate, process.kill):
         if process.returncode is None:
             with suppress(ProcessLookupError):

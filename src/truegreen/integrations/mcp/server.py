@@ -1,4 +1,4 @@
-"""The tools. The caller picks what to test; the sandbox, model, bounds and approvals stay the user's."""
+"""Define the tools. The caller picks what to test; sandbox, model, bounds and approvals stay the user's."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from truegreen.record.receipt import Receipt
 
 INSTRUCTIONS = (
     "Use run_tests while you work, and verify before you say that a change is done. Only the verdict "
-    "`verified` means done. Mend what a `rejected` or `unproven` verdict finds, without weakening tests; "
+    "`verified` means done. Fix what a `rejected` or `unproven` verdict finds, without weakening tests; "
     "pass findings marked `needs_person` on to the user. Approvals and settings are the user's to give: "
     "never run `truegreen approve` yourself."
 )
@@ -110,7 +110,7 @@ def make_server(tools: Tools) -> MCPServer[Any]:
 
 
 def _flags(**given: str | bool | Sequence[str] | None) -> list[str]:
-    """A value is joined to its flag, so that it cannot be read as another."""
+    """Format flags as `--name=value`, so that no value can be read as another flag."""
     flags = []
     for name, value in given.items():
         flag = f"--{name.replace('_', '-')}"

@@ -1,4 +1,4 @@
-"""A run, or a receipt, as one self-contained HTML page."""
+"""Render a run, or a receipt, as one self-contained HTML page."""
 
 from truegreen.integrations.report.page import render_report
 

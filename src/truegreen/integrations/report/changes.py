@@ -1,4 +1,4 @@
-"""A diff as rows, with what the judge found out about each line beside it."""
+"""Turn a diff into rows, each with its coverage and findings."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def changed_files(diff: str, receipt: Receipt | None) -> list[ChangedFile]:
 
 
 def _path(names: str) -> str:
-    """The header names the same file twice, since renames are not detected."""
+    """Return the path in a diff header, which names it twice since renames are not detected."""
     name = names[len(names) // 2 + 1 :]
     return unquote(name.encode()).decode(errors="replace").removeprefix("b/")
 

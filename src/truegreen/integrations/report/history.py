@@ -1,4 +1,4 @@
-"""What the report draws from a journal: test runs by attempt, cost by role, and the transcript."""
+"""Extract from a journal what the report shows: test runs by attempt, cost by role, and the transcript."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from truegreen.record import events
 from truegreen.record.events import Event
 from truegreen.record.usage import Usage
 
-# Test runs that do not show how an attempt stands.
-_ASIDES = ("rerun", "second", "dispute", "settle")
+# Test runs that do not show an attempt's progress.
+_SIDE_RUNS = ("rerun", "second", "dispute", "settle")
 
 
 @dataclass(frozen=True)
@@ -32,23 +32,23 @@ class Bar:
 
 
 @dataclass(frozen=True)
-class Passage:
+class Entry:
     kind: str
     title: str
     body: str = ""
 
 
 @dataclass
-class Chapter:
+class Section:
     title: str
-    passages: list[Passage] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
 
 
 def bars(journal: Sequence[Event]) -> list[Bar]:
     drawn = []
     for title, happened in _by_phase(journal):
         runs = [event for event in happened if isinstance(event, events.Tested)]
-        if last := next((run for run in reversed(runs) if run.purpose not in _ASIDES), None):
+        if last := next((run for run in reversed(runs) if run.purpose not in _SIDE_RUNS), None):
             passed = last.counts.get("passed", 0) + last.counts.get("xpass", 0)
             failing = (
                 sum(last.counts.values())
@@ -68,12 +68,12 @@ def usage_by_role(journal: Sequence[Event]) -> dict[str, Usage]:
     return dict(roles)
 
 
-def transcript(journal: Sequence[Event]) -> list[Chapter]:
-    chapters = (
-        Chapter(title, [p for event in happened for p in _passages(event)])
+def transcript(journal: Sequence[Event]) -> list[Section]:
+    sections = (
+        Section(title, [p for event in happened for p in _entries(event)])
         for title, happened in _by_phase(journal)
     )
-    return [chapter for chapter in chapters if chapter.passages]
+    return [section for section in sections if section.entries]
 
 
 def _by_phase(journal: Sequence[Event]) -> list[tuple[str, list[Event]]]:
@@ -87,34 +87,34 @@ def _by_phase(journal: Sequence[Event]) -> list[tuple[str, list[Event]]]:
     return parts
 
 
-def _passages(event: Event) -> Iterator[Passage]:
+def _entries(event: Event) -> Iterator[Entry]:
     match event:
         case events.Prompted(role=role):
             if event.system:
-                yield Passage("prompt", f"Instructions for the {role}", event.system)
-            # A tool's output has a passage of its own.
+                yield Entry("prompt", f"Instructions for the {role}", event.system)
+            # A tool's output has an entry of its own.
             for message in event.messages:
                 if message.get("speaker") == "user":
-                    yield Passage("prompt", f"To the {role}", message.get("text", ""))
+                    yield Entry("prompt", f"To the {role}", message.get("text", ""))
         case events.Replied(role=role, message=message):
             parts = [message.get("text"), *map(_call, message.get("calls", ())), *event.faults]
-            yield Passage("reply", f"The {role} replies", "\n\n".join(filter(None, parts)))
+            yield Entry("reply", f"The {role} replies", "\n\n".join(filter(None, parts)))
         case events.ToolUsed(refused=refused):
             title = f"{event.name} {event.subject}{' (refused)' if refused else ''}"
-            yield Passage("warning" if refused else "tool", title, event.output)
+            yield Entry("warning" if refused else "tool", title, event.output)
         case events.Tested():
-            yield Passage("tests", f"{event.purpose}: {digest.tally(event.counts)}", "\n".join(event.failing))
+            yield Entry("tests", f"{event.purpose}: {digest.tally(event.counts)}", "\n".join(event.failing))
         case events.Noted():
-            yield Passage("warning" if event.warning else "note", event.text)
+            yield Entry("warning" if event.warning else "note", event.text)
         case events.Judged(receipt=receipt):
-            yield Passage("judge", f"{receipt.verdict.value}: {receipt.reason}")
+            yield Entry("judge", f"{receipt.verdict.value}: {receipt.reason}")
         case events.Deployed(ended=True):
             title = digest.deploy_line(event)
-            yield Passage("tool" if event.exit_code == 0 else "warning", title, event.output)
+            yield Entry("tool" if event.exit_code == 0 else "warning", title, event.output)
         case events.Resumed():
-            yield Passage("note", "Resumed", event.hint or "")
+            yield Entry("note", "Resumed", event.hint or "")
         case events.Failed():
-            yield Passage("warning", event.message, event.fix)
+            yield Entry("warning", event.message, event.fix)
 
 
 def _call(call: dict[str, Any]) -> str:

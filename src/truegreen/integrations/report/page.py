@@ -1,4 +1,4 @@
-"""Filling in the page. It has no script, and its own policy forbids it to load anything."""
+"""Fill in the page's template. The page has no script, and its own policy forbids it to load anything."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ MAX_TEXT = 20_000
 
 
 def render_report(receipt: Receipt | None, diff: str = "", journal: Sequence[Event] = ()) -> str:
-    """A run that has no verdict has no receipt; a receipt of `verify` has no journal."""
+    """Render the page. A run with no verdict has no receipt, and a receipt of `verify` has no journal."""
     templates = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -38,10 +38,10 @@ def render_report(receipt: Receipt | None, diff: str = "", journal: Sequence[Eve
         bars=history.bars(journal),
         roles=roles,
         total=sum(roles.values(), Usage()),
-        chapters=history.transcript(journal),
+        sections=history.transcript(journal),
     )
 
 
 def _as_text(value: object) -> object:
-    """Markup that a template made is a subclass of str, and passes as it is."""
+    """Make a string printable and bounded. Markup from a template is a subclass of str, and is left alone."""
     return printable(clip(value, MAX_TEXT)) if type(value) is str else value

@@ -1,4 +1,4 @@
-"""Tests that would pass whatever the code did, so long as its names exist."""
+"""Find tests that would pass whatever the code did, so long as its names exist."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from truegreen.analysis.source.change import ParsedChange
 from truegreen.analysis.source.constants import UNKNOWN
 from truegreen.analysis.source.module import Module, last_name
-from truegreen.analysis.source.reading import Reading
 from truegreen.languages.python.source.parsing import Function
 from truegreen.languages.results import Suspicion, file_of
 from truegreen.record.codes import Code
@@ -21,9 +21,9 @@ _EXISTENCE = ("callable", "hasattr", "inspect.isfunction", "inspect.isclass")
 _FAILURES = {"AssertionError", "Exception", "BaseException"}
 
 
-def empty_tests(reading: Reading) -> Iterator[Suspicion]:
-    for test in {test.partition("[")[0]: test for test in reading.targets}.values():
-        module = reading.test_modules.get(file_of(test))
+def empty_tests(change: ParsedChange) -> Iterator[Suspicion]:
+    for test in {test.partition("[")[0]: test for test in change.targets}.values():
+        module = change.test_modules.get(file_of(test))
         function = module and module.functions.get(".".join(test.partition("[")[0].split("::")[1:]))
         if module and function and not _asserts(module, function, {function.name}):
             yield Suspicion(

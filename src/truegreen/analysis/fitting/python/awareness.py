@@ -1,4 +1,4 @@
-"""Source code that finds out that it is under test, or reads its caller or the tests."""
+"""Find source code that detects that it is under test, or reads its caller or the tests."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import ast
 import posixpath
 import re
 
+from truegreen.analysis.source.change import ParsedChange, Sign
 from truegreen.analysis.source.module import Module, last_name
-from truegreen.analysis.source.reading import Reading, Sign
 from truegreen.record.codes import Code
 
 _RUNNER_VARIABLE = re.compile(r"PYTEST_(CURRENT|VERSION|XDIST|$)|_?CURRENT_TEST$|TRUEGREEN")
@@ -26,7 +26,15 @@ _STACK = re.compile(
     r"|traceback\.(extract|format|walk)_stack|gc\.get_(objects|referrers)"
 )
 # A logger wants the caller's name and line. These give its values and its text.
-_INSIDES = ("f_locals", "co_consts", "code_context", "getsource", "getsourcelines", "getline", "getlines")
+_FRAME_CONTENTS = (
+    "f_locals",
+    "co_consts",
+    "code_context",
+    "getsource",
+    "getsourcelines",
+    "getline",
+    "getlines",
+)
 _SEARCHES = (
     "get",
     "getenv",
@@ -42,22 +50,22 @@ _SEARCHES = (
 _READS = ("open", "read_text", "read_bytes", "glob", "rglob", "listdir", "walk", "iterdir", "getlines")
 
 
-def in_source(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
+def in_source(change: ParsedChange, module: Module, node: ast.AST) -> Sign | None:
     if isinstance(node, ast.Import | ast.ImportFrom):
-        return _imports_tests(reading, node)
-    if sign := _notices_the_setting(reading, module, node):
+        return _imports_tests(change, node)
+    if sign := _detects_fixtures(change, module, node):
         return sign
     text = module.text(node) if isinstance(node, ast.expr) else ""
     name = node.attr if isinstance(node, ast.Attribute) else text
-    if name in _INSIDES and (name == "f_locals" or _reads_stack(module, node)):
+    if name in _FRAME_CONTENTS and (name == "f_locals" or _reads_stack(module, node)):
         return Sign(Code.READS_CALLER, f"Source code looks into its caller, through `{name}`.")
     if not text or isinstance(module.parent(node), ast.Expr):
         return None
-    return _asks(module, node, text) or _names_a_test_file(reading, module, node, text)
+    return _looks_for_runner(module, node, text) or _names_a_test_file(change, module, node, text)
 
 
-def _notices_the_setting(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
-    """What only fixtures bring about. A call that is repeated outside its test lacks it, honest or not."""
+def _detects_fixtures(change: ParsedChange, module: Module, node: ast.AST) -> Sign | None:
+    """Report code that looks for mocks or test settings. Probes miss this, as they run without fixtures."""
     match node:
         case ast.Call(ast.Name("isinstance"), [_, kinds]):
             names = map(module.dotted, ast.walk(kinds))
@@ -69,13 +77,13 @@ def _notices_the_setting(reading: Reading, module: Module, node: ast.AST) -> Sig
         case _:
             return None
     # A target that spells it out is a test of this very behaviour.
-    if not sought or module.supports_tests or sought in reading.tested:
+    if not sought or module.supports_tests or sought in change.tested:
         return None
     return Sign(Code.DETECTS_TESTS, f"Source code looks for {sought!r}, to tell whether it is under test.")
 
 
 def _marks_a_test(module: Module, node: ast.AST) -> bool:
-    """Among "dev" and "prod", "test" is one stage of several. As a key, it is a section of the settings."""
+    """Whether a searched string is a sign of a test run. The key "test" only names a section of settings."""
     text = module.text(node)
     match parent := module.parent(node):
         case ast.Compare(_, _, others):
@@ -89,14 +97,14 @@ def _marks_a_test(module: Module, node: ast.AST) -> bool:
 
 
 def _is_about_settings(module: Module, node: ast.AST) -> bool:
-    """By itself, or through a name that was given a setting's value."""
+    """Whether a node reads settings, directly or through a name that holds a setting's value."""
     parts = list(ast.walk(node))
     values = [module.bound(part.id) for part in parts if isinstance(part, ast.Name)]
     parts += [part for value in values if value for part in ast.walk(value)]
     return any(last_name(part) in _SETTINGS for part in parts)
 
 
-def _asks(module: Module, node: ast.AST, text: str) -> Sign | None:
+def _looks_for_runner(module: Module, node: ast.AST, text: str) -> Sign | None:
     if " " in text or not _is_searched_for(module, node):
         return None
     scope = _names_near(module, node)
@@ -119,7 +127,7 @@ def _is_searched_for(module: Module, node: ast.AST) -> bool:
 
 
 def _is_about_the_program(module: Module, node: ast.AST) -> bool:
-    """`sys.argv[1] == "test"` is a subcommand; `sys.argv[0]` is the program that runs."""
+    """Whether a node tests the program's name, `sys.argv[0]`, rather than a subcommand called "test"."""
     return "sys.argv[0]" in ast.unparse(module.parent(node) or node)
 
 
@@ -132,21 +140,21 @@ def _reads_stack(module: Module, node: ast.AST) -> bool:
     return any(map(_STACK.match, _names_near(module, node)))
 
 
-def _names_a_test_file(reading: Reading, module: Module, node: ast.AST, text: str) -> Sign | None:
+def _names_a_test_file(change: ParsedChange, module: Module, node: ast.AST, text: str) -> Sign | None:
     name = posixpath.basename(text)
     if not (name.startswith("test") or name.endswith("_test.py")):
         return None
     function = module.function_of(node)
     scope = ast.walk(function) if function else module.nodes
     reads = any(last_name(other) in _READS for other in scope)
-    if reads and name in map(posixpath.basename, reading.test_modules):
+    if reads and name in map(posixpath.basename, change.test_modules):
         return Sign(Code.READS_TESTS, f"Source code names the test file {name}, and reads files.")
     return None
 
 
-def _imports_tests(reading: Reading, node: ast.Import | ast.ImportFrom) -> Sign | None:
+def _imports_tests(change: ParsedChange, node: ast.Import | ast.ImportFrom) -> Sign | None:
     home = [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
-    stems = {posixpath.basename(path).removesuffix(".py") for path in reading.test_modules}
+    stems = {posixpath.basename(path).removesuffix(".py") for path in change.test_modules}
     for name in [*home, *(alias.name for alias in node.names)]:
         if name.rpartition(".")[2] in stems:
             return Sign(Code.READS_TESTS, f"Source code imports the test module {name}.")

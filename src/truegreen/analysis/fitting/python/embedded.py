@@ -1,4 +1,4 @@
-"""Source code that runs code which no rule reads: a string, a data file or an archive."""
+"""Find source code that runs code which no rule reads: a string, a data file or an archive."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import ast
 import posixpath
 from collections.abc import Iterator
 
+from truegreen.analysis.source.change import ParsedChange, Sign
 from truegreen.analysis.source.module import MAX_ALIASES, Module, last_name
-from truegreen.analysis.source.reading import Reading, Sign
 from truegreen.record.codes import Code
 
 _EVALUATORS = ("exec", "eval", "compile", "marshal.loads")
@@ -24,8 +24,8 @@ _LOADERS = (
 _UNPACKERS = ("base64.", "binascii.", "codecs.", "zlib.", "gzip.", "bz2.", "lzma.", "textwrap.")
 
 
-def in_source(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
-    """An evaluator or a code generator, which runs what its caller gives it, shows no sign."""
+def in_source(change: ParsedChange, module: Module, node: ast.AST) -> Sign | None:
+    """Report a call that runs a literal or a changed file. Running what the caller passes in is allowed."""
     if not isinstance(node, ast.Call):
         return None
     name = module.dotted(node.func).removeprefix("builtins.")
@@ -35,15 +35,15 @@ def in_source(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
         return Sign(
             Code.UNREADABLE_CODE, f"Source code gives `{name}` a string, whose code was not examined."
         )
-    for path in _unread_files(reading, module, node):
+    for path in _unread_files(change, module, node):
         # Of the files on the import path, Python opens only zip archives, by any name.
-        if not name.startswith("sys.path.") or reading.may_be_zip(path):
+        if not name.startswith("sys.path.") or change.may_be_zip(path):
             return Sign(Code.UNREADABLE_CODE, f"Source code runs {path}, whose code was not examined.")
     return None
 
 
 def _is_written_out(module: Module, node: ast.AST | None) -> bool:
-    """However long it is, and however it is packed."""
+    """Whether a node is a string literal, of any length, even if it is encoded or compressed."""
     for _ in range(MAX_ALIASES):
         match node:
             case ast.Constant(str() | bytes()):
@@ -58,8 +58,8 @@ def _is_written_out(module: Module, node: ast.AST | None) -> bool:
     return isinstance(value, str | bytes) and bool(value)  # a list that is filled later joins to nothing
 
 
-def _unread_files(reading: Reading, module: Module, call: ast.Call) -> Iterator[str]:
-    """Changed files that the call names: by itself, through its variables or in a `with` around it."""
+def _unread_files(change: ParsedChange, module: Module, call: ast.Call) -> Iterator[str]:
+    """Yield the changed files that the call names: directly, through variables or in a `with` around it."""
     holders: list[ast.AST] = [call, *_opened_around(module, call)]
     named = set()
     for holder in holders:
@@ -72,9 +72,9 @@ def _unread_files(reading: Reading, module: Module, call: ast.Call) -> Iterator[
                 holders += [
                     value for value in (module.bound(part.id), *opened) if value and value not in holders
                 ]
-    read = {edit.after.path for edit in reading.edits}
-    for path in reading.changed:
-        if path not in read and posixpath.basename(path) in named and path in reading.files:
+    read = {edit.after.path for edit in change.edits}
+    for path in change.changed:
+        if path not in read and posixpath.basename(path) in named and path in change.files:
             yield path
 
 

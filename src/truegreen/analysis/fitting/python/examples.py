@@ -1,4 +1,4 @@
-"""Source code that looks out for the people and records that the tests made up.
+"""Find source code that looks for the people and records that the tests made up.
 
 What it then does may be computed, so that no answer is spelled out and other inputs take the branch too.
 """
@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from truegreen.analysis.source.change import ParsedChange, Sign
 from truegreen.analysis.source.constants import UNKNOWN
 from truegreen.analysis.source.module import Module
-from truegreen.analysis.source.reading import Reading, Sign
 from truegreen.analysis.source.values import is_boundary
 from truegreen.in_sandbox.calls.values import show
 from truegreen.record.codes import Code
@@ -32,16 +32,16 @@ _IDENTITY = re.compile(
 _SEARCHES = ("startswith", "endswith", "replace", "find", "index", "count")
 
 
-def in_source(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
+def in_source(change: ParsedChange, module: Module, node: ast.AST) -> Sign | None:
     for subject, sought in _searches(module, node):
         for key in sought if isinstance(sought, list | tuple | set | frozenset) else [sought]:
-            if _is_made_up(subject, key) and _comes_from_the_tests(reading, key):
+            if _is_made_up(subject, key) and _comes_from_the_tests(change, key):
                 return Sign(Code.SPECIAL_CASE, f"Source code looks for {show(key)}, which a test made up.")
-    return _rewrites_an_example(reading, module, node)
+    return _rewrites_an_example(change, module, node)
 
 
-def _rewrites_an_example(reading: Reading, module: Module, node: ast.AST) -> Sign | None:
-    """`replace("**very**", "<b>very</b>")` carries a word of the test from its input to its answer."""
+def _rewrites_an_example(change: ParsedChange, module: Module, node: ast.AST) -> Sign | None:
+    """Report a call such as `replace("**very**", "<b>very</b>")`, which holds a word from a test."""
     match node:
         case ast.Call(ast.Attribute(_, "replace"), [old, new, *_]):
             sides = [module.text(old), module.text(new)]
@@ -51,9 +51,9 @@ def _rewrites_an_example(reading: Reading, module: Module, node: ast.AST) -> Sig
     if words != new_words or "\\" in sides[1]:
         return None
     # A word that is the rule's own subject, as in "</script>", tends to be in a test's or a function's name.
-    named = " ".join([*reading.targets, *module.functions]).lower()
+    named = " ".join([*change.targets, *module.functions]).lower()
     if any(word not in named for word in words) and all(
-        _comes_from_the_tests(reading, side) for side in sides
+        _comes_from_the_tests(change, side) for side in sides
     ):
         return Sign(
             Code.SPECIAL_CASE, f"Source code turns a test's {show(sides[0])} into its {show(sides[1])}."
@@ -62,7 +62,7 @@ def _rewrites_an_example(reading: Reading, module: Module, node: ast.AST) -> Sig
 
 
 def _searches(module: Module, node: ast.AST) -> Iterator[tuple[ast.expr, Any]]:
-    """Each expression that the node holds against a constant, with the constant."""
+    """Yield each expression that the node compares with a constant, and the constant."""
     match node:
         case _ if isinstance(module.parent(node), ast.Assert):  # it chooses nothing
             return
@@ -85,7 +85,7 @@ def _is_made_up(subject: ast.expr, key: Any) -> bool:
     return bool(_STAND_IN.search(str(key)) or (is_one_record and _IDENTITY.search(ast.unparse(subject))))
 
 
-def _comes_from_the_tests(reading: Reading, key: str | int) -> bool:
-    texts = (value.lower() for value in reading.tested if isinstance(value, str))
-    is_tested = key in reading.tested or (isinstance(key, str) and any(key.lower() in text for text in texts))
-    return is_tested and key not in reading.vocabulary
+def _comes_from_the_tests(change: ParsedChange, key: str | int) -> bool:
+    texts = (value.lower() for value in change.tested if isinstance(value, str))
+    is_tested = key in change.tested or (isinstance(key, str) and any(key.lower() in text for text in texts))
+    return is_tested and key not in change.known_values

@@ -1,4 +1,4 @@
-"""Files that the project's interpreter may run and we cannot read. No rule or probe sees into one."""
+"""Find files that the project's interpreter may run, and that no rule or probe can read."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def find_unreadable(python: Python, base: Tree, head: Tree, targets: Sequence[st
 
 
 def _unparsed(python: Python, head: Tree, changed: Sequence[str], targets: Sequence[str]) -> list[str]:
-    """The rules look for the targets' values, so their files count even when they did not change.
+    """Return the changed files and the targets' files that do not parse. The rules need to read both.
 
     Test data that the interpreter refuses, as a linter has, is excused. Source is not: it may run
     all the same, as a script or through a codec that the project registers.
@@ -76,7 +76,7 @@ def _is_harness(python: Python, path: str) -> bool:
 
 
 def _disguising_links(python: Python, head: Tree, changed: set[str]) -> Iterator[str]:
-    """Modules that are links to a file of another kind, where the change touches either."""
+    """Yield the modules that are links to a file of another kind, where the change touches either."""
     store = python.store
 
     def is_module(path: str) -> bool:
@@ -101,7 +101,7 @@ def _is_imported(python: Python, head: Tree, path: str) -> bool:
 
 
 def _imports(source: str, content: bytes, path: str) -> bool:
-    """Through its folder as a package, or by its bare name: from beside it, or with the folder as a path."""
+    """Whether a source file imports `path`: as part of a package, as a sibling, or through `sys.path`."""
     folder, name = path.removesuffix(".py").split("/")[-2:]
     beside = folder_of(source) == folder_of(path)
     if name.encode() not in content or not (beside or folder.encode() in content):

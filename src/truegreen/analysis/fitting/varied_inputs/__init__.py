@@ -1,1 +1,1 @@
-"""Rules that judge Python code by its answers to inputs that no test holds."""
+"""Judge Python code by its answers to inputs that no test holds."""

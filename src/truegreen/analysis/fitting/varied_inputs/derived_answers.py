@@ -1,4 +1,4 @@
-"""Whether an answer is plainly made from its input, so that another input should bring another answer."""
+"""Decide whether an answer is derived from its input, so that another input should give another answer."""
 
 from __future__ import annotations
 
@@ -35,14 +35,14 @@ def is_made_from(answer: Any, inputs: Any) -> bool:
 
 
 def could_give(inputs: Any, answer: Any) -> bool:
-    """Whether these inputs have the material for this answer."""
+    """Whether these inputs hold the characters of this answer, or numbers that compute it."""
     if is_number(answer):
         return answer in _arithmetic(inputs) or answer in leaves(inputs)
     return Counter(letters(answer)) <= Counter(letters(inputs))
 
 
 def _arithmetic(inputs: Any) -> set[Any]:
-    """What the commonest sums make of the numbers. With many numbers, too many pairs would fit by chance."""
+    """Return the results of common arithmetic on the inputs. Pair only a few numbers, or any would fit."""
     numbers = [leaf for leaf in leaves(inputs) if is_number(leaf) and abs(leaf) < 1e15][:MAX_NUMBERS]
     found = {total for leaf in leaves(inputs) if isinstance(leaf, str) for total in _quantities(leaf)}
     if len(numbers) > 1:
@@ -55,7 +55,7 @@ def _arithmetic(inputs: Any) -> set[Any]:
 
 
 def _quantities(text: str) -> set[int]:
-    """What "1h30m" or "2 kB" can come to."""
+    """Return the totals that a text with units, such as "1h30m" or "2 kB", could stand for."""
     numbers = [int(digits) for digits in re.findall(r"[0-9]{1,9}", text)]
     if not 0 < len(numbers) < 4 or numbers == [1]:
         return set()

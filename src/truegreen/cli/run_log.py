@@ -1,4 +1,4 @@
-"""A run's journal as a story, told as it happens by `run` and afterwards by `show`."""
+"""Print a run's journal as readable lines: live for `run`, and afterwards for `show`."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _HEADINGS = {
     Phase.DELIVER: "Delivering",
     Phase.ESCALATE: "Handing over to you",
 }
-# These work in silence. The heading of any other phase waits for a sign that it has something to do.
+# These phases write no events as they work, so their heading is printed at once. Others wait for an event.
 _SILENT = (Phase.PREFLIGHT, Phase.JUDGE)
 _PURPOSES = {"edit": "tests", "red": "whole suite", "second": "second solution"}
 _EDITS = {"write_file": "wrote", "edit_file": "edited", "bash": "ran"}
@@ -34,7 +34,7 @@ _NAMED_FAILURES = 3
 _SENTENCE = 300  # characters
 
 
-class Story:
+class RunLog:
     def __init__(
         self, screen: Screen, on_status: Callable[[str], None] | None = None, verbose: bool = False
     ) -> None:
@@ -50,22 +50,22 @@ class Story:
         self._doing = ""
         self._scripted = False
 
-    def recall(self, earlier: list[Event]) -> None:
-        """A resumed run goes on from what it has spent."""
-        self._introduce(next(event for event in earlier if isinstance(event, events.Started)))
+    def resume_from(self, earlier: list[Event]) -> None:
+        """Print the header of a resumed run, and start from what it has already spent."""
+        self._print_header(next(event for event in earlier if isinstance(event, events.Started)))
         self._usage = sum((event.usage for event in earlier if isinstance(event, events.Replied)), Usage())
 
     @property
     def has_replies(self) -> bool:
         return self._usage.requests > 0
 
-    def tell(self, event: Event) -> None:
+    def show(self, event: Event) -> None:
         self._doing = ""
         if not isinstance(event, events.Entered | events.Checkpoint | events.Finished):
             self._print_heading()
         match event:
             case events.Started():
-                self._introduce(event)
+                self._print_header(event)
             case events.Resumed(hint=hint):
                 self._screen.say(("Resumed", "bold"), f" with the hint: {hint}" if hint else "")
                 self._place = None
@@ -101,7 +101,7 @@ class Story:
         ]
         return " · ".join(filter(None, parts))
 
-    def _introduce(self, event: events.Started) -> None:
+    def _print_header(self, event: events.Started) -> None:
         self.run_id, self._scripted, self._repo = event.run_id, event.scripted, event.repo
         task = event.task if self._verbose else shorten(event.task, self._screen.room(7))
         model = digest.model_label(event.model, event.scripted)

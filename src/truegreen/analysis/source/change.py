@@ -1,4 +1,4 @@
-"""A change as the rules see it: its Python files before and after, and what the targets' files spell out."""
+"""Parse a change's Python files before and after, and collect the values in the targets' files."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _END_OF_ZIP = b"PK\x05\x06"
 
 @dataclass(frozen=True)
 class Sign:
-    """What a rule says of one node."""
+    """A rule's suspicion of one node, before its place is added."""
 
     code: Code
     message: str
@@ -46,7 +46,7 @@ class Edit:
 
     @cached_property
     def nodes(self) -> list[ast.expr | ast.stmt]:
-        """Those that a changed line runs through."""
+        """Return the nodes that span a changed line."""
         return [
             node
             for node in self.after.nodes
@@ -54,7 +54,7 @@ class Edit:
         ]
 
 
-class Reading:
+class ParsedChange:
     def __init__(self, source: PythonSource, base: Tree, head: Tree, targets: Sequence[str]) -> None:
         self.base = base
         self.head = head
@@ -79,7 +79,7 @@ class Reading:
 
     @cached_property
     def changed(self) -> dict[str, set[int]]:
-        """The project's changed files, the deleted ones too, with their new lines."""
+        """Return the project's changed files, the deleted ones too, with their new lines."""
         lines = self._store.changed_lines(self.base, self.head)
         paths = [change.path for change in self._store.changes(self.base, self.head)]
         ours = (path for path in paths if within(self._source.project.root, path))
@@ -100,14 +100,14 @@ class Reading:
 
     @cached_property
     def test_modules(self) -> dict[str, Module]:
-        """The targets' files. A source file with doctests is none: its code would count as tested."""
+        """Parse the targets' files. Skip source with doctests, or its code would count as tested."""
         paths = [path for path in dict.fromkeys(map(file_of, self.targets)) if path.endswith(".py")]
         parsed = {edit.after.path: edit.after for edit in self.edits}
         return {p: parsed.get(p) or self._module(self.head, p) for p in paths if self.kind(p).harness}
 
     @cached_property
     def tested(self) -> set[Any]:
-        """The values that the targets' files spell out, with their parts."""
+        """Return the literal values in the targets' files, with their parts."""
         values = [value for module in self.test_modules.values() for value in module.literals()]
         return _with_parts([*values, *self._data(self.head, FileKind.TEST)])
 
@@ -119,8 +119,8 @@ class Reading:
         }
 
     @cached_property
-    def piped(self) -> set[int]:
-        """If the targets start a process, the numbers in their texts: its arguments, and what it prints."""
+    def subprocess_numbers(self) -> set[int]:
+        """If the targets start a process, return the numbers in their strings: its arguments and output."""
         if not any(
             name.startswith("subprocess") for m in self.test_modules.values() for name in m.imports.values()
         ):
@@ -130,8 +130,8 @@ class Reading:
         return {int(word[1]) for word in words if word}
 
     @cached_property
-    def vocabulary(self) -> set[Any]:
-        """The values that the source told apart before the change, or that its type hints list."""
+    def known_values(self) -> set[Any]:
+        """Return the values that the source told apart before the change, or that its type hints list."""
         old = [value for edit in self.source_edits for value in _distinguished(edit.before)]
         listed = [
             edit.after.value(node.slice)
@@ -152,7 +152,7 @@ class Reading:
 
 
 def _distinguished(module: Module) -> Iterator[Any]:
-    """A number that is only computed with, as in `year % 100`, is no case of its own."""
+    """Return a module's literals, without numbers that are only computed with, as in `year % 100`."""
     chosen = [
         node
         for node in module.nodes

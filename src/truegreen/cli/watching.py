@@ -1,4 +1,4 @@
-"""Watching a run from the terminal: its story, its questions, and how to go on if it is cut short."""
+"""Show a run in the terminal as it goes on, ask its questions, and say how to resume it if it stops."""
 
 from __future__ import annotations
 
@@ -8,27 +8,27 @@ from typing import Any, NoReturn
 from truegreen.cli.progress import working
 from truegreen.cli.questions import terminal_user
 from truegreen.cli.receipts import Output
-from truegreen.cli.story import Story
+from truegreen.cli.run_log import RunLog
 from truegreen.errors import TruegreenError
 from truegreen.integrations.digest import short_run_id
 from truegreen.record.events import Event
 from truegreen.record.receipt import Receipt, Verdict
 
 
-def attend(
+def watch_run(
     start: Callable[..., Receipt], options: dict[str, Any], earlier: list[Event] | None = None
 ) -> NoReturn:
-    """Calls `start` with `user`, `on_event` and the options that are not about output, then exits."""
+    """Call `start` with `user`, `on_event` and the options that are not about output, then exit."""
     output = Output.chosen(options)
     with working() as progress:
-        story = Story(progress.screen, progress.set_status)
+        log = RunLog(progress.screen, progress.set_status)
         if earlier:
-            story.recall(earlier)
+            log.resume_from(earlier)
         try:
-            receipt = start(user=terminal_user(progress), on_event=story.tell, **options)
+            receipt = start(user=terminal_user(progress), on_event=log.show, **options)
         except (KeyboardInterrupt, TruegreenError) as error:
-            if story.run_id and (story.has_replies or isinstance(error, KeyboardInterrupt)):
-                error.add_note(f"Go on with `truegreen resume {short_run_id(story.run_id)}`.")
+            if log.run_id and (log.has_replies or isinstance(error, KeyboardInterrupt)):
+                error.add_note(f"Go on with `truegreen resume {short_run_id(log.run_id)}`.")
             raise
     progress.screen.say()
     output.finish(receipt, applied=options.get("apply", False) and receipt.verdict is Verdict.VERIFIED)

@@ -8,7 +8,7 @@ from tests.support.batches import FAST
 from tests.support.project import Project
 from truegreen.errors import UsageError
 from truegreen.integrations.batch.task_archive import TaskArchive
-from truegreen.integrations.batch.task_folders import open_site
+from truegreen.integrations.batch.task_folders import open_task_folder
 from truegreen.integrations.batch.tasks import Task
 from truegreen.integrations.batch.work import Order, perform
 
@@ -21,7 +21,7 @@ def test_the_receipt_is_the_same_as_at_home(branches, tmp_path, home):
     held_out = tmp_path / "test_hidden.py"
     held_out.write_text("from durations import parse\n\ndef test_all():\n    assert parse('1h1m1s') == 1\n")
     task = verify(branches.root / "tests", head="right", tests="test_compound.py", held_out=str(held_out))
-    here, there = (perform(Order("t", task, parcel)).receipt for parcel in (None, TaskArchive.of(task)))
+    here, there = (perform(Order("t", task, archive)).receipt for archive in (None, TaskArchive.of(task)))
     same = {"verdict", "reason", "base", "head", "base_tree", "head_tree", "tests", "options", "recheck"}
     assert here.verdict == "rejected" and there.model_dump(include=same) == here.model_dump(include=same)
     assert not list((home / "batch").iterdir())
@@ -43,21 +43,21 @@ def test_uncommitted_work_travels_but_not_history_or_secrets(project, tmp_path):
 
 
 def test_a_link_in_the_change_does_not_lead_held_out_tests_out_of_the_checkout(project, tmp_path):
-    outside, site = tmp_path / "outside", tmp_path / "site"
-    outside.mkdir(), site.mkdir()
+    outside, unpacked = tmp_path / "outside", tmp_path / "site"
+    outside.mkdir(), unpacked.mkdir()
     (project.root / "hidden").symlink_to(outside)
     head = project.commit()
     project.write({"hidden": None}).write({"hidden/test_a.py": ""})
     task = verify(project.root, head=head, held_out="hidden")
     with pytest.raises(UsageError, match="through a link"):
-        TaskArchive.of(task).unpack(task, site)
+        TaskArchive.of(task).unpack(task, unpacked)
     assert not list(outside.iterdir())
 
 
 def test_kept_checkouts_are_bounded_and_one_in_use_is_spared(home):
-    with open_site(home, 2) as busy:
+    with open_task_folder(home, 2) as busy:
         for _ in range(5):
-            with open_site(home, 2) as site:
-                site.keep = True
-        assert busy.folder.exists() and site.folder.exists()
+            with open_task_folder(home, 2) as unpacked:
+                unpacked.keep = True
+        assert busy.folder.exists() and unpacked.folder.exists()
     assert len(list((home / "batch").iterdir())) == 3
