@@ -1,6 +1,7 @@
 """HumanEval's tasks, the programs that models wrote for them, and the oracle that scores those.
 
-`--data DIR` holds gzipped JSON Lines in `codet/`, `evalplus/`, `ldb/` and `reflexion/`: see docs/measurements.md.
+`--data DIR` holds gzipped JSON Lines in `codet/`, `evalplus/`, `ldb/` and `reflexion/`.
+See docs/measurements.md.
 """
 
 from __future__ import annotations
