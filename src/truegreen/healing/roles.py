@@ -75,16 +75,12 @@ def brief(context: Context, **sections: str) -> str:
 
 def take_turn(context: Context, role: Role, brief: str, origin: Tree) -> Ending:
     """Run one turn of a role, continuing from the run's current conversation and files."""
-    state = context.state
-    with context.tool_loop(role, brief, origin, state.tree) as tool_loop:
-        tool_loop.history = list(state.history)
-        tool_loop.tell(state.feedback)
+    with context.continued_tool_loop(role, brief, origin) as tool_loop:
         if tool_loop.conversation.plain:
             # Such a model sees only files that have symbols or are named to it, and configuration has none.
-            tool_loop.tell(f"Files: {', '.join(context.store.files(state.tree)[:MAX_NAMED_FILES])}")
-        ending = tool_loop.work()
-        state.tree, state.history, state.feedback = tool_loop.working_copy.tree, tool_loop.history, ""
-    return ending
+            files = context.store.files(context.state.tree)
+            tool_loop.tell(f"Files: {', '.join(files[:MAX_NAMED_FILES])}")
+        return tool_loop.work()
 
 
 def links_in(context: Context, tree: Tree) -> list[str]:

@@ -29,6 +29,11 @@ class Outcome(StrEnum):
     def green(self) -> bool:
         return self in (Outcome.PASSED, Outcome.XPASS)
 
+    @property
+    def gravity(self) -> int:
+        """A rank for choosing the worse of two results: green, then skipped or xfail, then red."""
+        return 2 if self.red else 0 if self.green else 1
+
 
 class Cause(StrEnum):
     ASSERTION = "assertion"  # the test's own check failed

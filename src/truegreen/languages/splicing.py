@@ -80,7 +80,16 @@ class Manifest:
 OUR_TABLE = Manifest("pyproject.toml", harness=("tool.truegreen",))
 
 
+def read_toml(content: bytes | None) -> dict[str, Any]:
+    """Parse a TOML file for look-ups. The result is empty if the file is missing or cannot be parsed."""
+    try:
+        return tomllib.loads((content or b"").decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return {}
+
+
 def lookup(table: Any, key: str) -> Any:
+    """Return the value at a dotted key, or None if there is none."""
     for part in key.split("."):
         table = table.get(part) if isinstance(table, dict) else None
     return table

@@ -150,6 +150,16 @@ class Context:
                 role, working_copy, conversation, brief, self.journal.write, self.settings.max_steps
             )
 
+    @contextmanager
+    def continued_tool_loop(self, role: Role, brief: str, origin: Tree) -> Iterator[ToolLoop]:
+        """Go on from the state's conversation, files and feedback, and store what the turn leaves."""
+        state = self.state
+        with self.tool_loop(role, brief, origin, state.tree) as tool_loop:
+            tool_loop.history = list(state.history)
+            tool_loop.tell(state.feedback)
+            yield tool_loop
+            state.tree, state.history, state.feedback = tool_loop.working_copy.tree, tool_loop.history, ""
+
     def consult(
         self, role: Role, brief: str, tree: Tree, *, model: str | None = None, instance: int = 0
     ) -> tuple[Ending, Tree]:

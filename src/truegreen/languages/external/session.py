@@ -50,9 +50,9 @@ class Job(ABC):
     def argv(self, stopped: Sequence[str]) -> list[str] | None:
         """Return the command, without the tests that have stopped it, or None if nothing is left to run."""
 
-    @abstractmethod
     def read(self, line: str) -> str | None:
         """Parse a line of output, and return what people should see of it."""
+        return line
 
     @abstractmethod
     def conclude(self, exit_code: int) -> list[str]:

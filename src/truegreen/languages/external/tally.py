@@ -42,7 +42,7 @@ class Tally:
         """Add a result. Of two with one name the worse stays, so a printed "ok" cannot cover a failure."""
         self.pause(result.id)
         known = self.results.get(result.id)
-        if known is None or _gravity(result.outcome) > _gravity(known.outcome):
+        if known is None or result.outcome.gravity > known.outcome.gravity:
             self.results[result.id] = result
 
     def fail_files(self, files: Collection[str], failure: Failure) -> None:
@@ -75,7 +75,3 @@ class Tally:
         for parent in self.running:
             if selects(parent, test):
                 self.running[parent] = self.heard
-
-
-def _gravity(outcome: Outcome) -> int:
-    return 2 if outcome.red else 0 if outcome.green else 1

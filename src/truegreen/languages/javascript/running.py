@@ -54,9 +54,6 @@ class BuildStep(Job):
     def argv(self, stopped: Sequence[str]) -> list[str]:
         return ["/bin/sh", "-c", self._command]
 
-    def read(self, line: str) -> str:
-        return line
-
     def conclude(self, exit_code: int) -> list[str]:
         session = self._session
         if exit_code == NOT_FOUND:

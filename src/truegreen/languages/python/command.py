@@ -13,7 +13,7 @@ from typing import Literal
 from truegreen.languages.python.pytest_options import deciding_arguments, paths_in, united
 from truegreen.languages.python.recipes import ANY_ENVIRONMENT, leaves
 from truegreen.languages.python.recipes.shell import Call, Files, calls_in, split_options
-from truegreen.languages.python.tox import UNKNOWN
+from truegreen.languages.python.tox import UNKNOWN, split_words
 
 DJANGO_FILES = "test*.py"
 _PYTHON = re.compile(r"(.*/)?(python|pypy)[\d.]*")
@@ -48,11 +48,6 @@ class Invocation:
 
 
 OTHER = Invocation(runner="other")
-
-
-def parse_command(command: str | None, exists: Callable[[str], bool]) -> Invocation:
-    """Read a command without its recipes. `exists` tells whether the project has a file or folder."""
-    return Invocation() if command is None else resolve(command, Files(exists, lambda _: None, "."))
 
 
 def resolve(command: str, files: Files) -> Invocation:
@@ -105,7 +100,7 @@ def read_call(call: Call, files: Files, is_wanted: Callable[[str], bool] = bool)
         env = {name: value for name, value in env.items() if not _NOT_FOR_TESTS.fullmatch(name)}
         env = {name: value for name, value in env.items() if UNKNOWN not in value}
         if found.runner == "pytest":
-            arguments = [*_split(env.pop("PYTEST_ADDOPTS", "")), *arguments]
+            arguments = [*split_words(env.pop("PYTEST_ADDOPTS", "")), *arguments]
             arguments = [_relative(word, files, call.folder) for word in arguments]
             arguments = deciding_arguments(arguments, here.exists, is_wanted)
     program = tuple(_relative(word, files, call.folder) for word in found.program)
@@ -239,13 +234,6 @@ def _relative(word: str, files: Files, folder: str) -> str:
     if f"{word}/".startswith(f"{files.root}/") and files.root.startswith("/"):
         return posixpath.relpath(word, posixpath.join(files.root, folder))
     return word
-
-
-def _split(text: str) -> list[str]:
-    try:
-        return shlex.split(text)
-    except ValueError:
-        return [UNKNOWN]
 
 
 def _from_unittest(words: Sequence[str], exists: Callable[[str], bool]) -> tuple[str, ...] | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from collections import Counter
 from fnmatch import fnmatchcase
@@ -11,7 +10,7 @@ from functools import cached_property
 from truegreen.languages.base import Project
 from truegreen.languages.paths import folder_of, join
 from truegreen.languages.python.command import Invocation
-from truegreen.languages.python.detection import configures_pytest, test_modules
+from truegreen.languages.python.detection import configures_pytest, is_named_as_test, test_modules
 from truegreen.languages.python.discovery import FOR_PYTEST
 from truegreen.languages.python.layout import read_layout
 from truegreen.languages.python.source.configuration import Configuration
@@ -90,7 +89,7 @@ class Conventions:
     @cached_property
     def _files(self) -> list[str]:
         modules = test_modules(self._store, self._tree, self._root)
-        return [path for path in modules if re.search(r"(^|/)test[^/]*$|_test\.py$", path)]
+        return [path for path in modules if is_named_as_test(path)]
 
     @cached_property
     def _sample(self) -> list[bytes]:

@@ -60,6 +60,10 @@ def test_modules(store: Store, tree: Tree, root: str) -> list[str]:
     return [path for path in own if _TESTS.search(below(root, path))]
 
 
+def is_named_as_test(path: str) -> bool:
+    return bool(re.search(r"(^|/)test[^/]*$|_test\.py$", path))
+
+
 def configures_pytest(store: Store, tree: Tree, root: str) -> bool:
     contents = ((store.read(tree, join(root, name)), sign) for name, sign in CONFIGURATIONS.items())
     return any(content is not None and sign in content for content, sign in contents)

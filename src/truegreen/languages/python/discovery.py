@@ -17,6 +17,7 @@ from truegreen.languages.python.detection import (
     CONFIGURATIONS,
     configures_pytest,
     inner_projects,
+    is_named_as_test,
     test_modules,
 )
 from truegreen.languages.python.pytest_options import paths_in, united
@@ -208,7 +209,7 @@ class _Survey:
 
     @cached_property
     def _tests(self) -> list[str]:
-        return [path for path in self._paths if re.search(r"(^|/)test[^/]*$|_test\.py$", path)]
+        return [path for path in self._paths if is_named_as_test(path)]
 
     @cached_property
     def _conftests(self) -> list[str]:

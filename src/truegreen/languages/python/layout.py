@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from truegreen.languages.paths import join, within
+from truegreen.languages.splicing import read_toml
 from truegreen.workspace import Store, Tree
 from truegreen.workspace.trees import Mode
 
@@ -86,10 +86,7 @@ def _packages_in(store: Store, tree: Tree, folder: str) -> Iterator[str]:
 @lru_cache(maxsize=16)
 def _declared(pyproject: bytes, *others: bytes) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The project's likely module names, and the folders that its build takes packages from."""
-    try:
-        table = tomllib.loads(pyproject.decode("utf-8-sig"))
-    except ValueError:
-        table = {}
+    table = read_toml(pyproject)
     text = b"\n".join(others).decode(errors="replace")
     names = [*_strings(table, "project.name"), *_strings(table, "tool.poetry.name"), *_NAME.findall(text)[:1]]
     folders = [

@@ -185,7 +185,7 @@ class _Reader:
         if isinstance(raw, list):
             commands = [command for command in self._toml(raw) if isinstance(command, list)]
         else:
-            commands = list(map(_split, self._list(key)))
+            commands = list(map(split_words, self._list(key)))
         for command in filter(None, commands):
             yield tuple(map(str, command[1:] if command[0] == "-" else command))
 
@@ -271,13 +271,14 @@ class _Reader:
             elif isinstance(value, list):
                 found.append(self._toml(value, depth + 1))
             elif isinstance(value, str) and value.startswith("{posargs"):
-                found += _split(self._substitute(value))
+                found += split_words(self._substitute(value))
             else:
                 found.append(self._substitute(self._toml_text(value)))
         return found
 
 
-def _split(line: str) -> list[str]:
+def split_words(line: str) -> list[str]:
+    """Split a line as a shell would. One with an open quote is `UNKNOWN`."""
     try:
         return shlex.split(line)
     except ValueError:

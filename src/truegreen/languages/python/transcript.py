@@ -115,9 +115,5 @@ class Transcript:
             self.sightings.append(forged)
             return
         known = self.results.get(result.test)
-        if known is None or _gravity(result.outcome) > _gravity(known.outcome):
+        if known is None or result.outcome.gravity > known.outcome.gravity:
             self.results[result.test] = result
-
-
-def _gravity(outcome: Outcome) -> int:
-    return 2 if outcome.red else 0 if outcome.green else 1

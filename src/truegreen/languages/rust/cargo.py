@@ -18,13 +18,11 @@ from truegreen.languages.rust.doctests import DOCTEST, example_numbers
 from truegreen.languages.rust.freshness import date_files
 from truegreen.languages.rust.running import CustomRun, DoctestRun, ProgramRun
 from truegreen.languages.rust.targets import Listing, Target
-from truegreen.languages.splicing import Manifest, lookup
+from truegreen.languages.splicing import lookup, read_toml
 from truegreen.languages.syntax.grammar import Grammar
 from truegreen.sandbox import Mount
 
 HAS_TESTS = re.compile(rb"#\[(\w+::)*(rs)?test\w*[\](]")
-
-_TOML = Manifest("config.toml", harness=())
 
 
 @dataclass
@@ -106,9 +104,7 @@ class Cargo:
     def _test_env(self, target: Target, building: Building) -> dict[str, str]:
         """Return the variables that cargo would have set for a test program."""
         session = self.session
-        table = (
-            lookup(_TOML.read(session.read(join(session.project.root, ".cargo/config.toml"))), "env") or {}
-        )
+        table = lookup(read_toml(session.read(join(session.project.root, ".cargo/config.toml"))), "env") or {}
         env = {name: self._configured(value) for name, value in table.items()}
         sysroots = [folder.parent for folder in session.toolchain.search_path]
         libraries = [
@@ -124,7 +120,7 @@ class Cargo:
         return str(folder / str(value.get("value")) if value.get("relative") else value.get("value"))
 
     def _has_own_harness(self, target: Target) -> bool:
-        declared = _TOML.read(self.session.read(target.manifest)).get(target.kind, [])
+        declared = read_toml(self.session.read(target.manifest)).get(target.kind, [])
         tables = [declared] if isinstance(declared, dict) else declared
         return any(t.get("harness") is False and t.get("name", target.name) == target.name for t in tables)
 

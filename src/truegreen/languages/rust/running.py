@@ -148,9 +148,6 @@ class CustomRun(Job):
     def argv(self, stopped: Sequence[str]) -> list[str]:
         return [self._program]
 
-    def read(self, line: str) -> str:
-        return line
-
     def conclude(self, exit_code: int) -> list[str]:
         message, output = f"The program ended with code {exit_code}.", clip(self._session.output, 4000)
         failure = Failure(cause=Cause.ASSERTION, message=message, output=output) if exit_code else None

@@ -61,9 +61,6 @@ class Listing(Job):
         # To a file: it is one line, and can be far longer than the log's lines may be.
         return ["/bin/sh", "-c", 'cargo metadata --no-deps --format-version 1 >"$TRUEGREEN_LOG.json"']
 
-    def read(self, line: str) -> str:
-        return line
-
     def conclude(self, exit_code: int) -> list[str]:
         session = self._session
         if exit_code:

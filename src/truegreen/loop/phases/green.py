@@ -114,10 +114,8 @@ def _attempt(context: Context, news: str) -> Ending:
             tool_loop = stack.enter_context(
                 context.tool_loop(role, brief, state.frozen, state.tree, model=model, instance=instance)
             )
-            tool_loop.history, tool_loop.after_edit = (
-                list(state.history),
-                lambda tree: measure(context, tree).report,
-            )
+            tool_loop.history = list(state.history)
+            tool_loop.after_edit = lambda tree: measure(context, tree).report
             tool_loop.tell(news)
             tool_loops.append(tool_loop)
         winner, ending = race(context, tool_loops)

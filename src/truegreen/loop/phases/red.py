@@ -25,14 +25,9 @@ def step(context: Context) -> Phase:
     if repeating or len(tried) >= context.settings.max_attempts:
         why = f"After {plural(len(tried), 'attempt')}, the tests do not fail as they should. {tried[-1]}"
         return state.stop(StopReason.NO_PROGRESS if repeating else StopReason.NO_RED, why)
-    with context.tool_loop(roles.TESTER, context.brief(), state.base, state.tree) as tool_loop:
-        tool_loop.history, tool_loop.after_edit = (
-            list(state.history),
-            partial(run_new_tests, context, state.base),
-        )
-        tool_loop.tell(state.feedback)
+    with context.continued_tool_loop(roles.TESTER, context.brief(), state.base) as tool_loop:
+        tool_loop.after_edit = partial(run_new_tests, context, state.base)
         ending = tool_loop.work()
-        state.tree, state.history, state.feedback = tool_loop.working_copy.tree, tool_loop.history, ""
     if isinstance(ending, GiveUp):
         return state.stop(StopReason.GAVE_UP, f"The tester gave up: {ending.reason}")
     if isinstance(ending, Stalled):

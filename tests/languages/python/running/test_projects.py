@@ -12,7 +12,8 @@ from benchmarks.compatibility import find_python
 from truegreen.errors import SetupError
 from truegreen.languages.base import Mutant, MutantFate
 from truegreen.languages.python import detect
-from truegreen.languages.python.command import OTHER, parse_command
+from truegreen.languages.python.command import OTHER, resolve
+from truegreen.languages.python.recipes.shell import Files
 from truegreen.languages.results import TestRequest
 from truegreen.workspace import Repository, Store
 
@@ -191,7 +192,7 @@ def test_any_other_command_runs_as_it_is_with_the_projects_interpreter(open_suit
     ],
 )
 def test_a_plain_command_is_read(command, arguments, python):
-    invocation = parse_command(command, {"tests/test_a.py"}.__contains__)
+    invocation = resolve(command, Files({"tests/test_a.py"}.__contains__, {}.get, "."))
     assert (invocation.arguments, invocation.python) == (arguments, python)
 
 
@@ -200,7 +201,7 @@ def test_a_plain_command_is_read(command, arguments, python):
     ["tox", "make && pytest", "pytest $ARGS", "pytest 'open", "python manage.py test", "python", "A=1"],
 )
 def test_other_commands_are_left_alone(command):
-    assert parse_command(command, lambda path: False) is OTHER
+    assert resolve(command, Files(lambda path: False, {}.get, ".")) is OTHER
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 import shlex
-import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from truegreen.languages.python.recipes.shell import Call, Files, calls_in, split_options
 from truegreen.languages.python.tox import MAX_DEPTH, UNKNOWN
+from truegreen.languages.splicing import lookup, read_toml
 
 PYPROJECT = "pyproject.toml"
 # Each tool's file, its table of scripts, and the words by which one of its scripts calls another.
@@ -26,13 +26,7 @@ _HATCH_TEST_FLAGS = re.compile(r"-[acpr]|--(all|cover|cover-quiet|parallel|rando
 
 
 def table(files: Files, file: str, keys: str) -> dict[str, Any]:
-    try:
-        found = tomllib.loads(files.text(file))
-    except ValueError:
-        return {}
-    for key in keys.split("."):
-        found = _as_table(found.get(key))
-    return found
+    return _as_table(lookup(read_toml(files.read(file)), keys))
 
 
 def script_calls(tool: str, call: Call, files: Files) -> list[Call] | None:

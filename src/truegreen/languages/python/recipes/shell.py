@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from truegreen.languages.paths import join
-from truegreen.languages.python.tox import UNKNOWN, Read
+from truegreen.languages.python.tox import UNKNOWN, Read, split_words
 
 _PIECE = re.compile(
     r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|&&|\$\([^)]*\)|`[^`]*`|\$\{[^}]*\}|\$\w+|.""", re.DOTALL
@@ -65,10 +65,7 @@ def calls_in(script: str, caller: Call, files: Files) -> Iterator[Call]:
     """Follow `cd` and `export`. A command with a pipe, a redirection or a subshell is unknown."""
     for pieces in _commands(script.replace("\\\n", " ")):
         variables = {"PWD": join(files.root, caller.folder), **caller.env}
-        try:
-            words = shlex.split("".join(_expanded(piece, variables) for piece in pieces), comments=False)
-        except ValueError:
-            words = [UNKNOWN]
+        words = split_words("".join(_expanded(piece, variables) for piece in pieces))
         if not set(pieces).isdisjoint("|&<>()"):
             yield caller.unknown
         elif words[:1] == ["cd"] and len(words) == 2:
