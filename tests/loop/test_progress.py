@@ -30,7 +30,7 @@ def test_a_file_that_does_not_load_is_no_gain_over_many_failures():
 
 
 @pytest.mark.parametrize(
-    ("settings", "ladder"),
+    ("settings", "fallbacks"),
     [
         ({}, [Fallback.DIAGNOSE, Fallback.FOCUS, Fallback.FRESH, Fallback.PERSON, Fallback.PERSON]),
         (

@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+import codecs
 import difflib
 import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from truegreen.text import BYTE_ORDER_MARKS
 from truegreen.workspace.matching import Match, closest_lines, find_exact, find_reindented
 
+# UTF-32 first: its little-endian mark begins with UTF-16's.
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
 MAX_LISTED_MATCHES = 10
 
 _CODING = re.compile(rb"(?:[^\n]*\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
@@ -109,7 +117,7 @@ def rewrite(data: bytes | None, content: str) -> bytes:
 
 
 def _possible_encodings(data: bytes) -> tuple[bytes, list[str]]:
-    for mark, encoding in BYTE_ORDER_MARKS:
+    for mark, encoding in _BYTE_ORDER_MARKS:
         if data.startswith(mark):
             return mark, [encoding, "latin-1"] if encoding == "utf-8" else [encoding]
     if b"\0" in data:
