@@ -73,7 +73,7 @@ def _marked(prose: str, mark: str) -> list[str]:
 
 
 def _finish_arguments(prose: str, role: Role) -> dict[str, Any]:
-    """Each line `FIELD: value` fills that field of the role's `finish`."""
+    """Fill the fields of the role's `finish` from lines of the form `FIELD: value`."""
     finish = next(call for call in role.calls if issubclass(call, Finish))
     arguments: dict[str, Any] = {"summary": prose}
     for name, field in finish.model_fields.items():

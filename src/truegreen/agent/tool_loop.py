@@ -44,6 +44,8 @@ class Conversation(Protocol):
 
 @dataclass
 class ToolLoop:
+    """One turn of a model in a role, on its working copy. `work` runs it to its end."""
+
     role: Role
     working_copy: WorkingCopy
     conversation: Conversation

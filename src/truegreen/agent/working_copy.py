@@ -18,6 +18,8 @@ from truegreen.workspace import Copy, EditError, Tree, is_secret
 
 @dataclass
 class WorkingCopy:
+    """A private checkout that tools read and edit. `tree` is its current content."""
+
     suite: Suite
     copy: Copy
     policy: Policy

@@ -30,6 +30,8 @@ CANNOT_EXECUTE = 126  # the shell's exit code for this
 
 
 class LiveService:
+    """The service under repair: its probes, its checks and the record of its deploys."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         store, settings = context.store, context.settings

@@ -35,6 +35,9 @@ def check(*, needs: Check | str | Sequence[Check | str]) -> Callable[[Body], Che
 def check(
     body: Body | None = None, /, *, needs: Check | str | Sequence[Check | str] = ()
 ) -> Check | Callable[[Body], Check]:
-    """`needs` names what must pass first: checks of this file, or "file.check" for one of another."""
+    """Mark a function as a check.
+
+    `needs` names what must pass first: checks of this file, or "file.check" for one of another.
+    """
     needed = (needs,) if isinstance(needs, Check | str) else tuple(needs)
     return Check(body, needed) if body else lambda later: Check(later, needed)

@@ -35,6 +35,8 @@ MAX_JOURNALLED_FAILURES = 50
 
 @dataclass
 class Context:
+    """The parts of one run, which the driver passes to every phase."""
+
     run: Run
     options: Options
     settings: Settings

@@ -29,6 +29,8 @@ RETRY_TEMPERATURE = 0.7
 
 
 class ModelClient:
+    """Opens a run's models, and replays the journal's replies when the run is resumed."""
+
     def __init__(self, spec: str, settings: Settings, journal: Journal, past: Sequence[Event]) -> None:
         self.spec = spec
         self.settings = settings
@@ -153,6 +155,8 @@ class ModelClient:
 
 @dataclass
 class ModelConversation:
+    """One role's requests to its model: masked, and shortened until they fit."""
+
     model_client: ModelClient
     model: Model
     id: str

@@ -26,6 +26,8 @@ class Standing(BaseModel, frozen=True):
 
 
 class Fallback(StrEnum):
+    """What to try next when attempts make no progress, in order."""
+
     DIAGNOSE = "a diagnosis from coverage"
     FOCUS = "one failing test at a time"
     FRESH = "a fresh context"

@@ -125,7 +125,7 @@ def _regressions(context: Context, run: TestRun, selection: list[str]) -> dict[s
 
 
 def _not_green(run: TestRun, test: str) -> dict[str, Failure]:
-    """Why a test that should pass did not; a file that does not load stands for all its tests."""
+    """Say why a test did not pass. A file that does not load stands for all its tests."""
     if result := run.results.get(test):
         if result.outcome.green:
             return {}

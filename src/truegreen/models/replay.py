@@ -39,7 +39,7 @@ class _Line(BaseModel, extra="forbid"):
 
 
 class ReplayModel:
-    """Stateless: the request says which line is next, so a resumed run goes on where it was."""
+    """Plays back replies. The request says which is next, so a resumed run goes on where it was."""
 
     scripted = True
 

@@ -29,7 +29,7 @@ def message_tokens(message: Message) -> int:
 
 
 def estimate_tokens(request: Request) -> int:
-    """How many tokens the request holds. It errs high, because budgets and context limits rest on it."""
+    """Estimate a request's tokens. It errs high, because budgets and context limits rest on it."""
     tools = sum(FRAME_TOKENS + text_tokens(tool.model_dump_json()) for tool in request.tools)
     return FRAME_TOKENS + text_tokens(request.system) + tools + sum(map(message_tokens, request.messages))
 

@@ -29,7 +29,7 @@ class Limits:
 
     @property
     def threads(self) -> int:
-        """Go, Node and the JVM start a few threads for each core, so threads get more room than processes."""
+        """The limit on threads. It is higher, as Go, Node and the JVM start a few for each core."""
         return 16 * self.processes
 
 

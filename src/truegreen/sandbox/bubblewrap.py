@@ -175,6 +175,6 @@ def _nameless_file() -> IO[bytes]:
 
 
 def _counts_processes_by_namespace() -> bool:
-    """Before Linux 5.14, RLIMIT_NPROC also counts all that the user runs outside."""
+    """Whether RLIMIT_NPROC counts only the sandbox. Before Linux 5.14 it counts all the user's processes."""
     major, minor, *_ = re.findall(r"\d+", os.uname().release)
     return (int(major), int(minor)) >= (5, 14)

@@ -43,7 +43,7 @@ def load_settings(
     confirm: Confirm | None = None,
     purpose: Purpose = "verify",
 ) -> Settings:
-    """Flags, then the environment and `.env`, then the repository's files, then the user's file.
+    """Load settings. Flags win over the environment and `.env`, the repository's files, then the user's.
 
     `read` gives the repository's files, by default from the working tree. A repository's entry that
     this `purpose` has no use for is left out unless it is harmless, so it is neither refused nor asked about.

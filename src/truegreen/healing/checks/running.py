@@ -60,6 +60,8 @@ class _CheckRun:
 
 
 class Checker:
+    """Runs the checks of some check files, each after those that it needs."""
+
     def __init__(
         self, sandbox: Sandbox, settings: Settings, ask: Ask, sources: Sources, folder: Path
     ) -> None:

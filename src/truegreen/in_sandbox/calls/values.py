@@ -76,7 +76,7 @@ _SETS = (set, frozenset)
 
 
 class _Shape(NamedTuple):
-    """What is looked up once for each class."""
+    """The facts about a class that are looked up only once."""
 
     kind: type  # held, so that no other class gets its address
     base: Any

@@ -40,7 +40,7 @@ class DjangoRunner:
         failed: Callable[[BaseException], None],
         call_alone: Callable[[Callable[[], None]], None],
     ) -> None:
-        """`call_alone` does a job that runs no tests, after the function that it is given."""
+        """`call_alone(prepare)` runs a job that has no tests, after calling `prepare`."""
         self._worker, self._program, self._loading = worker, program, loading
         self._failed, self._call_alone = failed, call_alone
         self._runner: Any = None

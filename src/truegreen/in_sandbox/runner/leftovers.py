@@ -52,7 +52,7 @@ class Leftovers:
     """Compares the sandbox's private folders with how they were when the server started."""
 
     def __init__(self, root: str, isolated: bool, own_network: bool) -> None:
-        """Without isolation, only HOME and TMPDIR are ours: all else is the user's."""
+        """Note the starting state. Without isolation all but HOME and TMPDIR is the user's."""
         folders = {os.environ["HOME"], os.environ["TMPDIR"], *(SYSTEM_FOLDERS if isolated else ())}
         self._folders = [
             path for path in folders if os.access(path, os.W_OK) and not f"{path}/".startswith(root)
@@ -91,7 +91,7 @@ class Leftovers:
         return found
 
     def _held(self) -> list[bytes]:
-        """What the kernel keeps after a process has ended."""
+        """List what the kernel keeps after a process has ended: shared objects and closing ports."""
         return [*map(_table, self._tables), *(_closing_ports() if self._own_network else ())]
 
 

@@ -96,6 +96,8 @@ class Silent:
 
 
 class Steering:
+    """The pytest plugin that offers a checkpoint at each stage, and carries out the job."""
+
     def __init__(self, worker: Worker, under_django: bool = False) -> None:
         self._worker = worker
         self._under_django = under_django

@@ -35,7 +35,7 @@ class Swapper:
         ran: Mapping[str, Collection[str]],
         earlier: Sequence[Any] = (),
     ) -> None:
-        """`earlier` is what was made before the last checkpoint."""
+        """Index the swappable functions. `earlier` lists those made before the last checkpoint."""
         self._functions: dict[tuple[str, int], list[FunctionType]] = {}
         started = set()
         for value in [*earlier, *made_since_checkpoint(places)]:

@@ -44,7 +44,7 @@ class Loading:
         return module
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> Any:
-        """unittest also finds the tests that a package itself defines."""
+        """Collect the tests that a package's `__init__.py` defines, as unittest does."""
         is_package = file_path.name == "__init__.py" and not parent.session.isinitpath(file_path)
         if is_package and file_path.parent.name.startswith("test") and b"def test" in file_path.read_bytes():
             return self.pytest_pycollect_makemodule(file_path, parent)

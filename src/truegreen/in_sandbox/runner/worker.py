@@ -23,6 +23,8 @@ EXIT_CALLED = "os._exit was called"
 
 
 class Worker:
+    """The state of one process in the sandbox: its job, and its channel to the host."""
+
     def __init__(
         self, channel: Channel, places: Places, bytecode: Bytecode, leftovers: Leftovers | None
     ) -> None:

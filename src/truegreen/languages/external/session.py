@@ -61,6 +61,8 @@ class Job(ABC):
 
 @dataclass
 class Session:
+    """One test run in its own copy of a tree. Jobs add their results to its tally."""
+
     checkouts: SandboxedCheckouts
     project: Project
     toolchain: Toolchain

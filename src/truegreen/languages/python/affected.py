@@ -77,7 +77,7 @@ class Affected:
         return [*stopped, *(calls.spawning if code else ())]
 
     def _importers(self, tree: Tree, paths: Collection[str]) -> list[str] | None:
-        """Test files, first those named after a module, then the nearest. None if a file has no importer."""
+        """List the test files that import these: namesakes first, then the nearest. None if one has none."""
         tests = self._test_files(tree)
         distances = self._imports.distances(tree, tests, paths)
         sources = [path for path in paths if path not in tests and self._store.trees.file(tree, path)]

@@ -74,7 +74,7 @@ class Calls:
         return cachers
 
     def _below(self, start: Name, by_word: dict[str, list[Name]]) -> set[Name]:
-        """What a function may call, going by names, among those that ran in a test with it."""
+        """Find what a function may call, going by names, among those that ran in a test with it."""
         tests = set(self._callers[start])
         found, pending = {start}, [start]
         while pending:

@@ -79,7 +79,7 @@ class Compiling:
                 self._unstored = {}
 
     def orders(self, checkpoint: Checkpoint, mark_calls: bool, files: Collection[str]) -> dict[str, Any]:
-        """What to compile before the fork: what a worker compiled, and has not changed since.
+        """List what to compile before the fork: what a worker compiled, and has not changed since.
 
         `files` are the test files that will run; none means all.
         """

@@ -162,7 +162,7 @@ class _Survey:
         return replace(found, arguments=arguments)
 
     def _through_manage(self, manage: str) -> Invocation:
-        """Django searches only the packages in its folder, so tests elsewhere are named by labels."""
+        """Build a `manage.py test` call. Django searches only its folder's packages, so others get labels."""
         folder = folder_of(manage)
         cases = (path for path in self._tests if "TestCase" in self._files.text(path))
         starts = {self._start_of_search(path, folder) for path in cases if not _SAMPLES.search(path)}

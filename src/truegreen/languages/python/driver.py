@@ -37,6 +37,8 @@ _LIMITS = {
 
 @dataclass(frozen=True)
 class RunOrder:
+    """One job for a fork server: a tree, the tests to run, and how to run them."""
+
     tree: Tree
     request: TestRequest
     extra: Mapping[str, Any] = field(default_factory=dict)  # further fields of the job

@@ -17,6 +17,8 @@ _STORING = ("append", "add", "update", "setdefault", "extend", "insert")
 
 @dataclass(frozen=True)
 class FunctionFacts:
+    """What a function's syntax shows: the names that it uses, and whether it keeps results."""
+
     names: frozenset[str]  # all that it mentions
     cached: bool  # by a decorator, so that later calls do not enter it
     stores: bool  # into a module or a class, where later tests find it

@@ -22,7 +22,7 @@ class Imports:
         self._named: dict[tuple[str, str], frozenset[str]] = {}  # by path and blob
 
     def distances(self, tree: Tree, starts: Collection[str], goals: Collection[str]) -> dict[str, int]:
-        """Those starts that may load one of the goals, each with the number of imports on the way."""
+        """Map each of `starts` that may load one of `goals` to the number of imports on the way."""
         modules = _by_name([*(path for path in self._store.files(tree) if path.endswith(".py")), *goals])
         importers: dict[str, list[str]] = defaultdict(list)
         pending, seen = list(starts), set(starts)

@@ -50,7 +50,7 @@ _CRATE_ROOT = re.compile(r"(^|/)(lib|main)\.rs$")
 
 
 def detect(store: Store, tree: Tree) -> list[Project]:
-    """Each workspace, and each package that is in none."""
+    """Find each workspace, and each package that is not in one."""
     manifests = {
         folder_of(p): _MANIFEST.read(store.read(tree, p)) for p in store.files(tree) if _MANIFEST.is_at(p)
     }

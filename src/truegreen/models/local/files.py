@@ -112,6 +112,6 @@ class _Progress(tqdm):  # type: ignore[misc]
             self._notify(f"{self._label}: {self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB")
 
     def update_transfer(self, *_: Any, **__: Any) -> None:
-        """Without this and its alias, the client opens a second bar for the bytes on the wire."""
+        """Do nothing. Without this and its alias, the client opens a second bar for transferred bytes."""
 
     set_transfer_postfix_str = update_transfer
