@@ -98,7 +98,7 @@ def test_an_approval_does_not_cover_a_later_edit_of_the_same_test(loop, project,
     person.approve_test_edit = lambda test, reason, diff: person.shown.append(test) or answers.pop(0)
     script = [
         write("coder", "tests/test_single.py", renamed.format("5m", 300)),
-        write("coder", "tests/test_z.py", renamed.format("2h", 7200)),
+        write("coder", "tests/test_z.py", ""),  # another kind of edit, and so another question
         *writes_code(RIGHT.replace("def parse", "def seconds")),
         write("coder", "tests/test_single.py", renamed.format("1s", 1)),
         finish("coder"),
