@@ -82,12 +82,8 @@ class Checkout:
         }
         return sorted(found, key=lambda omission: omission.path)
 
-    def stand_ins(self, tree: Tree) -> list[str]:
-        """Filtered files too large to copy. The tree has git's blob, and the user's file is shown instead."""
-        return list(self.stand_in_sources(tree))
-
     def stand_in_sources(self, tree: Tree) -> dict[str, Path]:
-        """Map each of the `stand_ins` to the file that holds its contents."""
+        """Map each filtered file that is too large for a tree to the file that holds its contents."""
         return {
             each._prefix + path: source
             for each in self._with_submodules()
