@@ -109,7 +109,7 @@ class ExternalLanguage(ABC):
             return run.model_copy(update={"coverage": counters.coverage(hits)})
         # Counters must never be why a test fails.
         plain = self._run(tree, tree, request)[0]
-        alike = (plain.green, plain.load_errors.keys()) == (run.green, run.load_errors.keys())
+        alike = set(plain.green) == set(run.green) and plain.load_errors.keys() == run.load_errors.keys()
         return (
             plain.model_copy(update={"coverage": counters.coverage(hits)})
             if alike and not run.problem
