@@ -181,3 +181,27 @@ def test_node_packages_are_installed_for_each_side(clone, manager):
     assert outcome(receipt) == ("rejected", "regression"), receipt.reason
     assert findings(receipt, "dependency-changed")[0].evidence == "ms 2.1.3 to 2.0.0"
     assert not (clone.root / "node_modules").exists()
+
+
+@pytest.mark.parametrize(
+    ("version", "script"),
+    [
+        ("3.5.3", "istanbul cover node_modules/mocha/bin/_mocha --report none -- --bail"),
+        ("5.2.0", "mocha"),
+        ("9.2.2", "mocha"),
+    ],
+)
+def test_an_old_mocha_with_tests_that_call_done(clone, version, script):
+    require("npm")
+    test = """
+        it("clamps %d", function (done) {
+          require("assert").equal(require("../limits")(%d, 5), %d);
+          done();
+        });
+    """
+    package = {"scripts": {"test": script}, "devDependencies": {"mocha": version}}
+    source = "module.exports = (n, top) => %s;\n"
+    files = {"package.json": json.dumps(package), "test/mocha.opts": "--bail\n"}
+    clone.commit(files | {"limits.js": source % "n", "test/b.js": test % (1, 1, 1)})
+    receipt = verify(clone.write({"limits.js": source % "Math.min(n, top)", "test/a.js": test % (9, 9, 5)}))
+    assert (outcome(receipt), receipt.tests.counts) == (("verified",), {"passed": 2}), receipt.reason

@@ -2,7 +2,9 @@
 const { describe, emit, repeats } = require("./events.cjs");
 const { leavesOut } = require("./choice.cjs");
 
-const about = (test) => ({ file: test.file, names: test.titlePath() });
+// Mocha 3 has no titlePath.
+const titles = (each) => (each.parent ? [...titles(each.parent), each.title] : []);
+const about = (test) => ({ file: test.file, names: test.titlePath?.() ?? titles(test) });
 
 module.exports = function Reporter(runner) {
   const count = repeats();
@@ -13,9 +15,10 @@ module.exports = function Reporter(runner) {
   };
 
   runner.suite?.eachTest((test) => {
-    numbers.set(test, count(test.file, test.titlePath()));
-    test.pending ||= leavesOut(test.file, test.titlePath());
+    numbers.set(test, count(test.file, about(test).names));
+    test.pending ||= leavesOut(test.file, about(test).names);
   });
+  runner.on("suite", (suite) => suite.bail(false)); // mocha.opts may ask for it, and Mocha 5 has no --no-bail
   runner.on("test", (test) => emit("start", about(test)));
   runner.on("pass", (test) => result(test, "passed"));
   runner.on("pending", (test) => result(test, "skipped"));

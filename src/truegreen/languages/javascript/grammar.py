@@ -110,12 +110,13 @@ class JavaScriptGrammar(Grammar):
     def plant(self, test: Node) -> list[Edit]:
         callback = callback_of(test)
         body = callback and callback.child_by_field_name("body")
-        if not body:
+        if not callback or not body:
             return []
         ending = f" }} finally {{ {_failing_check(body)}; }} "
+        opening = f"{_failing_done(callback, body)} try {{ "
         if body.type != "statement_block":
-            return around(body, "{ try { return (", f"){ending}}}")
-        return [inside(body, " try { "), Edit(body.end_byte - 1, body.end_byte - 1, ending)]
+            return around(body, f"{{{opening}return (", f"){ending}}}")
+        return [inside(body, opening), Edit(body.end_byte - 1, body.end_byte - 1, ending)]
 
     def probes(self, root: Node) -> Iterator[Node]:
         for node in self.source_nodes(root):
@@ -173,6 +174,18 @@ def _defers(node: Node) -> bool:
     user = next(outer for outer in ancestors(node) if outer.type != "parenthesized_expression")
     callee = user.child_by_field_name("function")
     return not (callee and callee.start_byte <= node.start_byte < callee.end_byte)
+
+
+def _failing_done(callback: Node, body: Node) -> str:
+    """Make a test fail as it calls `done` too, since a runner may ignore what it throws after that."""
+    parameters = callback.child_by_field_name("parameters") or callback.child_by_field_name("parameter")
+    last = parameters and re.search(r"(?:^\(?|,)\s*([\w$]+)\s*(:[^,]*)?\)?$", text_of(parameters))
+    if not last or re.search(rf"(?<![\w$]){re.escape(last[1])}\??\.", text_of(body)):
+        return ""  # it takes none, or a context with methods
+    name = last[1]
+    # `Object` gives a value that TypeScript takes for any type.
+    failing = f"Object(() => {{ {_failing_check(body)}; Object(truegreenDone)(); }})"
+    return f' const truegreenDone = {name}; if (typeof {name} === "function") {name} = {failing};'
 
 
 def _failing_check(body: Node) -> str:

@@ -164,7 +164,8 @@ class JavaScript(ExternalLanguage):
             if not session.tally.failed:
                 session.drive(BuildStep(session, step))
         for invocation in [] if session.tally.failed else script.invocations:
-            session.drive(RunnerRun(session, invocation, self._is_test))
+            version = self._installed("mocha").partition(" ")[2] if invocation.runner == "mocha" else ""
+            session.drive(RunnerRun(session, replace(invocation, version=version), self._is_test))
         return " && ".join([*script.builds, *map(str, script.invocations)])
 
     def plantable(self, tree: Tree, test: str) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ _WITH_VALUE = re.compile(
 _WITH_LIST = re.compile(r"--(reporters|coverage-?[rR]eporters|(coverage|watch)PathIgnorePatterns)")
 # To these runners, the same words mean the number of workers and the style of the tests.
 _NEEDED = {"jest": ("-w",), "mocha": ("-u", "--ui")}
+# Mocha refuses an option before the version that brought it.
+_MOCHA_OPTIONS = {"--no-bail": 6, "--no-parallel": 8, "--exit": 4}
 _NODE_VALUED = re.compile(
     r"-[rC]|--(import|require|(experimental-)?loader|conditions|env-file|test-(name-pattern|skip-pattern"
     r"|concurrency|timeout|shard|isolation))"
@@ -46,7 +49,9 @@ def command_line(invocation: Invocation, choice: Choice, files: Collection[str])
     arguments = _kept(invocation)
     if invocation.runner == "node":
         return [*invocation.program, *_node(arguments, choice, files)]
-    build = {"vitest": _vitest, "jest": _jest, "mocha": _mocha}[invocation.runner]
+    if invocation.runner == "mocha":
+        return [*invocation.program, *_mocha(arguments, invocation.version)]
+    build = {"vitest": _vitest, "jest": _jest}[invocation.runner]
     return [*invocation.program, *build(arguments, choice)]
 
 
@@ -90,9 +95,11 @@ def _jest(arguments: list[str], choice: Choice) -> list[str]:
     return [*(f"{_escaped(file)}$" for file in choice.files), *arguments, *ours]
 
 
-def _mocha(arguments: list[str], choice: Choice) -> list[str]:
+def _mocha(arguments: list[str], version: str) -> list[str]:
     """Load every file, as its root hooks may serve the others. Our reporter does the selecting."""
-    return [*arguments, f"--reporter={INSIDE}/mocha-reporter.cjs", "--no-bail", "--no-parallel", "--exit"]
+    major = int(match[0]) if (match := re.match(r"\d+", version)) else math.inf
+    ours = [option for option, since in _MOCHA_OPTIONS.items() if major >= since]
+    return [*arguments, f"--reporter={INSIDE}/mocha-reporter.cjs", *ours]
 
 
 def _node(arguments: list[str], choice: Choice, files: Collection[str]) -> list[str]:

@@ -29,7 +29,7 @@ _LINTS = re.compile(
     r"|(c8|nyc) (report|check-coverage))(?!\S)"
 )
 _HOUSEKEEPING = re.compile(r"(rimraf|rm|del-cli|echo)\b")
-_WRAPPERS = ("c8", "nyc", "npx", "exec", "pnpm", "yarn", "npm")
+_WRAPPERS = ("c8", "nyc", "istanbul", "npx", "exec", "pnpm", "yarn", "npm")
 _PROGRAM = re.compile(r"(?:.*/)?_?(vitest|jest|mocha)(?:\.[cm]?js)?")
 _MAX_DEPTH = 8  # of scripts that call scripts
 
@@ -40,6 +40,7 @@ class Invocation:
     program: list[str]
     arguments: list[str]
     env: Mapping[str, str] = field(default_factory=dict)
+    version: str = ""  # of the runner, where it is known
 
     def __str__(self) -> str:
         return shlex.join([*self.program, *self.arguments])
@@ -129,7 +130,9 @@ def invocation_of(command: SimpleCommand | None) -> Invocation | None:
     words = command.words
     if words[0] in _WRAPPERS:  # a coverage floor would fail every partial run
         starts = (at for at, word in enumerate(words) if word in ("node", "tsx") or _PROGRAM.fullmatch(word))
-        words = words[next(starts, 0) :]
+        wrapper, words = words[0], words[next(starts, 0) :]
+        if wrapper == "istanbul":  # it takes every option before `--` for its own
+            words = [words[0], *words[[*words, "--"].index("--") + 1 :]]
     if words[0] in ("node", "tsx") and "--test" in words:
         return Invocation("node", words[:1], [word for word in words[1:] if word != "--test"], command.env)
     if words[:2] == ["react-scripts", "test"]:

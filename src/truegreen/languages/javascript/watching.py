@@ -92,4 +92,4 @@ class WatchedScript(RunnerRun):
         if invocation.runner == "vitest":
             self._copy_reporter(folder)
         choice = self._choice if folder == self.folder else replace(self._choice, files=())
-        return {"words": command_line(invocation, choice, [])[1:]}
+        return {"words": command_line(replace(invocation, version=event.version), choice, [])[1:]}
