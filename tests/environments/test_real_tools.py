@@ -40,6 +40,7 @@ def test_a_compiled_extension_is_built_for_each_side(clone):
     clone.write(
         {"test_odd.py": HALF % ("odd", 7, 4), "halves/_fast.c": EXTENSION % "(PyLong_AsLong(n) + 1) / 2"}
     )
+    clone.write({"stress.py": "from halves._fast import half\n\nprint(half(10**9))\n"})  # no test runs it
     assert outcome(verify(clone)) == ("verified",)
     clone.write({"halves/_fast.c": EXTENSION % "PyLong_AsLong(n) - 3"})
     assert outcome(verify(clone)) == ("rejected", "regression")

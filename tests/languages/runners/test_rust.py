@@ -95,3 +95,12 @@ def test_a_new_module_with_inline_tests_is_verified(bench):
     module = rust.SAMPLE.days + "\n\n#[test]\nfn counts() {\n    assert_eq!(days(72), 3);\n}\n"
     receipt = bench.verify(rust.SAMPLE.with_body(rust.RIGHT, "pub mod days;") | {"src/days.rs": module})
     assert outcome(receipt) == ("verified",), receipt.reason
+
+
+def test_a_crate_of_the_first_edition(bench):
+    source = "pub fn double(n: u32) -> u32 {\n    n * %d\n}\n"
+    test = "#[test]\nfn doubles() {\n    assert_eq!([double(21), double(4)], [42, 8]);\n}\n"
+    manifest = '[package]\nname = "clock"\nversion = "0.1.0"\n'
+    bench.start_over({"Cargo.toml": manifest, "src/lib.rs": source % 3})
+    receipt = bench.verify({"src/lib.rs": source % 2 + test})
+    assert outcome(receipt) == ("verified",), receipt.reason

@@ -16,6 +16,7 @@ from truegreen.languages.gaps import Gap
 from truegreen.languages.results import Cause, TestRequest
 from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding
+from truegreen.suite.environments.base import is_native
 from truegreen.text import plural
 
 MAX_MUTANTS = 12  # tried only where coverage cannot show that a test runs the change
@@ -106,7 +107,11 @@ def _run_the_change(evidence: Evidence, tests: list[str]) -> bool:
     misbehaved = any(_misbehaved(evidence, test) for test in tests)
     if _seen_by_coverage(evidence, tests):
         return True
-    indirect = _nothing_to_call(evidence, misbehaved) or _notice_a_mutant(evidence, tests, misbehaved)
+    indirect = (
+        _nothing_to_call(evidence, misbehaved)
+        or _need_compiled_code(evidence, tests)
+        or _notice_a_mutant(evidence, tests, misbehaved)
+    )
     return indirect and not _pass_by_missing_the_assertion(evidence, tests)
 
 
@@ -144,6 +149,18 @@ def _nothing_to_call(evidence: Evidence, misbehaved: bool) -> bool:
     if misbehaved:
         return reach.only_loaded or len(reach.measured) < len(change.code)
     return reach.only_loaded and not (reach.tests if reach.per_test else reach.called_in(evidence.runs.head))
+
+
+def _need_compiled_code(evidence: Evidence, tests: list[str]) -> bool:
+    """Whether a test misbehaves once the edits to compiled code, which has no coverage, are taken back."""
+    change = evidence.change
+    compiled = [path for path in evidence.reach.unmeasured if is_native(path)]
+    tests = [test for test in tests if _misbehaved(evidence, test) and test not in evidence.trials.old_order]
+    if not compiled or not tests:
+        return False
+    tree = evidence.suite.store.take(change.head, change.old_source, compiled)
+    run = evidence.runs.run("targets with the old compiled code", tree, TestRequest(select=tuple(tests)))
+    return not set(tests).isdisjoint(run.red)
 
 
 def _notice_a_mutant(evidence: Evidence, tests: list[str], misbehaved: bool) -> bool:

@@ -39,9 +39,10 @@ fn NAME(n: usize) {
 }
 """
 # It fails as the test ends, by the macro that the test itself has in scope.
+# With its own `extern crate` it compiles in every edition, and under `no_std`.
 _PLANTED = (
-    " struct Planted; impl ::core::ops::Drop for Planted { fn drop(&mut self) { extern crate std; "
-    "if !std::thread::panicking() { CHECK; } } } let _planted = Planted; "
+    " extern crate std as planted_std; struct Planted; impl planted_std::ops::Drop for Planted { "
+    "fn drop(&mut self) { if !planted_std::thread::panicking() { CHECK; } } } let _planted = Planted; "
 )
 _FAILING = {"assert_eq": "assert_eq!(1, 2)", "assert_ne": "assert_ne!(1, 1)", "assert": "assert!(1 == 2)"}
 _NOT_RUN = re.compile(
