@@ -22,13 +22,18 @@ _LONE_SUITES = ("test.py", "tests.py")
 
 
 def unittest_arguments(store: Store, project: Project) -> tuple[str, ...]:
-    """Make pytest collect a lone `test.py` or `tests.py`, which by default only unittest finds."""
+    """Make pytest collect a `test.py` or `tests.py`, which by default only unittest finds.
+
+    Beside other test files, that is done only for a project which shows no sign of pytest.
+    """
     for tree in project.trees if project.test_cmd is None else ():
         names = {path.rpartition("/")[2]: path for path in test_modules(store, tree, project.root)}
         lone = [names[name] for name in _LONE_SUITES if name in names]
         patterns = Configuration.read(store, project, tree).python_files
         found = any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
-        if not found and any(b"def test" in (store.read(tree, path) or b"") for path in lone):
+        if not any(b"def test" in (store.read(tree, path) or b"") for path in lone):
+            continue
+        if not found or not Conventions(store, project, tree, Invocation()).needs_pytest:
             return "-o", f"python_files={' '.join([*patterns, *_LONE_SUITES])}"
     return ()
 

@@ -108,6 +108,12 @@ def test_a_suite_in_one_file_that_only_unittest_would_find_runs(open_suite, proj
     assert suite.run(tree).green == ["test.py::Old::test_a"]
 
 
+def test_such_a_file_runs_beside_other_unittest_files(open_suite, project):
+    project.write({"tests/tests.py": UNITTEST, "tests/test_more.py": UNITTEST})
+    suite, tree = open_suite()
+    assert sorted(suite.run(tree).green) == ["tests/test_more.py::Old::test_a", "tests/tests.py::Old::test_a"]
+
+
 def test_an_environment_without_bytecode_is_compiled_once_and_elsewhere(open_suite, project, python, home):
     project.write({"test_a.py": PASSING})
     own = project.root.parent / "env"
