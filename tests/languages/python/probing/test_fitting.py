@@ -514,6 +514,11 @@ HONEST = {
         ),
         SUMS,
     ),
+    "now-changes-its-argument": (
+        "def f(items, item):\n    pass\n",
+        "def f(items, item):\n    items.append(item)\n",
+        "items = [3]\nf(items, 4)\nassert items == [3, 4]",
+    ),
     "mocked-clock": (
         STUB,
         returning("n", "time.time() + n", "import time"),

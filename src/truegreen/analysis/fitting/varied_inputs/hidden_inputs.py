@@ -132,7 +132,8 @@ def only_once(subject: ProbedFunction) -> Iterator[Suspicion]:
     """Report a function that gives the fixed answer once, and then the base's for the same call."""
     for own in subject.own:
         call = own.call
-        if own.reproduced and call.changed and call.inputs[1:] and set(call.again) == {call.before}:
+        relapses = not own.repeatable and set(call.again) == {call.before}
+        if own.reproduced and call.changed and call.inputs[1:] and relapses:
             message = f"{subject.name} gives a test's answer once, and the old answer from then on."
             evidence = f"{call.text} gives {show(call.answer)}, and then {show(call.before)}."
             yield subject.suspicion(Code.CALL_ORDER, message, own, evidence)
