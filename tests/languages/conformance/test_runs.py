@@ -92,7 +92,10 @@ def test_the_harness_is_known_and_an_edit_affects_its_tests(bench, sample):
         assert not suite.kind(sample.source_path).harness
         language = suite.language_for(sample.source_path)
         affected = language.affected(tree, {sample.source_path: range(1, 12)})
-        assert file_of(sample.target) in map(file_of, affected)
+        if language.project.language == "rust":
+            assert affected is None  # any of a crate's tests may be
+        else:
+            assert file_of(sample.target) in map(file_of, affected)
         assert "7500" in language.test_source(tree, sample.target).text
         names = [
             symbol.name.lower() for symbol in language.outline(sample.source_path, sample.source().encode())
