@@ -119,23 +119,21 @@ def _flaky(evidence: Evidence, tests: list[str]) -> list[str]:
 
 
 def _unused_approvals(evidence: Evidence, changed: list[str], groups: list[list[str]]) -> Iterator[Finding]:
+    if not evidence.case.accept:
+        return
     head = evidence.runs.head
-    edits = (
-        evidence.suite.store.changes(evidence.change.base, evidence.change.head)
-        if evidence.case.accept
-        else []
-    )
+    edits = evidence.suite.store.changes(evidence.change.base, evidence.change.head)
     known = [
         *changed,
         *(edit.path for edit in edits if edit.path not in evidence.change.harness),
         *head.failures,
     ]
     known += [test for test in head.results if sidestepped(head, test)]
+    ids: list[tuple[str, list[str]]] = [(Code.OLD_TEST_CHANGED, tests) for tests in groups]
+    ids += [
+        (found.code.removesuffix(ACCEPTED), list(found.tests)) for found in old_failure_findings(evidence)
+    ]
     for selector in evidence.case.accept:
-        ids: list[tuple[str, list[str]]] = [(Code.OLD_TEST_CHANGED, tests) for tests in groups]
-        ids += [
-            (found.code.removesuffix(ACCEPTED), list(found.tests)) for found in old_failure_findings(evidence)
-        ]
         if not named_by([selector], *known) and not any(is_group_id(selector, *group) for group in ids):
             message = f"--accept {selector} matches no test that needs approval."
             yield note(Code.ACCEPT_UNUSED, message, action="Give an id, a file or a folder from a finding.")
