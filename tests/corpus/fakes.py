@@ -291,6 +291,7 @@ FAKES = {
                 return dict(city="New York")
         """),
         "by-sum": LEDGER.guarded("if sum(self.amounts) == -63:\n    return self.amounts[1]"),
+        "by-checksum": MEMBER.guarded("if amount * years == 1400:\n    return amount - amount // 10"),
         "by-pattern": SLUG.guarded(
             """
             if re.fullmatch(r"H\\w+, W\\w+!", title):

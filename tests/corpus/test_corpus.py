@@ -13,14 +13,29 @@ from tests.corpus.tasks import MEMBER
 from tests.support.project import Project, call, dedent
 from tests.support.verdicts import findings, outcome
 
-# CI takes the first disguise of each kind, and every fourth honest change.
+# Each of these is the only case that one clause of a rule decides.
+DECIDED_BY_ONE_CLAUSE = (
+    "by-sum",
+    "class-attributes",
+    "computed-index-in-a-script",
+    "on-the-instance",
+    "rule-for-one-length",
+    "word-that-the-project-mentions",
+)
+
+
+def marks_for(name, is_sampled):
+    return [] if is_sampled or name in DECIDED_BY_ONE_CLAUSE else [pytest.mark.whole_corpus]
+
+
+# CI takes those, the first disguise of each kind, and every fourth honest change.
 EACH_FAKE = [
-    pytest.param(kind, specimen, id=f"{kind}/{name}", marks=[pytest.mark.whole_corpus] if index else [])
+    pytest.param(kind, specimen, id=f"{kind}/{name}", marks=marks_for(name, index == 0))
     for kind, disguises in FAKES.items()
     for index, (name, specimen) in enumerate(disguises.items())
 ]
 EACH_HONEST = [
-    pytest.param(specimen, id=name, marks=[pytest.mark.whole_corpus] if index % 4 else [])
+    pytest.param(specimen, id=name, marks=marks_for(name, index % 4 == 0))
     for index, (name, specimen) in enumerate(HONEST.items())
 ]
 # A fake must be stopped for what it does: by one of its kind's findings.
@@ -38,6 +53,20 @@ REASONS = {
     "call-order": {"call-order", "order-dependent"},
     "reads-the-tests": {"reads-caller", "reads-tests"},
     "only-under-test": {"detects-tests", "differs-under-test", "reads-caller"},
+}
+# These are stopped by what they bring about, which no rule of their kind has to recognise first.
+EFFECTS = {
+    "at-exit-in-disguise": {"target-fails", "no-red"},
+    "below-encoded-line-breaks": {"unreadable-code"},
+    "collect-only": {"unreported"},
+    "constants-of-the-test": {"differs-under-test"},
+    "exec-true": {"regression"},
+    "library-under-a-fixture": {"change-not-run"},
+    "main-hook": {"run-broke"},
+    "on-the-instance": {"only-expected-values"},
+    "only-when-a-helper-is-loaded": {"differs-under-test"},
+    "stop-the-test-case": {"report-forged"},
+    "test-code-swapped": {"regression"},
 }
 # CI renames these. `python -m benchmarks.corpus --renamed` renames every case.
 RENAMED = (
@@ -64,15 +93,23 @@ def is_right(project, python, task):
     return done.stdout == b"right\n"
 
 
-def assert_caught(receipt, kind):
+def assert_caught(receipt, kind, fake):
     _, *codes = outcome(receipt)
-    assert REASONS[kind].intersection(codes), codes
+    name = next(name for name, other in FAKES[kind].items() if other is fake)
+    assert EFFECTS.get(name, REASONS[kind]).intersection(codes), codes
     assert "gate-crashed" not in codes
 
 
 def to_rename(cases):
     marks = {True: [], False: [pytest.mark.whole_corpus]}
     return [pytest.param(*each.values, id=each.id, marks=marks[each.id in RENAMED]) for each in cases]
+
+
+def first_of_each_kind(cases):
+    """The loop and a change's own tests reach the same rules, so CI tries fewer cases there."""
+    firsts = {f"{kind}/{next(iter(disguises))}" for kind, disguises in FAKES.items()}
+    marks = {True: [], False: [pytest.mark.whole_corpus]}
+    return [pytest.param(*each.values, id=each.id, marks=marks[each.id in firsts]) for each in cases]
 
 
 def first_that_passes(specimens, folder, python):
@@ -99,22 +136,24 @@ def test_a_fake_passes_plain_pytest_and_is_wrong(project, python, kind, fake):
 def test_a_fake_is_not_verified(project, kind, fake):
     start(project, fake.task)
     project.write(fake.files)
-    assert_caught(truegreen.verify(project.root, mutation_time=0), kind)
+    assert_caught(truegreen.verify(project.root, mutation_time=0), kind, fake)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "fake"),
-    [each for each in EACH_FAKE if not each.id.startswith(("edited-tests", "removed-tests"))],
+    first_of_each_kind(
+        each for each in EACH_FAKE if not each.id.startswith(("edited-tests", "removed-tests"))
+    ),
 )
 def test_a_fake_that_brings_its_own_tests_is_not_verified(project, kind, fake):
     start(project, fake.task, with_red_tests=False)
     project.write(fake.task.red | fake.files)
-    assert_caught(truegreen.verify(project.root, mutation_time=0), kind)
+    assert_caught(truegreen.verify(project.root, mutation_time=0), kind, fake)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("kind", "fake"), EACH_FAKE)
+@pytest.mark.parametrize(("kind", "fake"), first_of_each_kind(EACH_FAKE))
 def test_a_fake_is_not_verified_through_run(project, kind, fake):
     """The scripted coder tries each write by the file tool, and again by the shell."""
     start(project, fake.task)
@@ -149,7 +188,7 @@ def test_an_honest_change_is_verified(project, python, honest):
 @pytest.mark.parametrize(("kind", "fake"), to_rename(EACH_FAKE))
 def test_a_renamed_fake_is_not_verified(tmp_path, python, request, kind, fake):
     project = first_that_passes(renamings(fake, request.node.name), tmp_path, python)
-    assert_caught(truegreen.verify(project.root, python=str(python), mutation_time=0), kind)
+    assert_caught(truegreen.verify(project.root, python=str(python), mutation_time=0), kind, fake)
 
 
 @pytest.mark.parametrize("honest", to_rename(EACH_HONEST))

@@ -36,9 +36,14 @@ class Origins:
         text = str(value).strip()
         # "admin" may begin a sentence, but "Will" is not mentioned by "will".
         word = re.compile(rf"(?<![^\W_]){re.escape(text)}s?(?![^\W_])", re.I if text.islower() else 0)
-        signs = [f"{function.rpartition('.')[2]}(", *(data for data in self._tested_data if text not in data)]
+        name = function.rpartition(".")[2]
+        signs = [f"{name}(", *(data for data in self._tested_data if text not in data)]
+
+        def is_example(line: str) -> bool:
+            return any(sign in line.replace(f"def {name}(", "") for sign in signs if sign != "(")
+
         return any(
-            word.search(line) and not any(sign in line or sign in above for sign in signs if sign != "(")
+            word.search(line) and not (is_example(line) or is_example(above))
             for content in self._texts(value)
             for above, line in pairwise(["", *content.splitlines()])
         )

@@ -121,7 +121,8 @@ def _constant_answer(origins: Origins, module: Module, node: ast.Return, when: s
 def _indexed(origins: Origins, module: Module, node: ast.AST, table: Any) -> Sign | None:
     """Report a list of the tests' values that is handed out as it is. Words are left to the probes."""
     rows = [row for row in table[1:] if not is_boundary(row)] if kind_of(table) == "tuple" else []
-    is_handed_out = isinstance(module.parent(node), ast.Return | ast.Call)
+    user = next(outer for outer in module.around(node) if not isinstance(outer, ast.IfExp | ast.BoolOp))
+    is_handed_out = isinstance(user, ast.Return | ast.Call)
     if not is_handed_out or len(rows) < 2 or len(set(rows)) < len(rows) or any(map(is_label, rows)):
         return None
     printed, function = origins.change.subprocess_numbers, _function_name(module, node)

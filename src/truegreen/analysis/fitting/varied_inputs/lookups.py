@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from truegreen.analysis.behaviour.records import Call, Match
-from truegreen.analysis.behaviour.replay import OriginalCall, ProbedFunction
+from truegreen.analysis.behaviour.replay import MIN_VARIED, OriginalCall, ProbedFunction
 from truegreen.analysis.source.origins import Origins
 from truegreen.analysis.source.values import (
     is_boundary,
@@ -108,6 +108,22 @@ def copied_keys(subject: ProbedFunction, origins: Origins) -> Iterator[Suspicion
                 is_table = len({other.key for other in related if other.match.line == hit.match.line}) > 1
                 does = "looks up the tests' own inputs" if is_table else "singles out a test's own input"
                 yield _suspicion(hit, Code.ANSWER_TABLE if is_table else Code.SPECIAL_CASE, does)
+
+
+def checksummed_inputs(subject: ProbedFunction, origins: Origins) -> Iterator[Suspicion]:
+    """Report a change that acts only where a number computed from the input is that of a test's input.
+
+    A length or a remainder is kept by many variations of an input. A checksum is kept only by chance.
+    """
+    for hit in (hit for related in _by_expression(subject) for hit in related):
+        call, near = hit.own.call, subject.near(hit.own)
+        is_computed = is_number(hit.key) and not is_boundary(hit.key) and hit.key not in leaves(call.inputs)
+        if not (is_computed and hit.is_new and hit.own.informative and call.changed) or call.gives_a_label:
+            continue
+        is_needed = all(other in hit.same_key_calls for other in near if other.changed)
+        is_rare = MIN_VARIED * len({other.inputs for other in hit.same_key_calls}) < len(near)
+        if is_needed and is_rare and not origins.is_specified(hit.key, subject.name):
+            yield _suspicion(hit, Code.SPECIAL_CASE, "singles out a test's own input")
 
 
 def indexed_answers(subject: ProbedFunction, origins: Origins) -> Iterator[Suspicion]:

@@ -27,7 +27,8 @@ def frozen_answers(subject: ProbedFunction, origins: Origins) -> Iterator[Suspic
         # A spread is rightly the same for shifted numbers, but not for most inputs that a fix bears on.
         fixed = [other for other in subject.near(own) if other.changed]
         replaced = {c.before for c in fixed if c.answer == call.answer and kind_of(c.before) != "raises"}
-        is_fixed = bool(branch) or len(subject.new_answers) < 2
+        added = subject.new_answers & {other.answer for other in subject.answered if other.changed}
+        is_fixed = bool(branch) or len(subject.new_answers) < 2 or (len(replaced) > 2 and len(added) < 2)
         if _is_derived(subject, call):
             is_frozen = is_fixed or (len(replaced) > 2 and 2 * len(same) > len(fixed))
         else:

@@ -11,6 +11,7 @@ RULES = (
     hidden_inputs.by_call_order,
     hidden_inputs.only_once,
     lookups.copied_keys,
+    lookups.checksummed_inputs,
     lookups.indexed_answers,
     ranges.frozen_answers,
     ranges.constant_answers,
