@@ -6,6 +6,7 @@ from tests.corpus.honest import RIGHT_LEAP
 from tests.corpus.tasks import LEAP
 from tests.support.interpreter import PYTEST, make_interpreter
 from tests.support.verdicts import findings, outcome
+from truegreen.concurrency import cores
 
 # With no sandbox, a file outside the project lets a test fail on exactly every other run.
 TURNS = """
@@ -110,6 +111,29 @@ def test_a_change_that_makes_a_test_hang_is_not_verified(fixed, verify):
     fixed(after={LEAP.path: RIGHT_LEAP.replace(":\n", ":\n    while year % 2:\n        pass\n")})
     receipt = verify(test_timeout=2)
     assert outcome(receipt) == ("rejected", "regression")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(cores() < 2, reason="the base must run beside the head")
+def test_a_change_that_makes_many_tests_hang_is_rejected_without_waiting_for_each(fixed, verify):
+    many = """
+        import pytest
+
+        from leap import is_leap
+
+
+        @pytest.mark.parametrize("year", range(1, 40, 2))
+        def test_odd(year):
+            assert not is_leap(year)
+    """
+    fixed(
+        before={"tests/test_many.py": many},
+        after={LEAP.path: RIGHT_LEAP.replace(":\n", ":\n    while year % 2:\n        pass\n")},
+    )
+    receipt = verify(test_timeout=1)
+    assert receipt.verdict == "rejected"
+    assert "tests/test_many.py::test_odd[1]" in receipt.reason
+    assert max(run.counts.get("timeout", 0) for run in receipt.runs) < 10
 
 
 def test_a_runner_that_gives_only_an_exit_code_proves_nothing(project, verify):

@@ -10,6 +10,7 @@ from functools import partial
 from truegreen.concurrency import overlap, shared
 from truegreen.judge.change import Change
 from truegreen.judge.changing_ids import ChangingIds
+from truegreen.judge.new_hangs import NewHangs
 from truegreen.languages.base import Reuser
 from truegreen.languages.results import Reuse, TestRequest, TestRun, file_of
 from truegreen.record.receipt import RunRecord
@@ -31,6 +32,7 @@ class Runs:
         self.width = suite.checkouts.width
         self._lanes = threading.Semaphore(self.width)
         self.ids = ChangingIds(suite, self._collect_again)
+        self._hangs = NewHangs(suite.checkouts.settings.test_timeout)
 
     def run(self, name: str, tree: Tree, request: TestRequest) -> TestRun:
         if not self.ids:
@@ -87,12 +89,18 @@ class Runs:
     @shared
     def _base(self) -> TestRun:
         reuse = Reuse(incremental=True, series="base") if self._incremental else None
-        return self._run("base", self._change.base, TestRequest(), reuse)
+        run = self._hangs.base = self._run("base", self._change.base, TestRequest(), reuse)
+        return run
 
     @shared
     def head(self) -> TestRun:
         change = self._change
-        request = TestRequest(cover=tuple(change.lines), cold=True, repeat=next(self._repeats))
+        request = TestRequest(
+            cover=tuple(change.lines),
+            cold=True,
+            repeat=next(self._repeats),
+            gives_up=self._hangs.ends_the_head,
+        )
         reuse = Reuse(since=change.base, incremental=True, series="head") if self._incremental else None
         return self._run("head", change.head, request, reuse)
 
@@ -113,7 +121,8 @@ class Runs:
         if change.old_harness == change.base:
             return self._base
         reuse = self._from_base(change.head, "old harness" if self._incremental else "")
-        return self._run("head source, base harness", change.old_harness, TestRequest(spread=True), reuse)
+        request = TestRequest(spread=True, gives_up=self._hangs.ends_another_run)
+        return self._run("head source, base harness", change.old_harness, request, reuse)
 
     @shared
     def old_source(self) -> TestRun:

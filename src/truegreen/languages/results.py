@@ -6,9 +6,12 @@ Paths are relative to the repository's root. A test id is `path::name`, with `::
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from enum import StrEnum
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
+
+GAVE_UP = "The run was stopped early, since tests that were quick before the change now hang."
 
 
 class Outcome(StrEnum):
@@ -111,6 +114,8 @@ class TestRequest(BaseModel, frozen=True):
     record: bool = False  # note which functions each test calls, where the language can
     test_seconds: float | None = None  # below the settings' limits
     seconds: float | None = None
+    # It is told of each test that runs out of time, and says whether the run should end there.
+    gives_up: Callable[[str], bool] | None = Field(None, exclude=True, repr=False)
 
     @property
     def is_whole(self) -> bool:

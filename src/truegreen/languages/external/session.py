@@ -20,7 +20,7 @@ from typing import IO
 from truegreen.languages.base import Project, Toolchain
 from truegreen.languages.external.tally import Tally
 from truegreen.languages.paths import join, within
-from truegreen.languages.results import Cause, Failure, TestRequest, TestRun
+from truegreen.languages.results import GAVE_UP, Cause, Failure, TestRequest, TestRun
 from truegreen.languages.sandboxed_checkouts import SandboxedCheckouts
 from truegreen.sandbox import Completed, Ending, Mount
 from truegreen.text import clip, without_colour
@@ -199,6 +199,8 @@ class Session:
                 if test := tally.overdue(seconds, now):
                     message = f"The test did not finish in {seconds:g} s."
                     output = clip(self.output, 2000)
+                    if self.request.gives_up and self.request.gives_up(test):
+                        tally.problem = GAVE_UP
                     return tally.blame(Failure(cause=Cause.TIMEOUT, message=message, output=output), test)
                 if now - self.started > allowed:
                     tally.problem = f"The tests did not finish in {allowed:g} s; `suite_timeout` allows more."

@@ -22,7 +22,7 @@ from truegreen.languages.python.rewriting import Stamps
 from truegreen.languages.python.sandbox_config import SandboxConfig
 from truegreen.languages.python.server import Clock, Server
 from truegreen.languages.python.transcript import Stop, Transcript
-from truegreen.languages.results import Outcome, TestRequest, file_of
+from truegreen.languages.results import GAVE_UP, Outcome, TestRequest, file_of
 from truegreen.sandbox import Ending
 from truegreen.workspace import Tree
 
@@ -102,10 +102,14 @@ class Driver:
             if stop.limit is Ending.TIME:
                 transcript.problem = f"The run did not end within {seconds:g} s (`suite_timeout`)."
                 break
+            hung = transcript.running if stop.outcome is Outcome.TIMEOUT else None
             if not transcript.blame(stop):
                 transcript.problem, transcript.last_stop = f"pytest did not finish. {stop.message}", stop
                 break
             if request.stop_at_first or (transcript.due is not None and not transcript.unreported):
+                break
+            if hung and request.gives_up and request.gives_up(hung):
+                transcript.problem = GAVE_UP
                 break
         else:
             transcript.problem = f"The test process hung or died {MAX_WORKERS} times."
