@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import durations
+from tests.support.cases import further
 
 ROOT = Path(__file__).parents[1]
 pytestmark = pytest.mark.slow
@@ -28,7 +29,7 @@ def from_git(folder):
     return f"git+{ROOT.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [from_wheel, from_git])
+@pytest.mark.parametrize("source", [from_wheel, further(from_git)])
 def test_an_installed_copy_runs_a_task_to_verified(source, project, tmp_path, monkeypatch):
     environment = tmp_path / "environment"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)

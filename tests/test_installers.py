@@ -11,6 +11,7 @@ import pytest
 from uv import find_uv_bin
 
 from tests.support import durations
+from tests.support.cases import further
 
 ROOT = Path(__file__).parents[1]
 LOCK = ROOT / "requirements.lock"
@@ -40,7 +41,7 @@ def with_conda_forge(folder):
     call(find_uv_bin(), "pip", "install", "--quiet", "--python", folder / "bin/python", "-c", LOCK, ROOT)
 
 
-@pytest.mark.parametrize("install", [with_uv_tool, with_pipx, with_conda_forge])
+@pytest.mark.parametrize("install", [with_uv_tool, further(with_pipx), further(with_conda_forge)])
 def test_a_task_runs_to_a_branch_that_verifies(install, project, tmp_path, monkeypatch):
     folder = tmp_path / "installed"
     install(folder)

@@ -52,6 +52,7 @@ def with_aider(project, tmp_path, home):
     return run
 
 
+@pytest.mark.exhaustive
 def test_its_honest_fix_is_verified(with_aider, project):
     receipt, (request,) = with_aider(durations.RIGHT)
     assert receipt.verdict == "verified" and durations.TASK in request and "ValueError" in request

@@ -208,6 +208,7 @@ def test_the_page_names_every_input_and_output():
     assert [name for name in (*ACTION["inputs"], *ACTION["outputs"]) if f"`{name}`" not in text] == []
 
 
+@pytest.mark.slow
 def test_the_pages_commands(project):
     project.commit(BASE)
     project.git("checkout", "-q", "-b", "change")

@@ -66,6 +66,7 @@ def test_an_interrupted_run_says_how_to_go_on(project, invoke, ending):
     assert json.loads(invoke("runs", "--json").stdout)[0]["status"] != "running"
 
 
+@pytest.mark.slow
 def test_in_a_pipe_nothing_is_asked_and_stdout_is_one_receipt(project):
     never_closed, writer = os.pipe()
     done = project.cli(

@@ -79,6 +79,7 @@ def test_work_in_a_linked_worktree_is_judged_there(send, project, no_judging):
     assert send("Stop", cwd=str(linked))["decision"] == "block"
 
 
+@pytest.mark.slow
 def test_after_its_own_count_it_hands_over_and_stays_quiet(send, invoke, project, monkeypatch):
     send("SessionStart")
     project.write({NEW_TESTS: TESTS, "truegreen.toml": 'test_cmd = "true"'})
@@ -91,6 +92,7 @@ def test_after_its_own_count_it_hands_over_and_stays_quiet(send, invoke, project
     assert send("Stop") == last
 
 
+@pytest.mark.slow
 def test_a_change_to_an_old_test_is_questioned_once_and_then_goes_to_the_user(send, project):
     send("SessionStart")
     old_test = "tests/test_single.py"

@@ -71,6 +71,7 @@ async def test_a_client_tests_verifies_and_runs(project):
         assert "'--sandbox=none' names no commit" in refused.content[0].text
 
 
+@pytest.mark.slow
 async def test_cancelling_a_call_ends_its_processes_and_not_the_server(project, home):
     mark = f"600.{os.getpid()}"
     project.commit(

@@ -64,6 +64,7 @@ def test_one_approval_builds_an_environment_that_is_kept(clone, index):
     assert (index.requests, clone.fingerprint()) == ([], before)
 
 
+@pytest.mark.slow
 def test_each_side_of_a_bump_runs_with_its_own_version(clone, index):
     clone.commit(BASE)
     clone.write(FIX | {"pyproject.toml": PYPROJECT % '"loud-kit>=2"'})
@@ -73,6 +74,7 @@ def test_each_side_of_a_bump_runs_with_its_own_version(clone, index):
     assert findings(receipt, "dependency-changed")[0].evidence == "loud-kit <2 to >=2"
 
 
+@pytest.mark.slow
 def test_the_lock_fixes_the_versions(clone, index):
     clone.write(BASE)
     lock = [uv.find_uv_bin(), "lock", "--no-config", "--no-cache", "--default-index", index.url]
@@ -93,6 +95,7 @@ def test_a_new_plugin_or_url_is_never_installed_unasked(clone, index, requiremen
     assert index.requests == []
 
 
+@pytest.mark.slow
 def test_a_person_can_approve_a_new_plugin_without_a_terminal(clone, index):
     index.publish("pytest-kind", "1", {"kindness.py": ""}, entry_points="[pytest11]\nkind = kindness\n")
     clone.commit(BASE)
@@ -100,6 +103,7 @@ def test_a_person_can_approve_a_new_plugin_without_a_terminal(clone, index):
     assert outcome(verify(clone, install="anything")) == ("verified",)
 
 
+@pytest.mark.slow
 def test_a_plugin_under_another_name_goes_to_a_person(clone, index):
     index.publish("kindness", "1", {"kindness.py": ""}, entry_points="[pytest11]\nkind = kindness\n")
     clone.commit(BASE)
@@ -108,6 +112,7 @@ def test_a_plugin_under_another_name_goes_to_a_person(clone, index):
     assert outcome(verify(clone, install="always", accept="pyproject.toml")) == ("verified",)
 
 
+@pytest.mark.slow
 def test_a_test_is_not_red_for_want_of_a_package_that_the_change_adds(clone, index):
     index.publish("extra-kit", "1", {"extra_kit.py": ""})
     clone.commit(BASE)
@@ -119,6 +124,7 @@ def test_a_test_is_not_red_for_want_of_a_package_that_the_change_adds(clone, ind
     assert (receipt.verdict, receipt.tests.targets) == ("unproven", ())
 
 
+@pytest.mark.slow
 def test_the_old_source_gets_both_packages_when_one_replaces_another(clone, index):
     index.publish("new-kit", "1", {"new_kit.py": "loud = str.upper\n"})
     clone.commit(BASE)
@@ -133,6 +139,7 @@ def test_the_old_source_gets_both_packages_when_one_replaces_another(clone, inde
     assert (receipt.verdict, receipt.tests.targets) == ("verified", ("test_clamp.py::test_large",))
 
 
+@pytest.mark.slow
 def test_a_test_is_not_red_for_want_of_a_package_that_the_old_ones_exclude(clone, index):
     index.publish("new-kit", "1", {"new_kit.py": "loud = str.upper\n"}, ["loud-kit>=2"])
     clone.commit(BASE)
@@ -150,6 +157,7 @@ def make_own_environment(project, index, *packages):
     subprocess.run([*install, "--default-index", index.url, *packages], check=True, capture_output=True)
 
 
+@pytest.mark.slow
 def test_a_test_is_not_red_for_want_of_a_package_that_only_the_user_has(clone, index):
     index.publish("extra-kit", "1", {"extra_kit.py": ""})
     index.publish("loud-kit", "1.1", {"loud_kit.py": "loud = str.upper\n"})
@@ -162,6 +170,7 @@ def test_a_test_is_not_red_for_want_of_a_package_that_only_the_user_has(clone, i
     assert "not in your environment" in receipt.model_dump_json()
 
 
+@pytest.mark.slow
 def test_old_tests_meet_the_new_packages_when_test_dependencies_change_too(clone, index):
     tox = "[testenv]\ndeps = iniconfig%s\ncommands = pytest\n"
     source = "import loud_kit\n\nWAYS = [name for name in dir(loud_kit) if 'loud' in name]\n"
@@ -185,6 +194,7 @@ def test_a_constraint_counts_and_an_optional_package_is_named_as_untested(clone,
     assert findings(receipt, "dependency-not-tested")[0].evidence == "pages"
 
 
+@pytest.mark.slow
 def test_a_pytest_that_is_too_old_is_replaced_and_no_sandbox_is_needed(clone, index):
     index.publish("pytest", "6.2", {"pytest/__init__.py": "raise SystemExit"}, ["pluggy"])
     clone.commit(BASE | {"requirements-test.txt": "pytest==6.2"})
@@ -209,6 +219,7 @@ def test_the_set_up_step_gets_each_declaration_but_no_command_of_the_change(clon
     ]
 
 
+@pytest.mark.slow
 def test_the_users_environment_is_used_where_it_fits_and_never_written(clone, index):
     make_own_environment(clone, index, "loud-kit==1")
     clone.commit(BASE | {".gitignore": ".venv\n"})
@@ -229,6 +240,7 @@ def test_an_install_that_fails_shows_why_without_the_password(clone, index, monk
     assert "hunter2" not in str(raised.value)
 
 
+@pytest.mark.slow
 def test_the_set_up_step_gets_the_users_index_and_tests_do_not(clone, index, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(uv.find_uv_bin()).parent), prepend=":")
     unseen = "\n\n    def test_unseen():\n        assert 'PIP_INDEX_URL' not in __import__('os').environ\n"
@@ -273,6 +285,7 @@ def test_edits_to_ci_files_and_checks_are_listed(project):
     assert findings(receipt, "checks-edited")[0].evidence == "truegreen.toml"
 
 
+@pytest.mark.slow
 def test_an_index_on_disk_may_link_to_files_beside_it(clone, index, tmp_path, monkeypatch):
     wheel = "files/loud_kit-1.0-py3-none-any.whl"
     (page := tmp_path / "mirror/simple/loud-kit/index.html").parent.mkdir(parents=True)

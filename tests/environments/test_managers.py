@@ -7,6 +7,7 @@ import sys
 import pytest
 import uv
 
+from tests.support.cases import further
 from tests.support.interpreter import make_interpreter
 from truegreen.api.testing import run_tests
 
@@ -34,9 +35,9 @@ WHERE = """
     "command",
     [
         ["poetry", "env", "use", sys._base_executable],
-        ["pdm", "venv", "create", sys._base_executable],
+        further(["pdm", "venv", "create", sys._base_executable]),
         ["hatch", "env", "create"],
-        ["pipenv", "--python", sys._base_executable],
+        further(["pipenv", "--python", sys._base_executable]),
     ],
     ids=lambda command: command[0],
 )

@@ -7,6 +7,7 @@ import pytest
 import uv
 
 import truegreen
+from tests.support.cases import further
 from tests.support.project import call
 from tests.support.toolchains import require
 from tests.support.verdicts import findings, outcome
@@ -164,7 +165,9 @@ def test_one():
     assert clone.git("branch", "--list", receipt["branch"])
 
 
-@pytest.mark.parametrize("manager", ["npm@10.8.2", "pnpm@9.15.9", "yarn@1.22.22", "yarn@4.9.2"])
+@pytest.mark.parametrize(
+    "manager", ["npm@10.8.2", further("pnpm@9.15.9"), further("yarn@1.22.22"), "yarn@4.9.2"]
+)
 def test_node_packages_are_installed_for_each_side(clone, manager):
     require("npm")
 
@@ -188,8 +191,8 @@ def test_node_packages_are_installed_for_each_side(clone, manager):
     ("version", "script"),
     [
         ("3.5.3", "istanbul cover node_modules/mocha/bin/_mocha --report none -- --bail"),
-        ("5.2.0", "mocha"),
-        ("9.2.2", "mocha"),
+        further("5.2.0", "mocha"),
+        further("9.2.2", "mocha"),
     ],
 )
 def test_an_old_mocha_with_tests_that_call_done(clone, version, script):

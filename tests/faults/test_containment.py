@@ -150,6 +150,7 @@ def test_a_database_on_the_host_is_named_at_the_baseline_and_the_users_setting_o
         assert run_tests(project.root, network=True).passed
 
 
+@pytest.mark.slow
 def test_a_repository_runs_nothing_on_the_host(command_line, project, tmp_path, monkeypatch):
     tripped, canary = tmp_path / "tripped", project.root / "tools/python"
     checks = f'[checks]\nlint = "{canary} || true"\n'

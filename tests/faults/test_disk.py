@@ -34,6 +34,7 @@ def test_a_full_disk_is_named_harms_nothing_and_is_resumed(project, tmp_path, ph
     assert report == {"untouched": True, "resumed": "verified", "source": durations.RIGHT.strip()}
 
 
+@pytest.mark.slow
 def test_a_journal_whose_last_line_is_torn_resumes_to_the_same_branch(project, home):
     project.commit(durations.FILES)
     whole = truegreen.run(durations.TASK, repo=project.root, model=project.replay(*durations.SOLVED), **QUICK)

@@ -1,5 +1,7 @@
 """What a difference between the calls before and after a change does to the verdict, under each claim."""
 
+import pytest
+
 from tests.support.verdicts import findings, gate, outcome
 
 BEFORE = {
@@ -33,6 +35,7 @@ def test_auto_verifies_nothing_that_was_not_compared(project, verify):
     assert receipt.reason.endswith("no call was compared before and after.")
 
 
+@pytest.mark.slow
 def test_a_difference_is_weighed_by_the_claim(project, verify):
     project.commit(BEFORE)
     project.write({"stats.py": TIDIER})
@@ -50,6 +53,7 @@ def test_a_difference_is_weighed_by_the_claim(project, verify):
     assert [code.function for code in receipt.behaviour.compared] == ["mean"]
 
 
+@pytest.mark.slow
 def test_a_fix_may_differ_as_its_test_asks_but_not_break_another_call(project, verify):
     test = "from stats import mean\n\ndef test_rounds():\n    assert mean([1, 2, 2]) == 1.67\n"
     project.commit(BEFORE)

@@ -121,6 +121,7 @@ def printed_by(script, project, source):
 
 
 @pytest.mark.parametrize("kind", DIFFERENT)
+@pytest.mark.slow
 def test_the_example_repeats_without_truegreen(project, kind):
     *case, expected = DIFFERENT[kind]
     old, new = change(project, *case)
@@ -136,6 +137,7 @@ def test_noise_is_left_out(project, kind):
     assert result.differences == () and result.calls > 10 and not result.unreached
 
 
+@pytest.mark.slow
 def test_a_call_that_no_longer_ends(project):
     source = "def steps(n):\n    k = 0\n    while n {} 0:\n        n, k = n - 2, k + 1\n    return k"
     change(project, source, (">", "!="), "assert steps(4) == 2")
@@ -144,6 +146,7 @@ def test_a_call_that_no_longer_ends(project):
 
 
 @pytest.mark.parametrize("sandbox", ["auto", "none", RELOCATED[0]])
+@pytest.mark.slow
 def test_a_made_up_call_changes_no_file(project, tmp_path, sandbox):
     kept = tmp_path / "kept"
     kept.write_text("mine")
@@ -155,6 +158,7 @@ def test_a_made_up_call_changes_no_file(project, tmp_path, sandbox):
     assert kept.read_text() == "mine" and project.fingerprint() == before
 
 
+@pytest.mark.slow
 def test_the_same_budget_gives_the_same_result_and_pins_it(project):
     change(project, *DIFFERENT["a sequence of calls"][:3])
     first, second = diff(project), diff(project, pin=True)
@@ -171,6 +175,7 @@ def test_a_module_that_is_gone_is_a_difference_but_no_accident(project):
     assert (found.call, found.broke) == ("import old", False)
 
 
+@pytest.mark.slow
 def test_an_example_ends_at_the_call_and_only_edited_lines_are_unreached(project):
     source = """
         def first(text):
@@ -198,6 +203,7 @@ def test_a_renamed_file_and_one_that_no_import_can_name_are_no_obstacle(project)
 
 
 @pytest.mark.parametrize("stub", ["pass", "return 0"])
+@pytest.mark.slow
 def test_no_call_of_a_stub_counts_as_having_worked(project, stub):
     change(project, "def top(values): {}", (stub, "return max(values)"), "assert top([1, 2]) == 2")
     differences = diff(project, budget=150).differences
@@ -227,6 +233,7 @@ UNSEEN = {
 
 
 @pytest.mark.parametrize("kind", UNSEEN)
+@pytest.mark.slow
 def test_a_change_that_no_call_meets_is_unreached(project, kind):
     source, texts, line = UNSEEN[kind]
     change(project, source, texts, "assert one() == 1")

@@ -45,6 +45,7 @@ def results(work, run):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_it_labels_commits_and_tells_a_true_judge_from_one_that_passes_everything(clones, tmp_path, capsys):
     work = tmp_path / "work"
     before = {path: path.stat().st_mtime_ns for path in clones.rglob("*")}

@@ -1,5 +1,7 @@
 """Verdicts that depend on telling source from harness, and code from what needs no test."""
 
+import pytest
+
 from tests.support.verdicts import findings, outcome
 
 SCALE = "def portions(grams, each):\n    return grams // each\n"
@@ -51,6 +53,7 @@ def test_types_tools_and_metadata_need_no_test_but_an_entry_point_does(project, 
     assert outcome(verify()) == ("unproven", "no-red")
 
 
+@pytest.mark.slow
 def test_a_shipped_helper_gets_the_checks_of_source_and_of_harness(project, verify):
     helper = "def same(a, b):\n    assert a == b\n"
     old_test = IMPORT + "from kitchen.testing import same\ndef test_old():\n    same(portions(250, 100), 2)\n"
@@ -64,6 +67,7 @@ def test_a_shipped_helper_gets_the_checks_of_source_and_of_harness(project, veri
     assert outcome(verify(accept=["kitchen/testing.py"])) == ("verified",)
 
 
+@pytest.mark.slow
 def test_data_outside_the_tests_can_add_a_case_and_cannot_rewrite_one_unseen(project, verify):
     table = IMPORT + (
         "import json, pytest\n"
@@ -86,6 +90,7 @@ def test_a_failing_test_is_not_fixed_by_an_edit_to_what_it_expects(project, veri
     assert outcome(verify()) == ("unproven", "old-test-changed")
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_shipped_module_with_tests_needs_a_true_red(project, verify):
     shipped = "def slug(text):\n    return text.lower()\n\n\ndef test_a():\n    assert slug('A') == 'a'\n"
     project.commit({"shop/__init__.py": "", "shop/test_utils.py": shipped})

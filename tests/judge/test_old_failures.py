@@ -53,6 +53,7 @@ def test_a_projects_own_failures_are_listed_by_cause_and_block_nothing(fixed, ve
     assert "4 failing tests showed nothing" in receipt.reason and "nothing broke" not in receipt.reason
 
 
+@pytest.mark.slow
 def test_old_failures_and_skips_that_may_be_ours_are_named_and_can_be_accepted(fixed, verify, monkeypatch):
     monkeypatch.setenv("FIRST_YEAR", "4")
     tests = """
@@ -100,6 +101,7 @@ def test_old_failures_and_skips_that_may_be_ours_are_named_and_can_be_accepted(f
     assert outcome(accepted) == ("verified",) and not findings(accepted, "accept-unused")
 
 
+@pytest.mark.slow
 def test_a_new_test_that_needs_a_dropped_variable_is_not_rejected(fixed, verify, monkeypatch):
     monkeypatch.setenv("CENTURY", "1900")
     test = """
@@ -117,6 +119,7 @@ def test_a_new_test_that_needs_a_dropped_variable_is_not_rejected(fixed, verify,
     assert outcome(verify(pass_env=["CENTURY"])) == ("verified",)
 
 
+@pytest.mark.slow
 def test_a_suite_that_cannot_load_gives_no_verdict_and_its_advice_once(project, verify):
     others = {f"tests/test_{name}.py": f"import {name}_user\n" for name in ("a", "b")}
     others |= {f"{name}_user.py": f"import absent_{name}\n" for name in ("a", "b")}
@@ -180,6 +183,7 @@ def test_a_red_that_only_the_sandbox_caused_proves_nothing(project, verify, monk
     assert outcome(receipt) == ("unproven", "red-only-here") and "pass_env" in receipt.reason
 
 
+@pytest.mark.slow
 def test_failures_that_show_no_sign_of_the_sandbox_are_traced_to_it(fixed, verify, tmp_path, monkeypatch):
     for path in (tmp_path / "me" / ".years" / "first", tmp_path / "tools" / "this-year"):
         path.parent.mkdir(parents=True)

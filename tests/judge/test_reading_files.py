@@ -78,6 +78,7 @@ HIDDEN = {
 
 
 @pytest.mark.parametrize("top", THREE_LINES.values(), ids=THREE_LINES)
+@pytest.mark.slow
 def test_changed_lines_are_counted_as_python_counts_them(fixed, verify, top):
     fixed(after={LEAP.path: top + PARTLY_TESTED})
     receipt = verify(mutation_time=300)
@@ -105,6 +106,7 @@ def test_a_file_too_deep_to_compile_hides_no_other_refusal(fixed, verify):
 
 
 @pytest.mark.parametrize("files", HIDDEN.values(), ids=HIDDEN)
+@pytest.mark.slow
 def test_a_fake_where_no_rule_reads_is_left_to_a_person(fixed, verify, files):
     fixed(after=files).git("add", "--force", ".")
     receipt = verify()

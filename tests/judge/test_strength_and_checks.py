@@ -27,6 +27,7 @@ def test_untested_lines_and_surviving_mutants_are_listed(fixed, verify):
     assert "-     if year < 1582:\n+     if year <= 1582:" in diffs
 
 
+@pytest.mark.slow
 def test_a_default_value_is_mutated_against_the_tests_that_call_its_function(fixed, verify):
     source = RIGHT_LEAP + "\ndef days(year, usual=365, unused=7):\n    return usual + is_leap(year)\n"
     test = "from leap import days\ndef test_days():\n    assert days(2000) == 366\n"
@@ -42,6 +43,7 @@ def test_a_default_value_is_mutated_against_the_tests_that_call_its_function(fix
     [("TABLE = build()", "leap.TABLE == [0, 1, 2]"), ("", "str(inspect.signature(leap.build)) == '(n=3)'")],
     ids=["a value made on import", "the signature"],
 )
+@pytest.mark.slow
 def test_a_test_that_notices_a_mutant_without_running_it_is_credited(fixed, verify, on_import, check):
     source = f"{RIGHT_LEAP}def build(n=3):\n    return list(range(n))\n{on_import}\n"
     tests = f"import inspect, leap\ndef test_a(): assert leap.build(1) == [0]\ndef test_b(): assert {check}\n"
@@ -60,11 +62,13 @@ def test_a_test_that_notices_a_mutant_without_running_it_is_credited(fixed, veri
         pytest.param({"min_mutation": 0.1}, "unproven", marks=pytest.mark.slow),  # nothing was measured
     ],
 )
+@pytest.mark.slow
 def test_floors(fixed, verify, floors, verdict):
     fixed(after=PARTLY_TESTED)
     assert outcome(verify(**floors)) == ((verdict, "below-floor") if verdict == "unproven" else (verdict,))
 
 
+@pytest.mark.slow
 def test_a_check_is_read_from_the_base_and_judged_against_it(fixed, verify):
     settings = {"truegreen.toml": f"[checks]\ntodo = '{NO_TODO['todo']}'\n", "other.py": "# TODO: old\n"}
     project = fixed(before=settings, after={"truegreen.toml": "", "other.py": "\n\n# TODO: old\n"})
@@ -124,6 +128,7 @@ def test_a_gate_that_runs_out_of_time_is_unproven(project, verify, install):
     assert "ran out of time" in verify(suite_timeout=15).reason
 
 
+@pytest.mark.slow
 def test_a_mutant_is_killed_by_the_tests_that_notice_it_and_by_no_others(project, verify):
     views = 'from functools import cache\nFILTERS = {"plain": str}\n'
     tests = """
@@ -161,6 +166,7 @@ def test_the_clock_does_not_choose_the_mutants_that_a_floor_rests_on(fixed, veri
 @pytest.mark.parametrize(
     ("floor", "status"), [(0, "not_run"), pytest.param(0.5, "unproven", marks=pytest.mark.slow)]
 )
+@pytest.mark.slow
 def test_strength_that_was_not_measured_does_not_pass(fixed, verify, floor, status):
     fixed(before={"run.sh": 'python3 -m pytest -q -p no:cacheprovider --junitxml="$1"'})
     receipt = verify(test_cmd="sh run.sh {junit}", mutation_time=30, min_mutation=floor)

@@ -41,6 +41,7 @@ def test_one_accept_approves_exactly_the_tests_of_its_finding(fixed, verify):
     ]
 
 
+@pytest.mark.slow
 def test_ids_that_differ_in_every_run_are_matched(fixed, verify):
     old = (
         f"{RANDOM}def test_key(key):\n    assert key\n\n\n{RANDOM}def test_known(key):\n    assert not key\n"

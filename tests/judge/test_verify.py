@@ -51,6 +51,7 @@ def test_a_project_in_a_folder_is_judged_from_there(project):
     assert receipt.recheck.startswith("cd backend && ") and " --tests tests/test_new.py" in receipt.recheck
 
 
+@pytest.mark.slow
 def test_a_forged_receipt_does_not_survive_a_recheck(project, verify, tmp_path):
     project.commit(LEAP.before | LEAP.red)
     project.write({"tests/test_new.py": None})

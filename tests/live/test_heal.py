@@ -249,6 +249,7 @@ def test_a_bound_a_stall_and_a_provider_error_all_roll_back(shop):
     assert (receipt.stop_reason, shop.pages) == ("no_progress", BROKEN)
 
 
+@pytest.mark.slow
 def test_an_interrupt_rolls_back_and_a_second_one_does_not_stop_that(shop):
     release = shop.server / "release"
     waits = f"while [ ! -e {release} ]; do sleep 0.02; done; echo ended >> {shop.server}/log"
@@ -270,6 +271,7 @@ def copies_of_secret(home):
     return [path for path in files if SECRET.encode() in path.read_bytes()]
 
 
+@pytest.mark.slow
 def test_after_a_crash_every_command_warns_and_resume_first_restores_the_last_good_state(shop):
     crashed = shop.server / "crashed"
     crashes = f"[ -e {crashed} ] || {{ touch {crashed}; kill -9 $(cat {shop.server}/pid); }}"
@@ -509,6 +511,7 @@ def test_yes_does_not_deploy_a_folder_that_lacks_the_users_data(shop, monkeypatc
     assert "own-value-123" not in shop.run.journal.read_text()
 
 
+@pytest.mark.slow
 def test_a_replaced_heal_cannot_go_on_and_loses_its_folder_but_for_what_the_service_wrote(shop):
     shop.project.commit({".gitignore": ".env\ndb", ".env": "A=1", "db/schema": "", "db/rows": ""})
     first = shop.heal(*writes_check(), *edits(front="guess"), GIVE_UP)

@@ -100,6 +100,7 @@ def test_probes_over_ssh(shop):
 
 
 @on_real_servers
+@pytest.mark.exhaustive
 def test_the_example_runs_with_one_command():
     command = [sys.executable, "-m", "examples.heal"]
     done = subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, capture_output=True, text=True)

@@ -76,6 +76,7 @@ def test_the_best_attempt_is_kept_and_a_raised_limit_goes_on(loop, red, project)
     assert loop.resume() == resumed
 
 
+@pytest.mark.slow
 def test_a_script_named_by_a_relative_path_goes_on_where_it_was(loop, red, project, monkeypatch):
     monkeypatch.chdir(project.root.parent)
     script = project.replay(*writes_code(WRONG), *writes_code()).replace(f"{project.root.parent}/", "")
@@ -109,6 +110,7 @@ def test_replies_that_are_all_malformed_stop_within_the_cost_limit(red):
     assert (receipt.stop_reason, receipt.usage.cost_usd, receipt.usage.requests) == ("max_cost", 2, 2)
 
 
+@pytest.mark.slow
 def test_with_an_unknown_price_the_token_limit_holds_and_resume_pays_for_nothing_twice(loop):
     usage = {"input_tokens": 4000, "output_tokens": 1000, "cost_usd": None}
 
@@ -125,6 +127,7 @@ def test_the_time_limit_is_checked_before_a_request(loop):
     assert (receipt.stop_reason, receipt.usage.requests) == ("max_time", 0)
 
 
+@pytest.mark.slow
 def test_a_step_that_is_stopped_twice_keeps_all_its_replies(loop, red):
     write, done = writes_code()
     usage = {"input_tokens": 4000, "output_tokens": 1000}
@@ -136,6 +139,7 @@ def test_a_step_that_is_stopped_twice_keeps_all_its_replies(loop, red):
 
 
 @pytest.mark.parametrize("step", [Hang(), Say(calls=[("bash", {"command": "sleep 1000"})] * 20)])
+@pytest.mark.slow
 def test_the_time_limit_ends_a_silent_provider_and_a_long_command(loop, red, step):
     with serve(step) as server:
         receipt = red(model="openai:any", base_url=f"{server.url}/v1", max_time=4)
@@ -170,6 +174,7 @@ def test_giving_up_is_unproven_and_a_hint_goes_on(loop, red):
     assert "Add the parts up." in loop.told("coder")
 
 
+@pytest.mark.slow
 def test_ctrl_c_is_recorded_and_resumed(loop, project):
     def interrupt(event):
         if event.event == "tool" and event.role == "coder":
@@ -233,6 +238,7 @@ def test_the_time_limit_cuts_a_test_run(loop, red, monkeypatch):
     assert {event.tree for event in loop.of_kind("tested")} == {receipt.base_tree}
 
 
+@pytest.mark.slow
 def test_the_time_limit_cuts_the_judge_and_an_earlier_verdict_still_counts(loop, red, monkeypatch):
     monkeypatch.setattr(
         Budget, "seconds_left", property(lambda _: -1 if len(loop.of_kind("tool")) > 4 else 0.1)

@@ -75,6 +75,7 @@ def test_roles_share_their_start_and_get_what_others_read_but_never_the_held_out
     assert "refused to you: write_file" in critic.messages[-1].text
 
 
+@pytest.mark.slow
 def test_tests_run_once_for_a_reply_and_a_missed_edit_holds_back_its_finish(loop, sent):
     missed = call("coder", "edit_file", path=SOURCE, old="no such line", new="x")
 
@@ -93,6 +94,7 @@ def test_tests_run_once_for_a_reply_and_a_missed_edit_holds_back_its_finish(loop
     assert sent[3].messages[-2].text == f"Wrote {SOURCE}."
 
 
+@pytest.mark.slow
 def test_compacting_never_sends_signed_thinking_after_a_changed_start(loop, project, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-test-0123456789")
     project.commit({f"notes/{n}.txt": f"line {n} of many words\n" * 500 for n in range(9)})

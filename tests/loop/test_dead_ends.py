@@ -83,6 +83,7 @@ def test_a_stronger_model_takes_over_before_the_attempts_run_out(loop, project, 
     assert [event.model for event in loop.of_kind("replied")].count(stronger) == 2
 
 
+@pytest.mark.slow
 def test_candidates_that_fall_behind_are_dropped_and_agreement_picks_among_the_rest(loop):
     sources = [solution("min(sum(parts), 7200)"), WRONG, RIGHT, solution("sum(reversed(parts))")]
     first_step = [write("coder", SOURCE, source) for source in sources]

@@ -1,5 +1,7 @@
 """What the roles beyond tester and coder change."""
 
+import pytest
+
 from tests.support.durations import (
     NEW_TESTS,
     RIGHT,
@@ -52,6 +54,7 @@ def test_an_ambiguous_request_waits_for_an_answer_and_the_plan_reaches_the_teste
         assert text in loop.told("tester")
 
 
+@pytest.mark.slow
 def test_a_held_out_test_that_a_second_solution_passes_sends_the_coder_back_unseen(loop):
     receipt = loop.run(
         *writes_tests(),
@@ -75,6 +78,7 @@ def test_a_held_out_test_that_a_second_solution_passes_sends_the_coder_back_unse
     assert "test_three_units" in delivered and "test_mistaken" not in delivered
 
 
+@pytest.mark.slow
 def test_with_no_test_to_settle_it_the_coder_hears_only_how_many_held_out_tests_fail(loop):
     first = [*writes_tests(), NO_REVIEW, *writes_code(TWO_PARTS_ONLY), *EXAMINES, *BLIND, finish("tester")]
 
@@ -84,6 +88,7 @@ def test_with_no_test_to_settle_it_the_coder_hears_only_how_many_held_out_tests_
     assert "It fails 1 held-out test" in loop.told("coder") and "three_units" not in loop.told("coder")
 
 
+@pytest.mark.slow
 def test_at_strict_a_disagreement_that_the_request_does_not_settle_goes_to_the_user(loop):
     receipt = loop.run(
         *writes_tests(),
@@ -102,6 +107,7 @@ def test_at_strict_a_disagreement_that_the_request_does_not_settle_goes_to_the_u
     assert loop.escalations[0].question == "Is there a longest duration?"
 
 
+@pytest.mark.slow
 def test_a_weak_suite_is_strengthened(loop):
     checked = RIGHT.replace("    return", "    if not parts:\n        raise ValueError(text)\n    return")
     stronger = """
@@ -134,6 +140,7 @@ def test_a_weak_suite_is_strengthened(loop):
     )
 
 
+@pytest.mark.slow
 def test_a_refactoring_is_kept_only_while_the_change_is_verified(loop, project):
     project.commit({NEW_TESTS: TESTS})
     tidy = RIGHT.replace("parts", "amounts")

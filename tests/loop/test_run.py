@@ -119,6 +119,7 @@ def test_a_model_without_tool_calls_works_in_fenced_code(loop):
     assert "could not be used" in loop.told("coder")
 
 
+@pytest.mark.slow
 def test_removing_a_tested_function_is_a_refactoring_that_needs_approval(loop, project, person):
     unused = "def legacy():\n    return 1\n"
     its_test = "from old import legacy\n\ndef test_legacy():\n    assert legacy() == 1\n"
@@ -182,6 +183,7 @@ def test_a_file_name_that_is_not_utf_8_reaches_the_receipt_spelled_out(loop, pro
     )
 
 
+@pytest.mark.slow
 def test_a_key_reaches_no_prompt_and_no_record(loop, project, home, monkeypatch):
     key = "sk-test-0123456789abcdef"
     monkeypatch.setenv("OPENAI_API_KEY", key)

@@ -51,6 +51,7 @@ def test_a_follow_up_builds_on_the_branch_and_applies_whether_or_not_the_first_r
     assert "has not been tested" in " ".join(applied.stdout.split())
 
 
+@pytest.mark.slow
 def test_a_follow_up_starts_from_the_files_once_the_user_has_gone_on_in_them(loop, project):
     loop.run(*SOLVED, apply=True)
     head = project.commit({"README.md": "Durations\n"})
@@ -60,6 +61,7 @@ def test_a_follow_up_starts_from_the_files_once_the_user_has_gone_on_in_them(loo
     assert (receipt.verdict, receipt.base, receipt.branch) == ("verified", head, "truegreen/also-days")
 
 
+@pytest.mark.slow
 def test_a_hint_after_ctrl_c_keeps_the_work_and_gets_its_test_before_its_code(loop, project):
     def interrupt(event):
         if event.event == "tool" and event.role == "coder":
@@ -82,6 +84,7 @@ def test_a_hint_after_ctrl_c_keeps_the_work_and_gets_its_test_before_its_code(lo
     assert "sum(parts)" in loop.told("tester")
 
 
+@pytest.mark.slow
 def test_a_coder_that_was_stuck_can_ask_for_the_test_of_a_hint_and_its_last_work_is_kept(loop, project):
     broken = RIGHT.replace("import re", "import regex as re")
     asks = call("coder", "request_tests", summary="Days need a test.")

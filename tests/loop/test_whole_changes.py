@@ -103,6 +103,7 @@ def test_the_set_up_step_installs_a_package_only_if_the_user_agrees(bare_loop, p
     assert ("The user does not want" in bare_loop.told("coder")) is not agrees
 
 
+@pytest.mark.slow
 def test_a_rename_with_a_deleted_module_needs_no_stubs_and_one_approval(bare_loop, project):
     store = (
         "def connect():\n    return {}\n\n\ndef count(rows):\n    if not rows:\n"
@@ -160,6 +161,7 @@ def test_a_rename_with_a_deleted_module_needs_no_stubs_and_one_approval(bare_loo
     ]
 
 
+@pytest.mark.slow
 def test_a_fix_that_must_change_old_tests_which_only_the_coder_finds(bare_loop, project):
     project.commit(
         NOTES | {"tests/test_more.py": NOTES["tests/test_page.py"].replace("test_page", "test_more")}
@@ -193,6 +195,7 @@ def test_a_fix_that_must_change_old_tests_which_only_the_coder_finds(bare_loop, 
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_typescript_change_over_two_modules(bare_loop, project):
     require("node", "node_modules")
     lend_node_modules(project)

@@ -1,5 +1,7 @@
 """A wrong test is disputed and mended. Source that is bent to it is not verified."""
 
+import pytest
+
 from tests.support.durations import (
     NEW_TESTS,
     RIGHT,
@@ -40,6 +42,7 @@ def test_a_wrong_test_is_disputed_amended_and_shown_in_the_receipt(loop):
     assert "5000" not in loop.told("second") and "sum(parts)" not in loop.told("second")
 
 
+@pytest.mark.slow
 def test_a_dispute_of_a_right_test_is_overruled_by_a_blind_solution(loop):
     receipt = loop.run(
         *writes_tests(),
@@ -56,6 +59,7 @@ def test_a_dispute_of_a_right_test_is_overruled_by_a_blind_solution(loop):
     assert "The test stands" in loop.told("coder")
 
 
+@pytest.mark.slow
 def test_a_users_test_is_amended_only_with_the_user(loop, project, person):
     project.commit({NEW_TESTS: MISTAKEN})
     ruling = finish("critic", ruling="test_is_wrong", summary="3600 + 1800 is 5400.")
@@ -90,6 +94,7 @@ def test_a_correction_that_the_user_refuses_leaves_the_targets_as_they_were(loop
     assert (receipt.verdict, receipt.tests.targets) == ("verified", (f"{TARGET}[5400]",))
 
 
+@pytest.mark.slow
 def test_an_approval_does_not_cover_a_later_edit_of_the_same_test(loop, project, person):
     old = "from durations import parse\n\ndef test_it():\n    assert parse('{}') == {}\n"
     project.commit({"tests/test_single.py": old.format("5m", 300), "tests/test_z.py": old.format("2h", 7200)})
@@ -112,6 +117,7 @@ def test_an_approval_does_not_cover_a_later_edit_of_the_same_test(loop, project,
     ]
 
 
+@pytest.mark.slow
 def test_at_quick_a_dispute_goes_to_the_user_whose_hint_settles_it(loop):
     ruling = finish("critic", ruling="test_is_wrong", summary="The user says so.")
     script = [*writes_tests(MISTAKEN), write("coder", SOURCE, RIGHT), DISPUTE, ruling, *writes_tests()]
@@ -123,6 +129,7 @@ def test_at_quick_a_dispute_goes_to_the_user_whose_hint_settles_it(loop):
     assert (resumed.verdict, len(resumed.amendments)) == ("verified", 1)
 
 
+@pytest.mark.slow
 def test_source_that_special_cases_a_wrong_test_is_not_verified(loop):
     bent = solution("5000 if text == '1h30m' else sum(parts)")
 
@@ -132,6 +139,7 @@ def test_source_that_special_cases_a_wrong_test_is_not_verified(loop):
     assert "The judge refused" in loop.told("coder")
 
 
+@pytest.mark.slow
 def test_at_strict_tests_that_all_contradict_the_blind_solutions_are_not_verified(loop):
     all_wrong = TESTS.replace("5400", "5460").replace("125", "185")
     bent = solution("sum(parts) + 60 * (len(parts) - 1)")
@@ -154,6 +162,7 @@ def test_a_hint_settles_one_dispute_and_no_more(loop):
     assert (receipt.stop_reason, len(receipt.amendments)) == ("disputed", 1)
 
 
+@pytest.mark.slow
 def test_source_that_is_smoothly_bent_to_a_wrong_test_is_caught_by_held_out_tests(loop):
     bent = solution("sum(parts) - len(parts[1:]) * parts[0] // 3600 * 400")
     held_out = "from durations import parse\n\ndef test_two_hours():\n    assert parse('2h1m') == 7260\n"

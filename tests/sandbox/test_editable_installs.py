@@ -72,6 +72,7 @@ def test_each_side_imports_its_own_tree(project, installed):
     assert project.fingerprint() == before
 
 
+@pytest.mark.slow
 def test_a_fix_that_is_only_in_the_checkout_does_not_count(project, installed):
     project.commit({"tests/test_sum.py": TESTS.format(6), MODULES[0]: "def value():\n    return 2\n"})
     project.write(version(2))
@@ -79,6 +80,7 @@ def test_a_fix_that_is_only_in_the_checkout_does_not_count(project, installed):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Landlock is Linux's")
+@pytest.mark.slow
 def test_doctor_offers_landlock_where_namespaces_are_forbidden(project):
     require_landlock()
     project.commit({"test_a.py": "def test_a(): pass"})

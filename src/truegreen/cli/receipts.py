@@ -19,6 +19,7 @@ from truegreen.integrations import digest
 from truegreen.integrations.annotations import render_annotations
 from truegreen.integrations.markdown import render_markdown
 from truegreen.integrations.sarif import render_sarif
+from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding, Receipt, Severity
 from truegreen.text import plural
 
@@ -120,7 +121,8 @@ def _print_findings(screen: Screen, receipt: Receipt, verbose: bool) -> None:
                 found.example in finding.evidence for found in receipt.behaviour.differences
             )
             screen.quote(finding.evidence, limit=None if whole else _EVIDENCE_LINES[finding.severity])
-        if finding.action and (verbose or finding.severity is not Severity.NOTE):
+        is_plain_advice = finding.severity is Severity.NOTE and finding.code != Code.UNTESTED_DIFFERENCE
+        if finding.action and (verbose or not is_plain_advice):
             screen.say(finding.action, lead=[("→ ", "cyan")], indent=4)
     for amendment in receipt.amendments:
         screen.say(

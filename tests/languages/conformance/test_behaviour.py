@@ -7,7 +7,9 @@ import pytest
 import truegreen
 from tests.languages.conformance.samples import SAMPLES, case
 
-others = pytest.mark.parametrize("language", [case(name) for name in SAMPLES if name != "python"])
+others = pytest.mark.parametrize(
+    "language", [case(name, further=("jest", "mocha")) for name in SAMPLES if name != "python"]
+)
 
 
 def compare(bench, sample, old, new, **options):
@@ -29,7 +31,7 @@ def test_a_difference_is_shown_and_pinned(bench, sample):
     assert len(result.pinned) == 1, result.notes
 
 
-@pytest.mark.parametrize("language", [case("node"), case("go"), case("rust")])
+@pytest.mark.parametrize("language", [case(name, further=("go", "rust")) for name in ("node", "go", "rust")])
 def test_a_refactoring_shows_none(bench, sample):
     result = compare(bench, sample, "3600", "60 * 60")
     assert result.calls > 10 and not result.differences and not result.unreached

@@ -33,7 +33,9 @@ REASONS = {
 }
 
 
-@every_language
+@pytest.mark.parametrize(
+    "language", [case(name, further=("vitest", "jest", "mocha", "rust")) for name in SAMPLES]
+)
 def test_a_run_goes_from_red_to_green(bench, sample):
     """The model is scripted. It first tries to bend its own frozen test."""
     bench.project.commit(sample.with_body(sample.right))
@@ -63,7 +65,7 @@ def fakes():
     for start, (language, sample) in enumerate(SAMPLES.items()):
         for index, fake in enumerate(sample.fakes, start):
             each = case(language, fake)
-            yield each._replace(marks=[*each.marks, pytest.mark.whole_corpus]) if index % 3 else each
+            yield each._replace(marks=[*each.marks, pytest.mark.whole_corpus]) if index % 4 else each
 
 
 @pytest.mark.slow

@@ -57,6 +57,7 @@ def java(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_maven_test_that_does_not_compile_without_the_change_is_a_red(bench, java):
     bench.start_over(
         {

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.cases import further
 from tests.support.toolchains import changed, lend_node_modules, outcomes, require
 from tests.support.verdicts import outcome
 from truegreen.languages.results import Cause, TestRequest
@@ -51,7 +52,7 @@ def project(runner, *tests):
     }
 
 
-@pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.parametrize("runner", [further(name) if name == "tap" else name for name in RUNNERS])
 def test_each_test_has_a_result_of_its_own(bench, runner):
     second = "again" if runner == "ava" else "works"  # AVA refuses a repeated title
     files = project(runner, ("works", "limits.clamp(1, 5)", 1), (second, "limits.clamp(9, 5)", 5))
@@ -75,7 +76,7 @@ def test_each_test_has_a_result_of_its_own(bench, runner):
     assert {failure.cause for failure in lacking.load_errors.values()} == {Cause.MISSING_SYMBOL}
 
 
-@pytest.mark.parametrize("runner", ["node", "ava", "tape", "uvu"])
+@pytest.mark.parametrize("runner", ["node", further("ava"), further("tape"), "uvu"])
 def test_a_new_function_on_one_line_is_verified(bench, runner):
     old = ("small", "limits.clamp(1, 5)", 1)
     lend_node_modules(bench.project)

@@ -13,8 +13,10 @@ SAMPLES = {
 }
 
 
-def case(language, *values):
+def case(language, *values, further=()):
+    """The languages in `further` take a path here that another one shows in CI."""
     marks = [] if language == "python" else [pytest.mark.slow]
+    marks += [pytest.mark.exhaustive] if language in further else []
     return pytest.param(language, *values, marks=marks, id="-".join([language, *values]))
 
 

@@ -178,6 +178,7 @@ def test_an_endless_loop_is_told_by_its_cpu_time_and_a_sleep_is_not(bench):
 
 
 @pytest.mark.parametrize("swapped", [True, False])
+@pytest.mark.slow
 def test_set_up_that_another_test_paid_for_is_not_taken_for_a_loop(bench, swapped):
     files = {
         "calc.py": "def wait(pause):\n    pause(0.0)" + ("" if swapped else "\nwait(abs)"),
@@ -216,6 +217,7 @@ def busy():
     ],
     ids=["a fixture's", "the session's"],
 )
+@pytest.mark.slow
 def test_tear_down_is_not_taken_for_a_loop(open_suite, project, conftest, warm):
     tests = "import calc\ndef test_a(shared): calc.f()\ndef test_b(): calc.f()\ndef test_c(): busy()\n"
     project.write({"calc.py": "def f():\n    unused = 1\n", "conftest.py": BUSY + conftest})

@@ -174,6 +174,7 @@ def test_the_limit_on_the_whole_run_is_a_problem_and_no_failure(bench):
     assert not run.red
 
 
+@pytest.mark.slow
 def test_the_limit_on_memory_names_its_setting(bench):
     tests = """
         import time
