@@ -5,10 +5,12 @@ import json
 import pytest
 
 from tests.support.durations import (
+    FILES,
     NEW_TESTS,
     RIGHT,
     SOURCE,
     TASK,
+    TESTS,
     WRONG,
     finish,
     write,
@@ -126,3 +128,14 @@ def test_compacting_never_sends_signed_thinking_after_a_changed_start(loop, proj
         block for block in server.requests[0].body["messages"][0]["content"] if "cache_control" in block
     ]
     assert len(marked) == 1 and marked[0]["text"].startswith("# File ")
+
+
+def test_a_command_that_used_a_providers_client_ends_without_a_traceback(project, monkeypatch):
+    project.commit({**FILES, NEW_TESTS: TESTS})
+    monkeypatch.setenv("OPENAI_API_KEY", "scripted")
+    replies = Say(calls=[("write_file", {"path": SOURCE, "content": RIGHT})]), Say(calls=[("finish", {})])
+    with serve(*replies) as server:
+        model = ("--model", "openai:gpt-4o", "--base-url", f"{server.url}/v1")
+        done = project.cli("run", TASK, "--tests", NEW_TESTS, "--rigor", "quick", *model)
+    assert done.returncode == 0
+    assert "Traceback" not in done.stderr

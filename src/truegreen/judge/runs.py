@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
 from truegreen.concurrency import overlap, shared
@@ -135,20 +135,24 @@ class Runs:
         files = {file_of(test) for test in self.head.results}
         fresh = {file_of(test) for test in self.head.results if not self.base.passed(test)}
         likely = sorted(fresh | files.intersection(change.harness))
-        if likely:
-            run = self._on_old_source(likely if len(likely) < len(files) else ())
-            if run.failures or len(likely) == len(files) or files.issuperset(change.harness):
+        # If a fixture or a data file changed, any test may read it.
+        is_local = files.issuperset(change.harness)
+        is_worth_a_try = is_local or 2 * self._seconds_of(likely) < self._seconds_of(files)
+        if likely and len(likely) < len(files) and is_worth_a_try:
+            run = self._on_old_source(likely)
+            if run.failures or is_local:
                 return run
-        # A fixture or a data file changed, and any test may read it.
         return self._on_old_source(())
+
+    def _seconds_of(self, files: Collection[str]) -> float:
+        results = self._base.results
+        return sum(results[test].seconds for test in results if not files or file_of(test) in files)
 
     def _on_old_source(self, files: Sequence[str]) -> TestRun:
         run = partial(
             self._run, "base source, head harness", self._change.old_source, TestRequest(select=tuple(files))
         )
-        results = self._base.results
-        seconds = sum(results[test].seconds for test in results if not files or file_of(test) in files)
-        found = run(self._from_base() if seconds > WORTH_REUSING_SECONDS else None)
+        found = run(self._from_base() if self._seconds_of(files) > WORTH_REUSING_SECONDS else None)
         if found.reused and (not found.failures or self._need_others(found)):
             found = run(None)
         return self.ids.learn(found, self.head)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 import weakref
-from contextlib import ExitStack
+from concurrent.futures import Future
 from functools import cache
+from threading import Thread
 
 import anyio
 from anyio.abc import TaskStatus
-from anyio.from_thread import BlockingPortal, start_blocking_portal
+from anyio.from_thread import BlockingPortal
 from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request
 from pydantic_ai.messages import ModelResponse
@@ -41,13 +42,19 @@ _CAUSES = {
 }
 
 
-_OPEN = ExitStack()  # never closed: the loop's thread ends with the process
-
-
 @cache
 def _portal() -> BlockingPortal:
     """An event loop in a thread of its own, so that callers may be any thread, async ones too."""
-    return _OPEN.enter_context(start_blocking_portal())
+    started: Future[BlockingPortal] = Future()
+
+    async def serve() -> None:
+        async with BlockingPortal() as portal:
+            started.set_result(portal)
+            await portal.sleep_until_stopped()
+
+    # Not `start_blocking_portal`: left open, it prints a traceback as the interpreter ends.
+    Thread(target=anyio.run, args=(serve,), daemon=True).start()
+    return started.result()
 
 
 async def _keep_open(model: Model, task_status: TaskStatus[None]) -> None:

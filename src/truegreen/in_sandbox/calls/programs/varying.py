@@ -112,9 +112,9 @@ class Variation:
     ) -> tuple[int, Statement, Any]:
         """Choose one part of one statement. Raises IndexError if there is none."""
         statements = [(at, parsed(line)) for at, line in enumerate(program.lines)]
-        usable = [(at, each) for at, each in statements if not each.is_patch and parts(each)]
-        at, statement = self._rng.choice(usable)
-        return at, statement, self._rng.choice(parts(statement))
+        offers = [(at, each, parts(each)) for at, each in statements if not each.is_patch]
+        at, statement, found = self._rng.choice([offer for offer in offers if offer[2]])
+        return at, statement, self._rng.choice(found)
 
     def _literal(self, program: Program, way: str) -> tuple[int, Statement, ast.expr, Any]:
         at, statement, (node, value) = self._pick(program, lambda each: each.literals)
