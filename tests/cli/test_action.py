@@ -238,7 +238,8 @@ def test_the_gitlab_job_fails_a_wrong_merge_request_and_keeps_its_receipt(projec
 
 
 @pytest.mark.slow
-def test_it_installs_itself_and_verifies(project, hub):
+def test_it_installs_itself_and_verifies(project, hub, monkeypatch):
+    monkeypatch.setenv("PIP_COMPILE", "0")  # most of the installed modules are never imported
     runner = runner_for(project, hub, {NEW_TESTS: TESTS, SOURCE: RIGHT}, installed=False)
     for name in ("Install truegreen", "Find the commits", "Verify", "Comment"):
         done = runner.run(name)

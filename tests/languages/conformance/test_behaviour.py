@@ -8,7 +8,7 @@ import truegreen
 from tests.languages.conformance.samples import SAMPLES, case
 
 others = pytest.mark.parametrize(
-    "language", [case(name, further=("jest", "mocha")) for name in SAMPLES if name != "python"]
+    "language", [case(name, further=("vitest", "mocha")) for name in SAMPLES if name != "python"]
 )
 
 

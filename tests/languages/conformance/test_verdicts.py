@@ -17,7 +17,7 @@ REASONS = {
     "expects the panic": BENT,
     "deselects the test": BENT,
     "deselects the test in TestMain": BENT,
-    "focuses on another test": BENT,
+    "focuses on another test": {"test-focused", *BENT},
     "builds the tests out": BENT,
     "turns the tests off": BENT,
     "empties the test script": BENT,
