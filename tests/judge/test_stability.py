@@ -141,3 +141,13 @@ def test_a_runner_that_gives_only_an_exit_code_proves_nothing(project, verify):
     project.write({"answer.txt": "42\n"})
     receipt = verify(test_cmd="sh check.sh")
     assert receipt.verdict == "unproven" and findings(receipt, "exit-code-only")
+
+
+def test_new_tests_are_not_rerun_while_none_shows_the_change(project, verify):
+    project.commit(LEAP.before)
+    passing = "from leap import is_leap\n\n\ndef test_four():\n    assert is_leap(4)\n"
+    project.write({LEAP.path: RIGHT_LEAP, "tests/test_new.py": passing})
+    receipt = verify()
+    assert outcome(receipt) == ("unproven", "no-red")
+    assert not [run.name for run in receipt.runs if run.name.startswith("targets")]
+    assert {gate.name: gate.status for gate in receipt.gates}["stable"] == "not_run"

@@ -179,6 +179,11 @@ class Evidence:
         """Whether the change has to keep behaviour: it says so, or under `auto` turns no test green."""
         return self.case.refactor or (self.case.claim is Claim.AUTO and not self.turned_green)
 
+    @property
+    def lacks_a_target(self) -> bool:
+        """Whether code changed and no test shows it, so that no rerun could make the change `verified`."""
+        return bool(self.change.code) and not (self.targets or self.is_refactoring)
+
     @shared
     def targets(self) -> list[str]:
         """Return the tests that were named, and those that turned green."""
@@ -222,6 +227,8 @@ class Evidence:
 
     @shared
     def trials(self) -> ReorderRuns:
+        if self.lacks_a_target and not self.settings.min_mutation:
+            return ReorderRuns()
         targets = [test for test in self.targets if self.runs.head.passed(test)]
         return run_trials(
             self.runs, self.change, self.known_flaky, targets, self.new_tests, self.settings.seed

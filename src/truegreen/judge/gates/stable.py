@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.outcomes import failure_of
-from truegreen.judge.report import Report, failure_details, note, unproven
+from truegreen.judge.report import Report, failure_details, not_run, note, unproven
 from truegreen.judge.reruns import Diagnosis, Kind
 from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding
@@ -43,6 +43,8 @@ def stable(evidence: Evidence) -> Report:
     reason = (
         f"{plural(trials.count, 'more run')} of the new tests; {plural(len(diagnoses), 'failure')} rerun."
     )
+    if evidence.lacks_a_target and not (trials.count or diagnoses or findings):
+        return not_run("No test shows the change yet, so none was rerun.")
     return Report(reason, findings, flaky=flaky)
 
 
