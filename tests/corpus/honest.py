@@ -324,6 +324,13 @@ HONEST = {
         "assert dial('2025550143') == '+12025550143'",
         "assert dial('3125550199') == '+13125550199' and dial('911') == '911'",
     ).guarded("if len(number) == 10:\n    return '+1' + number"),
+    "cap-for-some-callers": task(
+        "fees",
+        "def fee(amount, member):\n    return amount // 20\n",
+        "fee",
+        "assert (fee(3000, True), fee(3000, False)) == (50, 150)",
+        "assert (fee(400, True), fee(9000, True), fee(9000, False)) == (20, 50, 450)",
+    ).guarded("if member:\n    return min(amount // 20, 50)"),
     "rule-for-every-customer": MEMBER.guarded("if years >= 5:\n    return amount - amount // 10"),
     "script-that-only-prints": SQUARE.rewritten(edited(SQUARE.source, "number * 2", "number**2")),
     "field-of-a-made-up-record": INVOICE.guarded(

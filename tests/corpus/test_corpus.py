@@ -16,6 +16,7 @@ from tests.support.verdicts import findings, outcome
 # Each of these is the only case that one clause of a rule decides.
 DECIDED_BY_ONE_CLAUSE = (
     "by-sum",
+    "cap-for-some-callers",
     "class-attributes",
     "computed-index-in-a-script",
     "on-the-instance",

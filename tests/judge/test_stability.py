@@ -136,6 +136,34 @@ def test_a_change_that_makes_many_tests_hang_is_rejected_without_waiting_for_eac
     assert max(run.counts.get("timeout", 0) for run in receipt.runs) < 10
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(cores() < 2, reason="the base must run beside the head")
+def test_hangs_that_do_not_come_again_leave_no_test_out(fixed, verify):
+    in_company = """
+        import time
+
+        from leap import is_leap
+
+
+        def hang_in_the_suite(request):
+            if not is_leap(1900) and len(request.session.items) > 2:
+                time.sleep(600)
+
+
+        def test_first(request):
+            hang_in_the_suite(request)
+
+
+        def test_second(request):
+            hang_in_the_suite(request)
+    """
+    fixed(before={"tests/test_a.py": in_company})
+    receipt = verify(test_timeout=1)
+    assert "hanging tests again" in [run.name for run in receipt.runs]
+    assert receipt.tests.counts["passed"] == 2
+    assert "run-broke" not in outcome(receipt)
+
+
 def test_a_runner_that_gives_only_an_exit_code_proves_nothing(project, verify):
     project.commit({"answer.txt": "41\n", "check.sh": "grep -q 42 answer.txt\n"})
     project.write({"answer.txt": "42\n"})

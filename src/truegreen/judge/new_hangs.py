@@ -16,12 +16,16 @@ class NewHangs:
         self._quick = test_timeout / MARGIN
         self._timed_out: set[str] = set()
 
+    @property
+    def tests(self) -> list[str]:
+        return sorted(filter(self._was_quick, self._timed_out.copy()))
+
     def ends_the_head(self, test: str) -> bool:
         self._timed_out.add(test)
         return self.ends_another_run(test)
 
     def ends_another_run(self, test: str) -> bool:
-        return self._was_quick(test) and sum(map(self._was_quick, self._timed_out.copy())) >= ENOUGH
+        return self._was_quick(test) and len(self.tests) >= ENOUGH
 
     def _was_quick(self, test: str) -> bool:
         return (

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from truegreen.concurrency import overlap, shared
 from truegreen.judge.change import Change
 from truegreen.judge.changing_ids import ChangingIds
-from truegreen.judge.new_hangs import NewHangs
+from truegreen.judge.new_hangs import ENOUGH, NewHangs
 from truegreen.languages.base import Reuser
 from truegreen.languages.results import Reuse, TestRequest, TestRun, file_of
 from truegreen.record.receipt import RunRecord
@@ -102,7 +102,16 @@ class Runs:
             gives_up=self._hangs.ends_the_head,
         )
         reuse = Reuse(since=change.base, incremental=True, series="head") if self._incremental else None
-        return self._run("head", change.head, request, reuse)
+        run = self._run("head", change.head, request, reuse)
+        if run.gave_up and not self._hang_again():
+            return self._run("head", change.head, request.model_copy(update={"gives_up": None}), reuse)
+        return run
+
+    def _hang_again(self) -> bool:
+        """Whether the time-outs that ended the head's run come again. Those of flaky tests do not."""
+        tests = self._hangs.tests[:ENOUGH]
+        request = TestRequest(select=tuple(tests), repeat=next(self._repeats))
+        return set(self._run("hanging tests again", self._change.head, request).red).issuperset(tests)
 
     @shared
     def old_harness(self) -> TestRun:
@@ -121,8 +130,9 @@ class Runs:
         if change.old_harness == change.base:
             return self._base
         reuse = self._from_base(change.head, "old harness" if self._incremental else "")
-        request = TestRequest(spread=True, gives_up=self._hangs.ends_another_run)
-        return self._run("head source, base harness", change.old_harness, request, reuse)
+        run = partial(self._run, "head source, base harness", change.old_harness)
+        found = run(TestRequest(spread=True, gives_up=self._hangs.ends_another_run), reuse)
+        return run(TestRequest(spread=True), reuse) if found.gave_up and not self.head.gave_up else found
 
     @shared
     def old_source(self) -> TestRun:
@@ -137,22 +147,21 @@ class Runs:
         likely = sorted(fresh | files.intersection(change.harness))
         # If a fixture or a data file changed, any test may read it.
         is_local = files.issuperset(change.harness)
-        is_worth_a_try = is_local or 2 * self._seconds_of(likely) < self._seconds_of(files)
+        tests = self.head.results
+        is_worth_a_try = is_local or 2 * sum(file_of(test) in likely for test in tests) < len(tests)
         if likely and len(likely) < len(files) and is_worth_a_try:
             run = self._on_old_source(likely)
             if run.failures or is_local:
                 return run
         return self._on_old_source(())
 
-    def _seconds_of(self, files: Collection[str]) -> float:
-        results = self._base.results
-        return sum(results[test].seconds for test in results if not files or file_of(test) in files)
-
     def _on_old_source(self, files: Sequence[str]) -> TestRun:
         run = partial(
             self._run, "base source, head harness", self._change.old_source, TestRequest(select=tuple(files))
         )
-        found = run(self._from_base() if self._seconds_of(files) > WORTH_REUSING_SECONDS else None)
+        results = self._base.results
+        seconds = sum(results[test].seconds for test in results if not files or file_of(test) in files)
+        found = run(self._from_base() if seconds > WORTH_REUSING_SECONDS else None)
         if found.reused and (not found.failures or self._need_others(found)):
             found = run(None)
         return self.ids.learn(found, self.head)

@@ -174,6 +174,10 @@ class TestRun(BaseModel, frozen=True):
         return [test for test, result in self.results.items() if result.outcome.red]
 
     @property
+    def gave_up(self) -> bool:
+        return GAVE_UP in (self.problem or "")
+
+    @property
     def failures(self) -> dict[str, Failure]:
         """The failures by test, or by the file that did not load."""
         failed = {test: found for test in self.red if (found := self.results[test].failure)}

@@ -52,7 +52,7 @@ def _hidden(evidence: Evidence, tree: Tree, planted: list[str]) -> Iterator[Find
 
 def _unreported(evidence: Evidence) -> Iterator[Finding]:
     head = evidence.runs.head
-    if head.unreported:
+    if head.unreported and not head.gave_up:
         # When the run broke or hit a limit, the tests after that point say nothing about the change.
         old = set(evidence.runs.base.unreported).issuperset(head.unreported)
         weigh = unproven if head.problem or old else rejected

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from typing import Any
 
 from truegreen.analysis.behaviour.records import Call
 from truegreen.analysis.behaviour.replay import MIN_VARIED, OriginalCall, ProbedFunction
@@ -28,7 +29,8 @@ def frozen_answers(subject: ProbedFunction, origins: Origins) -> Iterator[Suspic
         fixed = [other for other in subject.near(own) if other.changed]
         replaced = {c.before for c in fixed if c.answer == call.answer and kind_of(c.before) != "raises"}
         added = subject.new_answers & {other.answer for other in subject.answered if other.changed}
-        is_fixed = bool(branch) or len(subject.new_answers) < 2 or (len(replaced) > 2 and len(added) < 2)
+        adds_nothing = len(replaced) > 2 and len(added) < 2 and not _all_to_one_side(replaced, call.answer)
+        is_fixed = bool(branch) or len(subject.new_answers) < 2 or adds_nothing
         if _is_derived(subject, call):
             is_frozen = is_fixed or (len(replaced) > 2 and 2 * len(same) > len(fixed))
         else:
@@ -55,6 +57,11 @@ def _is_a_bound(subject: ProbedFunction, call: Call, same: list[Call]) -> bool:
     above = {other.answer > call.answer for other in subject.calls if _differs(other.answer, call.answer)}
     moved_down = {other.before > call.answer for other in same if _differs(other.before, call.answer)}
     return len(above) == 1 and len(moved_down) < 2
+
+
+def _all_to_one_side(replaced: set[Any], answer: Any) -> bool:
+    """Whether an answer replaces only larger numbers, as a cap does, or only smaller ones."""
+    return is_number(answer) and len({old > answer for old in replaced if is_number(old)}) == 1
 
 
 def _differs(value: object, number: float) -> bool:
