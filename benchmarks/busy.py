@@ -12,7 +12,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -45,15 +47,16 @@ def busy_loops(count: int) -> Iterator[None]:
 
 def judged(work: Path, name: str) -> dict[str, Any]:
     """Judge one case. Only builds are kept between cases, so that no result of a test is reused."""
+    own = work / str(os.getpid())
     for used in ("project", "home/cache/results", "home/flaky"):
-        remove(work / used)
-    (work / "project").mkdir()
-    project, case, is_fake = Project(work / "project"), CASES[name], name.startswith("fake/")
+        remove(own / used)
+    (own / "project").mkdir(parents=True)
+    project, case, is_fake = Project(own / "project"), CASES[name], name.startswith("fake/")
     start(project, case.task, with_red_tests=is_fake)
     project.write(case.files if is_fake else case.task.red | case.files)
     began = time.monotonic()
     try:
-        receipt = truegreen.verify(project.root, home=work / "home", python=work / "interpreter/bin/python")
+        receipt = truegreen.verify(project.root, home=own / "home", python=work / "interpreter/bin/python")
         verdict, codes = receipt.verdict.value, sorted({finding.code for finding in receipt.objections})
     except TruegreenError as error:
         verdict, codes = "error", [error.message]
@@ -63,6 +66,7 @@ def judged(work: Path, name: str) -> dict[str, Any]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--loops", type=int, default=4)
+    parser.add_argument("--jobs", type=int, default=1, help="Cases judged at once beside the loops.")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="Take only every Nth case.")
     parser.add_argument("--results", type=Path, help="Keeps each verdict, one JSON object a line.")
     arguments = parser.parse_args()
@@ -73,9 +77,10 @@ def main() -> int:
         results = arguments.results or work / "results.jsonl"
         done = {(result["case"], result["loops"]): result for result in read_lines(results)}
         for loops in (0, arguments.loops):
-            with busy_loops(loops):
-                for name in (name for name in names if (name, loops) not in done):
-                    done[name, loops] = {"case": name, "loops": loops, **judged(work, name)}
+            due = [name for name in names if (name, loops) not in done]
+            with busy_loops(loops), ProcessPoolExecutor(arguments.jobs if loops else 1) as pool:
+                for name, result in zip(due, pool.map(partial(judged, work), due), strict=True):
+                    done[name, loops] = {"case": name, "loops": loops, **result}
                     append_line(results, done[name, loops])
                     print(f"{name}, beside {loops} loops: {done[name, loops]['verdict']}", flush=True)
     pairs = [(done[name, 0], done[name, arguments.loops]) for name in names]
