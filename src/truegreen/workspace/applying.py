@@ -12,7 +12,7 @@ from pathlib import Path
 from truegreen.errors import UsageError
 from truegreen.workspace import names
 from truegreen.workspace.conversions import Conversion, with_crlf
-from truegreen.workspace.folders import create, open_regular, status_of, temporary_beside
+from truegreen.workspace.folders import TEMPORARY, create, open_regular, status_of, temporary_beside
 from truegreen.workspace.merging import Conflict, merge
 from truegreen.workspace.store import Store
 from truegreen.workspace.trees import Entry, Mode, Tree
@@ -42,7 +42,19 @@ def apply(store: Store, start: Tree, end: Tree) -> list[str]:
         raise UsageError(
             f"Cannot apply the changes in {root}: {error}", "Nothing was changed. Fix that and apply again."
         ) from None
+    _remove_leftovers(store, start, end)
     return [update.path for update in updates]
+
+
+def _remove_leftovers(store: Store, start: Tree, end: Tree) -> None:
+    """Remove the temporary files of an earlier `apply` of these changes, which was killed."""
+    root = store.repository.root
+    paths = [path for path, _, _ in store.trees.compare(start, end) if not _non_folder_above(root, path)]
+    for folder in {Path(folder) for path in paths for folder in ("", *names.parents(path))}:
+        for found in (root / folder).glob(TEMPORARY):
+            if not any(store.trees.file(tree, (folder / found.name).as_posix()) for tree in (start, end)):
+                with suppress(OSError):
+                    found.unlink()
 
 
 def _plan(store: Store, start: Tree, end: Tree) -> list[_Update]:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO
 
 SIGNATURE = struct.Struct("qdQQI")  # packed, since there is one for every file of every copy
+TEMPORARY = ".truegreen-" + "[0-9a-f]" * 16  # the names that `temporary_beside` gives
 
 
 def signature(status: os.stat_result) -> bytes:
