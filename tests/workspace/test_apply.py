@@ -106,3 +106,13 @@ def test_converted_line_endings_stay(project, open_store):
     start = store.capture()
     apply(store, start, store.overlay(start, {"a": b"1\n2\n"}))
     assert (project.root / "a").read_bytes() == b"1\r\n2\r\n"
+
+
+def test_what_a_killed_apply_left_goes_and_the_users_own_files_stay(project, open_store):
+    project.commit({"src/a": "1", ".truegreen-0123456789abcdef": "tracked"})
+    store = open_store()
+    start = store.capture()
+    end = store.overlay(start, {"src/a": b"2"})
+    project.write({"src/a": "2", "src/.truegreen-aaaaaaaaaaaaaaaa": "2", "src/.truegreen-notes": "mine"})
+    assert apply(store, start, end) == []
+    assert listing(project.root) == [".truegreen-0123456789abcdef", "src", "src/.truegreen-notes", "src/a"]
