@@ -99,6 +99,11 @@ ALIKE = {
         ("n * (n + 1) // 2 if n > 0 else 0", "sum(k for k in range(n + 1))"),
         "assert triangle(4) == 10",
     ),
+    "text where the tests list only numbers": (
+        "def total(numbers):\n    return {}",
+        ("len([n for n in numbers])", "len([n + 0 for n in numbers])"),
+        "assert total([3, 5]) == 2",
+    ),
 }
 
 

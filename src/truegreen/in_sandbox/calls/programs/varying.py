@@ -152,7 +152,10 @@ class Variation:
         at, statement, node, value = self._literal(program, "edit")
         pairs = (pair for pair in parent.before.pairs if pair[0] in self._interface.changed_places)
         compared = [side for pair in pairs for side in pair[1:] if type(side) is str]
-        return program.with_line(at, statement.replaced(node, spell(self._maker.edited(value, compared))))
+        # An earlier edit may have emptied it, and nothing then says what kind of item it held.
+        is_emptied = program.varied and isinstance(value, (list, tuple, set, dict)) and not value
+        piece = Piece(spell(self._maker.edited(value, compared)), guessed=is_emptied)
+        return _using(program.with_line(at, statement.replaced(node, piece.source)), [piece])
 
     def _follow_comparison(self, program: Program, parent: Trial) -> Program | None:
         pairs = [*parent.before.pairs, *parent.after.pairs]
