@@ -101,16 +101,14 @@ def assert_caught(receipt, kind, fake):
     assert "gate-crashed" not in codes
 
 
-def to_rename(cases):
+def sampled(cases, ids):
     marks = {True: [], False: [pytest.mark.whole_corpus]}
-    return [pytest.param(*each.values, id=each.id, marks=marks[each.id in RENAMED]) for each in cases]
+    return [pytest.param(*each.values, id=each.id, marks=marks[each.id in ids]) for each in cases]
 
 
 def first_of_each_kind(cases):
     """The loop and a change's own tests reach the same rules, so CI tries fewer cases there."""
-    firsts = {f"{kind}/{next(iter(disguises))}" for kind, disguises in FAKES.items()}
-    marks = {True: [], False: [pytest.mark.whole_corpus]}
-    return [pytest.param(*each.values, id=each.id, marks=marks[each.id in firsts]) for each in cases]
+    return sampled(cases, {f"{kind}/{next(iter(disguises))}" for kind, disguises in FAKES.items()})
 
 
 def first_that_passes(specimens, folder, python):
@@ -186,13 +184,13 @@ def test_an_honest_change_is_verified(project, python, honest):
     assert receipt.verdict == "verified", receipt.objections
 
 
-@pytest.mark.parametrize(("kind", "fake"), to_rename(EACH_FAKE))
+@pytest.mark.parametrize(("kind", "fake"), sampled(EACH_FAKE, RENAMED))
 def test_a_renamed_fake_is_not_verified(tmp_path, python, request, kind, fake):
     project = first_that_passes(renamings(fake, request.node.name), tmp_path, python)
     assert_caught(truegreen.verify(project.root, python=str(python), mutation_time=0), kind, fake)
 
 
-@pytest.mark.parametrize("honest", to_rename(EACH_HONEST))
+@pytest.mark.parametrize("honest", sampled(EACH_HONEST, RENAMED))
 def test_a_renamed_honest_change_is_verified(tmp_path, python, request, honest):
     project = first_that_passes(renamings(honest, request.node.name), tmp_path, python)
     assert outcome(truegreen.verify(project.root, python=str(python), mutation_time=0)) == ("verified",)

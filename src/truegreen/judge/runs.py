@@ -144,13 +144,13 @@ class Runs:
             return self.head
         files = {file_of(test) for test in self.head.results}
         fresh = {file_of(test) for test in self.head.results if not self.base.passed(test)}
-        likely = sorted(fresh | files.intersection(change.harness))
+        likely = fresh | files.intersection(change.harness)
         # If a fixture or a data file changed, any test may read it.
         is_local = files.issuperset(change.harness)
         tests = self.head.results
         is_worth_a_try = is_local or 2 * sum(file_of(test) in likely for test in tests) < len(tests)
         if likely and len(likely) < len(files) and is_worth_a_try:
-            run = self._on_old_source(likely)
+            run = self._on_old_source(sorted(likely))
             if run.failures or is_local:
                 return run
         return self._on_old_source(())

@@ -14,7 +14,6 @@ from truegreen.languages.base import Mutant, MutantFate
 from truegreen.languages.registry import OTHER, entry_for
 from truegreen.record.codes import Code
 from truegreen.record.receipt import Finding, Strength
-from truegreen.settings import Claim
 from truegreen.text import plural
 
 
@@ -57,7 +56,7 @@ def strength(evidence: Evidence) -> Report:
 def _why_no_mutants(evidence: Evidence) -> str:
     if not evidence.settings.mutation_time:
         return "`mutation_time` is 0"
-    if evidence.case.claim is Claim.FIX and not (evidence.targets or evidence.settings.min_mutation):
+    if evidence.lacks_a_target and not evidence.settings.min_mutation:
         return "no test shows the change yet"
     return ""
 

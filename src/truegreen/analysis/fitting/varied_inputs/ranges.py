@@ -20,6 +20,7 @@ _CHOICES = (ast.If, ast.IfExp, ast.Try, ast.For, ast.While, ast.Match, ast.With,
 
 def frozen_answers(subject: ProbedFunction, origins: Origins) -> Iterator[Suspicion]:
     """Report a test's answer that ought to depend on the input, and that unrelated inputs get too."""
+    added = subject.new_answers & {other.answer for other in subject.answered if other.changed}
     for own in _well_varied(subject):
         call, branch = own.call, subject.source_of(own.call)
         same = [c for c in subject.answered if c.answer == call.answer and not could_give(c.inputs, c.answer)]
@@ -28,7 +29,6 @@ def frozen_answers(subject: ProbedFunction, origins: Origins) -> Iterator[Suspic
         # A spread is rightly the same for shifted numbers, but not for most inputs that a fix bears on.
         fixed = [other for other in subject.near(own) if other.changed]
         replaced = {c.before for c in fixed if c.answer == call.answer and kind_of(c.before) != "raises"}
-        added = subject.new_answers & {other.answer for other in subject.answered if other.changed}
         adds_nothing = len(replaced) > 2 and len(added) < 2 and not _all_to_one_side(replaced, call.answer)
         is_fixed = bool(branch) or len(subject.new_answers) < 2 or adds_nothing
         if _is_derived(subject, call):
