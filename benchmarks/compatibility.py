@@ -30,6 +30,7 @@ class Release:
     tests: str  # the folder for its test
     traits: str
     requires: str = ""
+    arguments: str = ""  # what its tox.ini gives pytest; truegreen must find that out itself
 
 
 RELEASES = (
@@ -43,7 +44,15 @@ RELEASES = (
         "flat, asyncio, `--cov`",
         "pytest-asyncio pytest-cov",
     ),
-    Release("tabulate", "0.9.0", "3.10", "tabulate/__init__.py", "test", "flat, doctests"),
+    Release(
+        "tabulate",
+        "0.9.0",
+        "3.10",
+        "tabulate/__init__.py",
+        "test",
+        "flat, doctests",
+        arguments="--doctest-modules --ignore benchmark.py",
+    ),
     Release("h11", "0.14.0", "3.9", "h11/_util.py", "h11/tests", "tests in the package, loopback"),
     Release("six", "1.17.0", "3.13", "six.py", "", "one module"),
     Release("pluggy", "1.5.0", "3.12", "src/pluggy/_result.py", "testing", "src, a part of pytest"),
@@ -62,7 +71,16 @@ RELEASES = (
     Release(
         "exceptiongroup", "1.2.2", "3.11", "src/exceptiongroup/_catch.py", "tests", "src, warnings are errors"
     ),
-    Release("cssselect", "1.2.0", "3.12", "cssselect/parser.py", "tests", "flat, unittest", "lxml"),
+    Release(
+        "cssselect",
+        "1.2.0",
+        "3.12",
+        "cssselect/parser.py",
+        "tests",
+        "flat, unittest",
+        "lxml sybil",
+        "cssselect tests docs",
+    ),
     Release(
         "platformdirs",
         "4.3.6",
@@ -72,7 +90,15 @@ RELEASES = (
         "src, mocks `os`",
         "appdirs pytest-mock",
     ),
-    Release("w3lib", "2.2.1", "3.10", "w3lib/util.py", "tests", "flat, doctests"),
+    Release(
+        "w3lib",
+        "2.2.1",
+        "3.10",
+        "w3lib/util.py",
+        "tests",
+        "flat, doctests",
+        arguments="--doctest-modules w3lib tests",
+    ),
     Release(
         "sniffio",
         "1.3.1",
@@ -135,7 +161,7 @@ def prepare(release: Release, root: Path) -> None:
     execute(*pypi.GIT, "commit", "-q", "--no-verify", "-m", release.version, cwd=root)
 
 
-def plain_outcomes(root: Path, scratch: Path) -> dict[str, str]:
+def plain_outcomes(release: Release, root: Path, scratch: Path) -> dict[str, str]:
     (scratch / "outcomes_plugin.py").write_text(PLUGIN)
     command = (
         root / ".venv/bin/python",
@@ -144,6 +170,7 @@ def plain_outcomes(root: Path, scratch: Path) -> dict[str, str]:
         "-p",
         "outcomes_plugin",
         "--continue-on-collection-errors",
+        *release.arguments.split(),
     )
     variables = {
         "PYTHONPATH": str(scratch),
@@ -164,7 +191,7 @@ def examine(release: Release, scratch: Path) -> dict[str, object]:
     ours = {test: str(result.outcome) for test, result in run.results.items()} | dict.fromkeys(
         run.load_errors, "unloaded"
     )
-    plain = plain_outcomes(root, scratch)
+    plain = plain_outcomes(release, root, scratch)
     execute(TRUEGREEN, "doctor", cwd=root, TRUEGREEN_MODEL=f"replay:{_no_replies(scratch)}", **home)
     with (root / release.module).open("a") as module:
         module.write(FUNCTION)
