@@ -152,3 +152,31 @@ def test_a_refactoring_is_kept_only_while_the_change_is_verified(loop, project):
     assert (kept.verdict, loop.delivered(kept, SOURCE)) == ("verified", tidy)
     assert (dropped.verdict, loop.delivered(dropped, SOURCE)) == ("verified", RIGHT)
     assert any("refactoring was dropped" in note for note in dropped.notes)
+
+
+@pytest.mark.slow
+def test_what_is_not_checked_is_said_of_the_delivered_tree_with_its_held_out_tests(loop):
+    source = RIGHT.replace("    return ", "    if len(set(parts)) > 5:\n        parts.sort()\n    return ")
+    held_out = """
+        from durations import parse
+
+
+        def test_many_parts():
+            assert parse("1s2s3s4s5s6s") == 21
+    """
+    receipt = loop.run(
+        *writes_tests(),
+        NO_REVIEW,
+        *writes_code(source),
+        write("examiner", "tests/test_edges.py", held_out),
+        finish("examiner"),
+        finish("tester"),
+        NO_TIDYING,
+        rigor="standard",
+        budget=300,
+    )
+
+    first = loop.of_kind("judged")[0].receipt
+    assert any("no compared call gets there" in line for line in first.not_checked)
+    assert receipt.verdict == "verified" and not receipt.behaviour.unreached
+    assert not [line for line in receipt.not_checked if "gets there" in line or "held-out" in line]

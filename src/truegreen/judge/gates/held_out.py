@@ -16,13 +16,14 @@ from truegreen.record.receipt import Finding, HeldOutResult
 from truegreen.text import plural
 
 FIX_IT = "Make the change right for this case too."
+NONE_GIVEN = "Inputs beyond the visible tests: no held-out tests were given."
 Ruling = tuple[str, HeldOutResult, Finding | None]
 
 
 def held_out(evidence: Evidence) -> Report:
     given = evidence.case.held_out
     if not given:
-        return not_run("None were given.", "Inputs beyond the visible tests: no held-out tests were given.")
+        return not_run("None were given.", NONE_GIVEN)
     rulings = [ruling for tests in given if tests.by_user for ruling in _users(evidence, tests)]
     for index, tests in enumerate(tests for tests in given if not tests.by_user):
         rulings += _models(evidence, tests, index)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from truegreen.judge.gates.held_out import NONE_GIVEN
 from truegreen.languages.results import file_of
 from truegreen.loop.context import Context
 from truegreen.loop.evidence import ask_judge
@@ -42,9 +43,8 @@ def with_held_out(context: Context, receipt: Receipt) -> Receipt:
         if receipt.verdict is not Verdict.VERIFIED
         else {}
     )
-    return final.model_copy(
-        update={"gates": gates, "tests": tests, "not_checked": receipt.not_checked, **kept}
-    )
+    not_checked = tuple(line for line in final.not_checked if line != NONE_GIVEN)
+    return final.model_copy(update={"gates": gates, "tests": tests, "not_checked": not_checked, **kept})
 
 
 def _objections(receipt: Receipt) -> set[tuple[str, str, tuple[str, ...]]]:
