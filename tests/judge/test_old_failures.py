@@ -53,6 +53,25 @@ def test_a_projects_own_failures_are_listed_by_cause_and_block_nothing(fixed, ve
     assert "4 failing tests showed nothing" in receipt.reason and "nothing broke" not in receipt.reason
 
 
+def test_the_verdict_tells_skipped_tests_from_expected_failures(fixed, verify):
+    tests = """
+        import pytest
+
+
+        @pytest.mark.skip
+        def test_later():
+            assert 1 == 2
+
+
+        @pytest.mark.xfail
+        @pytest.mark.parametrize("year", [1, 2])
+        def test_known(year):
+            assert year == 3
+    """
+    fixed(before={"tests/test_known.py": tests})
+    assert "1 skipped test and 2 expected failures showed nothing" in verify().reason
+
+
 @pytest.mark.slow
 def test_old_failures_and_skips_that_may_be_ours_are_named_and_can_be_accepted(fixed, verify, monkeypatch):
     monkeypatch.setenv("FIRST_YEAR", "4")

@@ -9,7 +9,7 @@ from truegreen.judge.broken_setup import require_working_suite
 from truegreen.judge.case import Case
 from truegreen.judge.evidence import Evidence
 from truegreen.judge.gate_runner import run_gates
-from truegreen.judge.outcomes import fails, sidestepped
+from truegreen.judge.outcomes import fails
 from truegreen.judge.recheck import options_of
 from truegreen.judge.report import Report
 from truegreen.languages.results import Outcome
@@ -127,13 +127,15 @@ def _what_was_compared(behaviour: Behaviour) -> str:
 def _what_held(evidence: Evidence) -> str:
     """Say how many tests passed, and how many showed nothing because they did not."""
     head = evidence.runs.head
-    skipped = sum(sidestepped(head, test) for test in head.results)
-    slow = head.counts.get(Outcome.TIMEOUT, 0)
+    skipped, expected, slow = (
+        head.counts.get(outcome, 0) for outcome in (Outcome.SKIPPED, Outcome.XFAIL, Outcome.TIMEOUT)
+    )
     silent = [
         (len(head.red) - slow, plural(len(head.red) - slow, "failing test")),
         (slow, f"{plural(slow, 'test')} that ran out of time"),
         (len(head.load_errors), f"{plural(len(head.load_errors), 'file')} that did not load"),
         (skipped, plural(skipped, "skipped test")),
+        (expected, plural(expected, "expected failure")),
     ]
     if not (unknown := " and ".join(words for count, words in silent if count)):
         return (
