@@ -21,8 +21,8 @@ from truegreen.workspace import Copy, Tree
 
 SUBJECTS = (("sqlparse", "0.5.2", "sqlparse/"), ("more-itertools", "10.5.0", "more_itertools/"))
 TESTMON = "pytest-testmon==2.4.2"
-EDITS = 50  # of each subject
-TIMED = 12  # of those, beside the peer
+EDITS = 100
+TIMED = 12  # of each subject's, beside the peer
 SEED = 0
 
 
@@ -33,17 +33,17 @@ class Edit:
     failures: list[str]  # that the whole suite finds, cold
 
 
-def measure(scratch: Path) -> Iterator[Row]:
+def measure(scratch: Path, edits: int = EDITS) -> Iterator[Row]:
     missed = found = failing = 0
+    count = -(-edits // len(SUBJECTS))
     for name, version, package in SUBJECTS:
         ours, peer = subject(name, version), _Testmon(subject(name, version, peer=TESTMON), scratch)
         with opened(ours.root, ours.python, scratch, memory_mb=1024) as (suite, base):
-            edits = _seeded_edits(
-                suite, base, package, pypi.CACHE / "speed" / f"{name}-{version}-failures.json"
-            )
+            kept = pypi.CACHE / "speed" / f"{name}-{version}-failures.json"
+            drawn = _seeded_edits(suite, base, package, count, kept)
             copy = Copy(suite.store, scratch / name)
             times = []
-            for number, edit in enumerate(edits):
+            for number, edit in enumerate(drawn):
                 copy.reset(base)
                 runs: list[TestRun] = []
                 seconds = timed(lambda: runs.append(_affected_run(suite, copy, base, edit)))  # noqa: B023
@@ -57,7 +57,7 @@ def measure(scratch: Path) -> Iterator[Row]:
             f"Edit one function to its tests' result, {name} {version}", mine, "pytest-testmon", theirs, 3
         )
     work, whole = (
-        f"Failures after {EDITS * len(SUBJECTS)} seeded edits",
+        f"Failures after {count * len(SUBJECTS)} seeded edits",
         f"whole suite: {found}, in {failing} edits",
     )
     yield Row(work, str(found - missed), whole, f"{missed} missed", "none missed", not missed)
@@ -74,7 +74,7 @@ def _affected_run(suite: Suite, copy: Copy, base: Tree, edit: Edit) -> TestRun:
     )
 
 
-def _seeded_edits(suite: Suite, base: Tree, package: str, kept: Path) -> list[Edit]:
+def _seeded_edits(suite: Suite, base: Tree, package: str, count: int, kept: Path) -> list[Edit]:
     """One mutant each of functions drawn at random. The whole suite is slow, so its findings are kept."""
     store, rng = suite.store, random.Random(SEED)
     baseline = suite.run(base)
@@ -86,7 +86,7 @@ def _seeded_edits(suite: Suite, base: Tree, package: str, kept: Path) -> list[Ed
     edits: list[Edit] = []
     for path, node in rng.sample(functions, len(functions)):
         lines = range(node.body[0].lineno, (node.end_lineno or 0) + 1)
-        if len(edits) < EDITS and (mutants := make_mutants(suite.languages[0], path, files[path], lines)):
+        if len(edits) < count and (mutants := make_mutants(suite.languages[0], path, files[path], lines)):
             content = rng.choice(mutants).apply(files[path])
             tree = store.overlay(base, {path: content})
             if tree not in known:

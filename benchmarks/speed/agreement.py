@@ -21,9 +21,9 @@ EDITS = 200
 SETTINGS = {"test_timeout": "5", "mutation_time": "0", "budget": "30"}
 
 
-def measure_clones(clones: Path, work: Path) -> Iterator[Row]:
+def measure_clones(clones: Path, work: Path, edits: int = EDITS) -> Iterator[Row]:
     starts = [start for clone in clones_in(clones) if (start := started(clone, work / "agreement"))]
-    count = -(-EDITS // len(starts))
+    count = -(-edits // len(starts))
     pairs = [pair for checkout, _, base in starts for pair in _verdicts(checkout, base, count)]
     same = sum(quick.verdict is full.verdict for quick, full in pairs)
     verdicts = ", ".join(
