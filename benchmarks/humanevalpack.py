@@ -13,6 +13,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import platformdirs
 from pydantic import BaseModel
@@ -22,7 +23,8 @@ from benchmarks import humaneval
 from benchmarks.humanevalpack_layouts import LAYOUTS, Layout
 from benchmarks.pypi import GIT
 from truegreen.api.scratch import scratch_store, scratch_suite
-from truegreen.record.receipt import Receipt, Verdict
+from truegreen.errors import SetupError
+from truegreen.record.receipt import Verdict
 from truegreen.sandbox import open_sandbox
 from truegreen.settings import Settings
 from truegreen.workspace import Repository, remove
@@ -33,10 +35,16 @@ SETTINGS = {"mutation_time": 0, "test_timeout": 5, "memory_mb": 1024, "python": 
 PLAIN_SECONDS = 120  # with a cold build
 
 
+class Judgement(NamedTuple):
+    verdict: Verdict | None  # None if the judge refused, as it does when a package is missing
+    objections: list[str]
+    tools: dict[str, str]
+
+
 class Result(BaseModel):
     task: str
-    fix: Verdict  # from the buggy program to the right one
-    bug: Verdict  # from no program to the buggy one
+    fix: Verdict | None  # from the buggy program to the right one
+    bug: Verdict | None  # from no program to the buggy one
     objections: list[str]  # to the fix
     usable: bool  # the right program passes, and the buggy one fails
     cpu_seconds: float
@@ -77,10 +85,10 @@ class Stage:
             task=task["task_id"],
             fix=fix.verdict,
             bug=bug.verdict,
-            objections=[f"{finding.code}: {finding.message}" for finding in fix.objections],
+            objections=fix.objections,
             usable=expected or (self._passes(right) and not self._passes(buggy)),
             cpu_seconds=sum(os.times()[:4]) - started,
-            tools=fix.environment,
+            tools=fix.tools,
         )
 
     def _commit(self, task: humaneval.Record, program: str) -> str:
@@ -91,9 +99,15 @@ class Stage:
         self._git("commit", "-q", "--allow-empty", "-m", task["task_id"])
         return self._git("rev-parse", "HEAD")
 
-    def _verify(self, base: str, head: str) -> Receipt:
-        tests = self._layout.tests
-        return truegreen.verify(self._root, base=base, head=head, tests=tests, home=self._home, **SETTINGS)
+    def _verify(self, base: str, head: str) -> Judgement:
+        try:
+            receipt = truegreen.verify(
+                self._root, base=base, head=head, tests=self._layout.tests, home=self._home, **SETTINGS
+            )
+        except SetupError as error:
+            return Judgement(None, [str(error)], {})
+        objections = [f"{finding.code}: {finding.message}" for finding in receipt.objections]
+        return Judgement(receipt.verdict, objections, receipt.environment)
 
     def _passes(self, commit: str) -> bool:
         settings = Settings(home=self._home, **SETTINGS)
@@ -121,7 +135,7 @@ def report(language: str, results: Sequence[Result]) -> bool:
         f"{seconds:.1f} CPU s a task; {results[0].tools}"
     )
     for result in missed:
-        print(f"  {result.task} is {result.fix}: {'; '.join(result.objections)}")
+        print(f"  {result.task} is {result.fix or 'not judged'}: {'; '.join(result.objections)}")
     for result in false:
         print(f"  {result.task}: the failing program is verified")
     return share >= GOAL and not false
