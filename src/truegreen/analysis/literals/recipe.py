@@ -51,3 +51,7 @@ class Seen:
     text: str
     literal: str | None = field(default=None, compare=False)
     sites: frozenset[int] = field(default=frozenset(), compare=False)  # the marked statements that it ran
+
+    def agrees_with(self, other: Seen) -> bool:
+        """Whether a runaway call fills the memory before its time is up depends on the machine."""
+        return self == other or {self.ending, other.ending} == {Ending.HUNG, Ending.CRASHED}

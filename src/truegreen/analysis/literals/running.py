@@ -48,7 +48,7 @@ class Runner:
             due = [example for example in due if example not in seen and example not in refused]
         if examples and not seen and due:
             raise Unrunnable(clip(" ".join(error.split()), 300))
-        return {example: found for example, (found, *others) in seen.items() if found and not others}
+        return {example: found for example, outcomes in seen.items() if (found := _steady(outcomes))}
 
     def _watch(
         self, tree: Tree, examples: Sequence[Example], patient: bool
@@ -109,6 +109,13 @@ class Runner:
                     if f"/{inner}".endswith(f"/{place[1].removeprefix('./')}") and int(place[2]) in lines:
                         refused.add(examples[lines[int(place[2])]])
         return refused
+
+
+def _steady(outcomes: set[Seen | None]) -> Seen | None:
+    """Return the outcome that all runs of one example agree on."""
+    found = next((each for each in outcomes if each and each.ending is not Ending.HUNG), None)
+    found = found or next(iter(outcomes))
+    return found if found and all(each and found.agrees_with(each) for each in outcomes) else None
 
 
 def _first_error(watched: Watched) -> str:

@@ -221,7 +221,16 @@ class Search:
     def _stable(self, examples: Sequence[Example]) -> set[Example]:
         """Return the examples that give their outcomes again, many times, in code without markers."""
         before, after = self._both([*examples] * REPEATS, patient=True)
-        return {e for e in examples if (before.get(e), after.get(e)) == (self._before[e], self._after[e])}
+        stable = {
+            example
+            for example in examples
+            if before.get(example) == self._before[example]
+            and self._differ(before[example], after.get(example))
+            and after[example].agrees_with(self._after[example])
+        }
+        # The repeat waited longer, so its outcome is the one to report.
+        self._after |= {e: replace(after[e], sites=self._after[e].sites) for e in stable}
+        return stable
 
     def _both(
         self, examples: Sequence[Example], *, patient: bool = False
