@@ -66,6 +66,7 @@ class Dialect(ABC):
     env: Mapping[str, str] = {}  # words to add to variables, for a build that reports all its errors
     not_a_call = "(?!)"  # the start of a test's own calls: assertions, and declarations of tests
     accident: str  # the start of an error that the language raises, and not the code
+    exhaustion: str  # what an error or a dying process says when memory or the stack has run out
 
     # Types of node.
     calls = frozenset({"call_expression"})

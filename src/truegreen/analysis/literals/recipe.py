@@ -51,6 +51,7 @@ class Seen:
     text: str
     literal: str | None = field(default=None, compare=False)
     sites: frozenset[int] = field(default=frozenset(), compare=False)  # the marked statements that it ran
+    exhausted: bool = field(default=False, compare=False)  # it ran out of time, memory or stack
 
     def agrees_with(self, other: Seen) -> bool:
         """Whether a runaway call fills the memory before its time is up depends on the machine."""

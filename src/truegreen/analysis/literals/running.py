@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
+from truegreen.analysis.literals.cost import Scale
 from truegreen.analysis.literals.dialect import CASES, Dialect
 from truegreen.analysis.literals.recipe import Ending, Example, Seen
 from truegreen.languages.external.language import Watched
 from truegreen.languages.paths import below
-from truegreen.languages.results import Outcome, TestRequest
+from truegreen.languages.results import Outcome, TestRequest, selects
 from truegreen.text import clip
 from truegreen.workspace import Tree
 
@@ -24,23 +26,26 @@ class Unrunnable(Exception):
 
 
 class Runner:
-    def __init__(self, dialect: Dialect) -> None:
-        self._dialect = dialect
+    def __init__(self, dialect: Dialect, scale: Scale) -> None:
+        self._dialect, self._scale = dialect, scale
 
     def run(self, tree: Tree, examples: Sequence[Example], *, patient: bool = False) -> dict[Example, Seen]:
-        """Return the outcomes, without the examples that do not compile, or whose statements fail.
+        """Return the outcomes, without the examples that do not compile, cannot be set up or cost too much.
 
         An example that is listed several times must give one outcome every time.
         """
         seen: dict[Example, set[Seen | None]] = defaultdict(set)
-        due, error = list(examples), ""
+        due, costly, error = list(examples), set[Example](), ""
         for _ in range(MAX_BUILDS):
             if not due:
                 break
-            watched, places = self._watch(tree, due, patient)
-            heard = self._outcomes(watched, len(due))
+            due = self._scale.in_order(due, costly)
+            watched, places, tests = self._watch(tree, due, patient)
+            heard = self._outcomes(watched, [tests[example.recipe.file] for example in due])
             for number, outcome in heard.items():
                 seen[due[number]].add(outcome)
+                if outcome and self._scale.costs_too_much(due[number], outcome):
+                    costly.add(due[number])
             refused = self._refused(watched.output, places, due)
             error = error or _first_error(watched)
             if not heard and not refused:
@@ -48,17 +53,21 @@ class Runner:
             due = [example for example in due if example not in seen and example not in refused]
         if examples and not seen and due:
             raise Unrunnable(clip(" ".join(error.split()), 300))
-        return {example: found for example, outcomes in seen.items() if (found := _steady(outcomes))}
+        return {
+            example: found
+            for example, outcomes in seen.items()
+            if example not in costly and (found := _steady(outcomes))
+        }
 
     def _watch(
         self, tree: Tree, examples: Sequence[Example], patient: bool
-    ) -> tuple[Watched, dict[str, dict[int, int]]]:
-        """Run the examples. Also return which of them stands on each line of each driver."""
+    ) -> tuple[Watched, dict[str, dict[int, int]], dict[str, str]]:
+        """Run the examples. Also return which stands on each line of each driver, and each file's test."""
         dialect, store = self._dialect, self._dialect.language.store
         by_file: dict[str, list[int]] = defaultdict(list)
         for number, example in enumerate(examples):
             by_file[example.recipe.file].append(number)
-        files, tests, places = {}, [], {}
+        files, tests, places = {}, {}, {}
         for index, (file, numbers) in enumerate(by_file.items()):
             imports = dict.fromkeys(line for n in numbers for line in examples[n].recipe.imports)
             driver = dialect.driver(file, index, list(imports))
@@ -68,33 +77,47 @@ class Runner:
             owners = (n for n, case in zip(numbers, cases, strict=True) for _ in range(case.count(b"\n")))
             places[driver.path] = dict(enumerate(owners, opening.count(b"\n") + 1))
             files[driver.path] = b"".join([opening, *cases, closing])
-            tests.append(driver.test)
-        request = TestRequest(select=tuple(tests), test_seconds=None if patient else CALL_SECONDS)
-        return dialect.language.watch(store.overlay(tree, files), request, dialect.env), places
+            tests[file] = driver.test
+        request = TestRequest(select=tuple(tests.values()), test_seconds=None if patient else CALL_SECONDS)
+        return dialect.language.watch(store.overlay(tree, files), request, dialect.env), places, tests
 
-    def _outcomes(self, watched: Watched, count: int) -> dict[int, Seen | None]:
+    def _outcomes(self, watched: Watched, tests: Sequence[str]) -> dict[int, Seen | None]:
+        """`tests` names, for each example, the test that ran it."""
         reports: dict[int, list[tuple[str, str]]] = {}
         current: list[tuple[str, str]] = []
         for line in watched.reports:
             kind, _, text = line.partition(" ")
-            if kind == "start" and text.isdecimal() and int(text) < count:
+            if kind == "start" and text.isdecimal() and int(text) < len(tests):
                 current = reports.setdefault(int(text), [])
             elif not current or current[-1][0] != "end":
                 current.append((kind, text))
-        timed_out = Outcome.TIMEOUT in watched.run.counts
-        return {number: self._outcome(lines, timed_out) for number, lines in reports.items()}
+        unended = [number for number, lines in reports.items() if "end" not in dict(lines)]
+        cut_short = {n: self._cut_short(watched, tests[n], alone=len(unended) == 1) for n in unended}
+        return {number: self._outcome(lines, cut_short.get(number)) for number, lines in reports.items()}
 
-    def _outcome(self, lines: Sequence[tuple[str, str]], timed_out: bool) -> Seen | None:
+    def _cut_short(self, watched: Watched, test: str, *, alone: bool) -> Seen:
+        """Return the outcome of the call that `test` started and did not end."""
+        run = watched.run
+        own = [result for name, result in run.results.items() if selects(test, name) or not run.per_test]
+        if any(result.outcome is Outcome.TIMEOUT for result in own):
+            return Seen(Ending.HUNG, HANGS, exhausted=True)
+        at_limit = any(result.failure and result.failure.setting == "memory_mb" for result in own)
+        # The output is that of all tests, so it explains a death only if there was no other.
+        says_so = alone and re.search(self._dialect.exhaustion, "\n".join(watched.output))
+        return Seen(Ending.CRASHED, "ends the process", exhausted=at_limit or bool(says_so))
+
+    def _outcome(self, lines: Sequence[tuple[str, str]], cut_short: Seen | None) -> Seen | None:
         said = dict(lines)
         sites = frozenset(int(text) for kind, text in lines if kind == "at" and text.isdecimal())
         if "ready" not in said:
             return None
-        if "end" not in said:
-            ending, text = (Ending.HUNG, HANGS) if timed_out else (Ending.CRASHED, "ends the process")
-            return Seen(ending, text, sites=sites)
+        if cut_short:
+            return replace(cut_short, sites=sites)
         if "raised" in said:
-            is_accident = re.match(self._dialect.accident, said["raised"])
-            return Seen(Ending.CRASHED if is_accident else Ending.RAISED, said["raised"], sites=sites)
+            if not re.match(self._dialect.accident, error := said["raised"]):
+                return Seen(Ending.RAISED, error, sites=sites)
+            exhausted = bool(re.search(self._dialect.exhaustion, error))
+            return Seen(Ending.CRASHED, error, sites=sites, exhausted=exhausted)
         return Seen(Ending.GAVE, said["gave"], said.get("literal"), sites) if "gave" in said else None
 
     def _refused(

@@ -8,6 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from random import Random
 
 from truegreen.analysis.behaviour.comparison import (
@@ -19,6 +20,7 @@ from truegreen.analysis.behaviour.comparison import (
     NotCompared,
     Outcome,
 )
+from truegreen.analysis.literals.cost import Scale
 from truegreen.analysis.literals.dialect import Dialect
 from truegreen.analysis.literals.reading import TestFile
 from truegreen.analysis.literals.recipe import Ending, Example, Recipe, Seen
@@ -46,11 +48,14 @@ class Search:
         self._budget = dialect.usual_calls if budget is None else budget
         self._random = Random(seed)
         self._source = ProjectSource(dialect, base, head)
-        self._runner = Runner(dialect)
         self._variety = Variety(self._random, self._source.constants, dialect.fractions)
         self._seeds: list[Example] = []
         self._before: dict[Example, Seen] = {}
         self._after: dict[Example, Seen] = {}  # of the examples that reach the change
+
+    @cached_property
+    def _runner(self) -> Runner:
+        return Runner(self._dialect, Scale(self._seeds))
 
     def compare(self, tests: Sequence[str], of_change: Collection[str]) -> Comparison:
         if self._dialect.language.checkouts.sandbox.name == "none":
@@ -147,7 +152,8 @@ class Search:
         firsts = [group[0] for group in groups if group[0] not in tested]
         shrunk = self._shrunk([e for e in firsts if self._after[e].ending is not Ending.HUNG])
         choices = [list(dict.fromkeys([shrunk.get(group[0], group[0]), *group])) for group in groups]
-        stable = self._stable([example for choice in choices for example in choice])
+        stable = self._repeated([example for choice in choices for example in choice])
+        self._after |= stable  # the repeat waited longer, so its outcome is the one to report
         for group, choice in zip(groups, choices, strict=True):
             if found := next((each for each in choice if each in stable), None):
                 yield self._difference(found, places[group[0]], tested=group[0] in tested)
@@ -172,7 +178,7 @@ class Search:
     def _kinds(self, example: Example) -> tuple[str, str]:
         """Tell an answer from a refusal on each side, however the language expresses one."""
         before, after = (
-            seen.ending
+            (Ending.HUNG if seen.exhausted else seen.ending)  # one runaway loop can end either way
             + " no value" * bool(re.match(r"Err\(|None$|null$|undefined$|NaN$|.*error\(", seen.text))
             for seen in (self._before[example], self._after[example])
         )
@@ -218,19 +224,16 @@ class Search:
         sized = sorted({o for o in options if self._size(o)[0] < self._size(example)[0]}, key=self._size)
         return sized[:: math.ceil(len(sized) / SHRINK_CALLS) or 1]
 
-    def _stable(self, examples: Sequence[Example]) -> set[Example]:
-        """Return the examples that give their outcomes again, many times, in code without markers."""
+    def _repeated(self, examples: Sequence[Example]) -> dict[Example, Seen]:
+        """Run the examples many times without markers. Return the head's outcome of those that hold."""
         before, after = self._both([*examples] * REPEATS, patient=True)
-        stable = {
-            example
+        return {
+            example: replace(after[example], sites=self._after[example].sites)
             for example in examples
             if before.get(example) == self._before[example]
             and self._differ(before[example], after.get(example))
             and after[example].agrees_with(self._after[example])
         }
-        # The repeat waited longer, so its outcome is the one to report.
-        self._after |= {e: replace(after[e], sites=self._after[e].sites) for e in stable}
-        return stable
 
     def _both(
         self, examples: Sequence[Example], *, patient: bool = False

@@ -27,6 +27,7 @@ class GoDialect(Dialect):
     env = {"GOFLAGS": "-gcflags=-e -vet=off"}  # noqa: RUF012
     not_a_call = r"(t|b|tb|f\.(Add|Fuzz)|fmt|assert|require|err|reflect)\b"
     accident = r"panic: (runtime error|assignment to entry in nil map|interface conversion)"
+    exhaustion = r"fatal error: (runtime: )?(out of memory|stack overflow)"
     blocks = frozenset({"statement_list"})
     tables = frozenset({"literal_value"})
     pairs = frozenset({"keyed_element"})

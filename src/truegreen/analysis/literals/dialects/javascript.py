@@ -39,6 +39,7 @@ class JavaScriptDialect(Dialect):
         r"throws (ReferenceError|RangeError: (Maximum call|Invalid (array|string|count))"
         r"|TypeError: (Cannot (read|set|convert|destructure)|.* is not (a function|iterable|a constructor)))"
     )
+    exhaustion = r"heap out of memory|invalid size error|RangeError: (Maximum call|Invalid string length)"
     calls = frozenset({"call_expression", "new_expression"})
     blocks = frozenset({"program", "statement_block"})
     tables = frozenset({"array", "object"})

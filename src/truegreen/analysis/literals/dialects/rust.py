@@ -40,6 +40,7 @@ class RustDialect(Dialect):
         r"|begin <= end"
         r"|called `|capacity overflow|internal error|not (yet )?implemented|already (mutably )?borrowed)"
     )
+    exhaustion = r"memory allocation of \d+ bytes failed|has overflowed its stack"
     blocks = frozenset({"block"})
     tables = frozenset({"array_expression", "tuple_expression", "field_initializer_list"})
     pairs = frozenset({"field_initializer"})
