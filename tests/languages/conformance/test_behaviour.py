@@ -47,20 +47,17 @@ def test_a_call_that_dies_only_after_its_time_is_up_is_shown(bench, sample, monk
     assert [(found.after, found.broke) for found in result.differences] == [("ends the process", True)]
 
 
-# By language, code that runs out of time, of stack and of memory.
+# By language, code that runs out of stack and of memory.
 RUNAWAYS = {
     "node": {
-        "time": "for (;;) {}",
         "stack": "const deep = (n) => deep(n + 1) + 1; deep(0);",
         "memory": "for (const all = []; ; ) all.push(new Array(1e6).fill(0.5));",
     },
     "go": {
-        "time": "for {}",
         "stack": "var deep func(int) int; deep = func(n int) int { return deep(n+1) + 1 }; deep(0)",
         "memory": 'for all := []string{}; ; { all = append(all, strings.Repeat("x", 1<<26)) }',
     },
     "rust": {
-        "time": "loop {}",
         "stack": "fn deep(n: u64) -> u64 { deep(n + 1) + 1 } deep(0);",
         "memory": "std::hint::black_box(vec![1u8; 1 << 50]);",
     },
@@ -87,7 +84,8 @@ def test_a_call_that_costs_too_much_only_on_larger_numbers_is_dropped(
 ):
     monkeypatch.setattr(running, "CALL_SECONDS", 1 if lacking == "time" else 20)
     monkeypatch.setattr(running, "MAX_BUILDS", 2)
-    new = guarded(sample, language, "hours > 10", RUNAWAYS[language][lacking])
+    code = sample.looping if lacking == "time" else RUNAWAYS[language][lacking]
+    new = guarded(sample, language, "hours > 10", code)
     result = compare(bench, sample, sample.right, new, budget=40, memory_mb=1024, test_timeout=20)
     assert result.calls > 10 and not result.differences
 
